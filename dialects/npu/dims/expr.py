@@ -1,0 +1,249 @@
+"""The normal form: an integer polynomial over atoms, which are symbols or functions of expressions."""
+
+from __future__ import annotations
+
+import math
+import re
+from collections.abc import Callable, Mapping
+from functools import lru_cache
+from threading import Lock
+from typing import Any, Literal, TypeAlias, final
+from weakref import WeakValueDictionary
+
+from ..errors import LimitError
+from ..limits import MAX_EXPRESSION_SIZE, MAX_SIZE
+from ..text import quote
+
+Kind: TypeAlias = Literal["name", "unknown", "value", "sum", "floordiv", "mod", "min", "max", "broadcast"]
+Monomial: TypeAlias = "tuple[Expr, ...]"
+Terms: TypeAlias = "tuple[tuple[Monomial, int], ...]"
+
+KEYWORDS = frozenset({"floordiv", "ceildiv", "mod", "min", "max", "broadcast"})
+_BARE_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
+
+
+class ExpressionTooLarge(LimitError):
+    def __init__(self) -> None:
+        super().__init__(
+            f"a dimension expression is past the limit of {MAX_EXPRESSION_SIZE} parts or 64-bit numbers"
+        )
+
+
+@final
+class Expr:
+    """A size that isn't a plain `int`. Equal normal forms are one object, so `==` is a proof.
+
+    There are three kinds of symbol. A "name" is a size that text can spell. An "unknown" is a size
+    that text shows as `?`. A "value" is an integer read from a tensor, which may be negative.
+    """
+
+    __slots__ = ("__weakref__", "args", "high", "kind", "low", "name", "size", "symbols", "terms", "text")
+
+    kind: Kind
+    name: str
+    args: tuple[Dim, ...]
+    terms: Terms
+    text: str
+    low: float
+    high: float
+    size: int
+    symbols: frozenset[Expr]
+
+    @property
+    def is_symbol(self) -> bool:
+        return self.kind in ("name", "unknown", "value")
+
+    @property
+    def is_named(self) -> bool:
+        """Whether text can spell the expression."""
+        return all(part.kind == "name" for part in self.symbols)
+
+    def __add__(self, other: Dim) -> Dim:
+        return _add(self, other, 1)
+
+    def __radd__(self, other: int) -> Dim:
+        return _add(self, other, 1)
+
+    def __sub__(self, other: Dim) -> Dim:
+        return _add(self, other, -1)
+
+    def __rsub__(self, other: int) -> Dim:
+        return _add(other, self, -1)
+
+    def __neg__(self) -> Dim:
+        return _add(0, self, -1)
+
+    def __mul__(self, other: Dim) -> Dim:
+        return _multiply(self, other)
+
+    def __rmul__(self, other: int) -> Dim:
+        return _multiply(self, other)
+
+    def __floordiv__(self, other: Dim) -> Dim:
+        from .functions import floordiv
+
+        return floordiv(self, other)
+
+    def __rfloordiv__(self, other: int) -> Dim:
+        from .functions import floordiv
+
+        return floordiv(other, self)
+
+    def __repr__(self) -> str:
+        return self.text
+
+    def __deepcopy__(self, memo: Any) -> Expr:
+        return self
+
+
+Dim: TypeAlias = int | Expr
+
+_interned = WeakValueDictionary[str, Expr]()
+_interning = Lock()
+
+
+def low(dim: Dim) -> float:
+    return dim.low if isinstance(dim, Expr) else dim
+
+
+def high(dim: Dim) -> float:
+    return dim.high if isinstance(dim, Expr) else dim
+
+
+def symbols_of(dim: Dim | None) -> frozenset[Expr]:
+    return dim.symbols if isinstance(dim, Expr) else frozenset()
+
+
+def terms_of(dim: Dim) -> Terms:
+    if isinstance(dim, Expr):
+        return dim.terms
+    return (((), int(dim)),) if dim else ()
+
+
+def split_constant(dim: Dim) -> tuple[Dim, int]:
+    """The expression without its constant term, and that term."""
+    terms = terms_of(dim)
+    constant = terms[-1][1] if terms and not terms[-1][0] else 0
+    return dim - constant, constant
+
+
+def _intern(
+    kind: Kind,
+    text: str,
+    bounds: tuple[float, float],
+    args: tuple[Dim, ...],
+    terms: Terms = (),
+    name: str = "",
+) -> Expr:
+    if (known := _interned.get(text)) is not None:
+        return known
+    expr = Expr()
+    expr.kind, expr.text, expr.args, expr.name = kind, text, args, name
+    expr.low, expr.high = bounds
+    expr.terms = terms or (((expr,), 1),)
+    expr.size = max(len(terms), 1) + sum(arg.size if isinstance(arg, Expr) else 1 for arg in args)
+    expr.symbols = frozenset[Expr]().union(*map(symbols_of, args)) if args else frozenset((expr,))
+    if expr.size > MAX_EXPRESSION_SIZE:
+        raise ExpressionTooLarge
+    with _interning:
+        return _interned.setdefault(text, expr)
+
+
+def symbol(name: str) -> Expr:
+    """The size called `name`. It can be 0 or 1."""
+    bare = _BARE_NAME.fullmatch(name) and name not in KEYWORDS
+    return _intern("name", name if bare else quote(name), (0, math.inf), (), name=name)
+
+
+def anonymous(number: int, *, signed: bool = False) -> Expr:
+    if signed:
+        return _intern("value", f"?v{number}", (-math.inf, math.inf), ())
+    return _intern("unknown", f"?{number}", (0, math.inf), ())
+
+
+def _text(dim: Dim) -> str:
+    return dim.text if isinstance(dim, Expr) else str(dim)
+
+
+def call_text(kind: str, a: Dim, b: Dim, spell: Callable[[Dim], str], infix: str | None) -> str:
+    if infix is None:
+        return f"{kind}({spell(a)}, {spell(b)})"
+    left, right = (f"({spell(dim)})" if _is_compound(dim) else spell(dim) for dim in (a, b))
+    return f"{left} {infix} {right}"
+
+
+def _is_compound(dim: Dim) -> bool:
+    return dim.kind in ("sum", "floordiv", "mod") if isinstance(dim, Expr) else dim < 0
+
+
+def sum_text(terms: Terms, spell: Callable[[Dim], str]) -> str:
+    text = ""
+    for atoms, coefficient in terms:
+        alone = len(atoms) == 1 and abs(coefficient) == 1 and (coefficient > 0 or text != "")
+        factors = [f"({spell(atom)})" if _is_compound(atom) and not alone else spell(atom) for atom in atoms]
+        if abs(coefficient) != 1 or not atoms:
+            factors.insert(0, str(abs(coefficient)))
+        sign = (" - " if coefficient < 0 else " + ") if text else "-" if coefficient < 0 else ""
+        text += sign + " * ".join(factors)
+    return text
+
+
+def function_atom(kind: Kind, a: Dim, b: Dim, bounds: tuple[float, float]) -> Dim:
+    """A function that `functions` could not simplify."""
+    if bounds[0] == bounds[1]:
+        return int(bounds[0])
+    return _intern(
+        kind, call_text(kind, a, b, _text, kind if kind in ("floordiv", "mod") else None), bounds, (a, b)
+    )
+
+
+def _times(a: float, b: float) -> float:
+    return a * b if a and b else 0
+
+
+def _sum_bounds(terms: Terms) -> tuple[float, float]:
+    total_low = total_high = 0
+    for atoms, coefficient in terms:
+        least = most = coefficient
+        for atom in atoms:
+            corners = [_times(x, y) for x in (least, most) for y in (atom.low, atom.high)]
+            least, most = min(corners), max(corners)
+        total_low += least
+        total_high += most
+    return total_low, total_high
+
+
+def _term_order(term: tuple[Monomial, int]) -> tuple[bool, bool, int, list[str]]:
+    atoms, coefficient = term
+    return not atoms, coefficient < 0, -len(atoms), [atom.text for atom in atoms]
+
+
+def polynomial(coefficients: Mapping[Monomial, int]) -> Dim:
+    terms = tuple(sorted((term for term in coefficients.items() if term[1]), key=_term_order))
+    if not terms:
+        return 0
+    atoms, coefficient = terms[0]
+    if len(terms) == 1 and (not atoms or (len(atoms) == 1 and coefficient == 1)):
+        return atoms[0] if atoms else coefficient
+    if len(terms) > MAX_EXPRESSION_SIZE or any(abs(term[1]) > MAX_SIZE + 1 for term in terms):
+        raise ExpressionTooLarge
+    args = tuple(atom for atoms, _ in terms for atom in atoms)
+    return _intern("sum", sum_text(terms, _text), _sum_bounds(terms), args, terms)
+
+
+@lru_cache(maxsize=8192)
+def _add(a: Dim, b: Dim, sign: int) -> Dim:
+    total = dict(terms_of(a))
+    for atoms, coefficient in terms_of(b):
+        total[atoms] = total.get(atoms, 0) + sign * coefficient
+    return polynomial(total)
+
+
+@lru_cache(maxsize=8192)
+def _multiply(a: Dim, b: Dim) -> Dim:
+    total: dict[Monomial, int] = {}
+    for left, x in terms_of(a):
+        for right, y in terms_of(b):
+            atoms = tuple(sorted(left + right, key=_text))
+            total[atoms] = total.get(atoms, 0) + x * y
+    return polynomial(total)

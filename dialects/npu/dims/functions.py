@@ -1,0 +1,188 @@
+"""The functions of the dimension language. Each simplifies by identities that always hold."""
+
+import math
+from collections.abc import Callable, Iterable, Mapping
+from functools import lru_cache
+
+from .expr import Dim, Expr, Monomial, function_atom, high, low, polynomial, terms_of
+from .proofs import is_nonnegative
+
+_ANY = (-math.inf, math.inf)
+
+
+def product(dims: Iterable[Dim]) -> Dim:
+    total: Dim = 1
+    for dim in dims:
+        total = total * dim
+    return total
+
+
+def _leading(dim: Dim) -> tuple[Monomial, int]:
+    return max(terms_of(dim), key=lambda term: (len(term[0]), [atom.text for atom in reversed(term[0])]))
+
+
+@lru_cache(maxsize=4096)
+def exact_quotient(a: Dim, b: Dim) -> Dim | None:
+    """The polynomial `q` with `q * b == a`, if there is one."""
+    if b == 0:
+        return None
+    divisor_atoms, divisor_factor = _leading(b)
+    quotient: Dim = 0
+    while a != 0:
+        atoms, factor = _leading(a)
+        rest = list(atoms)
+        for atom in divisor_atoms:
+            if atom not in rest:
+                return None
+            rest.remove(atom)
+        if factor % divisor_factor:
+            return None
+        term = polynomial({tuple(rest): factor // divisor_factor})
+        quotient, a = quotient + term, a - term * b
+    return quotient
+
+
+def _floor(bound: float, divisor: int) -> float:
+    return bound if math.isinf(bound) else bound // divisor
+
+
+def _divide_by_number(a: Expr, b: int) -> Dim:
+    whole = polynomial({atoms: factor // b for atoms, factor in a.terms})
+    rest = a - whole * b
+    if not isinstance(rest, Expr):
+        return whole
+    common = math.gcd(b, *(factor for atoms, factor in rest.terms if atoms))
+    if common > 1:
+        return whole + floordiv(polynomial({atoms: f // common for atoms, f in rest.terms}), b // common)
+    for atoms, factor in rest.terms:
+        if factor == 1 and len(atoms) == 1 and atoms[0].kind == "floordiv":
+            inner, divisor = atoms[0].args
+            if isinstance(divisor, int):
+                return whole + floordiv(inner + (rest - atoms[0]) * divisor, divisor * b)
+    return whole + function_atom("floordiv", rest, b, (_floor(rest.low, b), _floor(rest.high, b)))
+
+
+@lru_cache(maxsize=4096)
+def floordiv(a: Dim, b: Dim) -> Dim:
+    """Raises ZeroDivisionError when `b` is the number 0."""
+    if isinstance(b, int):
+        if isinstance(a, int) or b == 0:
+            return a // b if isinstance(a, int) else 1 // b
+        return _divide_by_number(a, b) if b > 0 else floordiv(-a, -b)
+    if (quotient := exact_quotient(a, b)) is not None:
+        return quotient
+    for atom in dict.fromkeys(b.terms[0][0]):
+        left, right = exact_quotient(a, atom), exact_quotient(b, atom)
+        if left is not None and right is not None:
+            return floordiv(left, right)
+    return function_atom("floordiv", a, b, (0, high(a)) if low(a) >= 0 and b.low >= 0 else _ANY)
+
+
+def ceildiv(a: Dim, b: Dim) -> Dim:
+    return floordiv(a + (b - 1), b) if low(b) >= 0 else -floordiv(-a, b)
+
+
+@lru_cache(maxsize=4096)
+def mod(a: Dim, b: Dim) -> Dim:
+    """The remainder of `floordiv`, which has the sign of `b`."""
+    if isinstance(b, Expr):
+        if exact_quotient(a, b) is not None:
+            return 0
+        return function_atom("mod", a, b, (0, b.high) if b.low >= 0 else _ANY)
+    if b < 0:
+        return -mod(-a, -b)
+    rest = polynomial({atoms: factor % b for atoms, factor in terms_of(a)}) if a != 0 else 0 % b
+    if low(rest) >= 0 and high(rest) < b:
+        return rest
+    return function_atom("mod", rest, b, (0, b - 1))
+
+
+def members(kind: str, dim: Dim) -> list[Dim]:
+    """The operands of a nest of one function: a, b and c for min(a, min(b, c))."""
+    if isinstance(dim, Expr) and dim.kind == kind:
+        return [member for arg in dim.args for member in members(kind, arg)]
+    return [dim]
+
+
+def in_order(dims: Iterable[Dim]) -> list[Dim]:
+    return sorted(dims, key=lambda dim: (isinstance(dim, int), str(dim)))
+
+
+@lru_cache(maxsize=4096)
+def _extreme(a: Dim, b: Dim, sign: int) -> Dim:
+    kind, pick = ("max", max) if sign > 0 else ("min", min)
+    if is_nonnegative(sign * (a - b)):
+        return a
+    if is_nonnegative(sign * (b - a)):
+        return b
+    kept: list[Dim] = []
+    for dim in in_order({*members(kind, a), *members(kind, b)}):
+        if not any(is_nonnegative(sign * (other - dim)) for other in kept):
+            kept = [other for other in kept if not is_nonnegative(sign * (dim - other))] + [dim]
+    result = kept[0]
+    for dim in kept[1:]:
+        result = function_atom(
+            kind, result, dim, (pick(low(result), low(dim)), pick(high(result), high(dim)))
+        )
+    return result
+
+
+def minimum(a: Dim, b: Dim) -> Dim:
+    return min(a, b) if isinstance(a, int) and isinstance(b, int) else _extreme(a, b, -1)
+
+
+def maximum(a: Dim, b: Dim) -> Dim:
+    return max(a, b) if isinstance(a, int) and isinstance(b, int) else _extreme(a, b, 1)
+
+
+@lru_cache(maxsize=4096)
+def broadcast(a: Dim, b: Dim) -> Dim:
+    """`b` if `a` is 1, else `a`."""
+    chain: list[Dim] = []
+    for dim in dict.fromkeys(members("broadcast", a) + members("broadcast", b)):
+        # A member is reached only where all before it are 1, which may make it 1 too.
+        if substitute(dim, {before: 1 for before in chain if isinstance(before, Expr)}, strict=False) != 1:
+            chain.append(dim)
+            if low(dim) > 1 or high(dim) < 1:
+                break
+    result: Dim = chain.pop() if chain else 1
+    for dim in reversed(chain):
+        result = function_atom(
+            "broadcast", dim, result, (min(low(dim), low(result)), max(high(dim), high(result)))
+        )
+    return result
+
+
+FUNCTIONS: Mapping[str, Callable[[Dim, Dim], Dim]] = {
+    "floordiv": floordiv,
+    "ceildiv": ceildiv,
+    "mod": mod,
+    "min": minimum,
+    "max": maximum,
+    "broadcast": broadcast,
+}
+
+
+def substitute(dim: Dim, bindings: Mapping[Expr, Dim], *, strict: bool = True) -> Dim:
+    """Replace symbols, or whole atoms, all at once. Unless `strict`, a division by zero stays as it was."""
+    if not isinstance(dim, Expr) or not bindings:
+        return dim
+    if (bound := bindings.get(dim)) is not None:
+        return bound
+    if dim.kind == "sum":
+        total: Dim = 0
+        for atoms, factor in dim.terms:
+            total = total + factor * product(substitute(atom, bindings, strict=strict) for atom in atoms)
+        return total
+    args = tuple(substitute(arg, bindings, strict=strict) for arg in dim.args)
+    if args == dim.args or (not strict and args[1] == 0 and dim.kind in ("floordiv", "mod")):
+        return dim
+    return FUNCTIONS[dim.kind](*args)
+
+
+def evaluate(dim: Dim, sizes: Mapping[str, int]) -> int | None:
+    """The value of `dim`, or None when it depends on a symbol that `sizes` lacks."""
+    if isinstance(dim, Expr):
+        known = {part: sizes[part.name] for part in dim.symbols if part.kind == "name" and part.name in sizes}
+        dim = substitute(dim, known, strict=False)
+    return dim if isinstance(dim, int) else None

@@ -1,0 +1,113 @@
+"""Where an op came from: its line of text, and its ONNX node and value names.
+
+Names are builtin locations, so they don't block `cse` and upstream MLIR reads them:
+`loc("node"("value"))`, or `loc("node"(fused["first", "second"]))` for several results.
+A line is fused with the names.
+"""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple, TypeVar, cast
+
+from xdsl.dialects.builtin import (
+    ArrayAttr,
+    FileLineColLoc,
+    FusedLoc,
+    IntAttr,
+    LocationAttr,
+    NameLoc,
+    NoneAttr,
+    StringAttr,
+    UnknownLoc,
+)
+from xdsl.ir import Attribute, Operation
+
+from .text import quote
+
+_A = TypeVar("_A", bound=Attribute)
+_NONE = NoneAttr()
+UNKNOWN_LOCATION = UnknownLoc()
+
+
+def _unverified(kind: type[_A], **fields: Any) -> _A:
+    """Every op needs a location, and verifying one costs more than building the op."""
+    attribute = object.__new__(kind)
+    vars(attribute).update(fields)
+    return attribute
+
+
+def _named(name: str, child: Attribute = _NONE) -> NameLoc:
+    return _unverified(NameLoc, desc=_unverified(StringAttr, data=name), location=child)
+
+
+def _fused(parts: Sequence[Attribute]) -> FusedLoc:
+    return _unverified(FusedLoc, locations=ArrayAttr(parts), metadata=_NONE)
+
+
+def _parts(location: FusedLoc) -> tuple[Attribute, ...]:
+    return cast(ArrayAttr[Attribute], location.locations).data
+
+
+def line_location(file: StringAttr, line: int, column: int) -> FileLineColLoc:
+    row, col = (_unverified(cast(type[Attribute], IntAttr), data=number) for number in (line, column))
+    return _unverified(FileLineColLoc, filename=file, line=row, column=col)
+
+
+class Origin(NamedTuple):
+    """A location, taken apart."""
+
+    node: str | None = None
+    values: Sequence[str] = ()
+    line: FileLineColLoc | None = None
+
+    @staticmethod
+    def of(location: Attribute) -> "Origin":
+        if type(location) is NameLoc:
+            child = location.location
+            if type(child) is NameLoc:
+                return Origin(location.desc.data, (child.desc.data,))
+            parts = _parts(child) if type(child) is FusedLoc else ()
+            names = [part.desc.data for part in parts if type(part) is NameLoc]
+            return Origin(location.desc.data, names, child if type(child) is FileLineColLoc else None)
+        if type(location) is FileLineColLoc:
+            return Origin(line=location)
+        if type(location) is FusedLoc:
+            origins = [Origin.of(part) for part in _parts(location)]
+            named = next((origin for origin in origins if origin.node is not None), Origin())
+            return named._replace(line=next((origin.line for origin in origins if origin.line), None))
+        return Origin()
+
+    def location(self) -> LocationAttr:
+        if self.node is None and not self.values:
+            return self.line or UNKNOWN_LOCATION
+        values = [_named(value) for value in self.values]
+        child = values[0] if len(values) == 1 else _fused(values) if values else _NONE
+        names = _named(self.node or "", child)
+        return names if self.line is None else _fused((names, self.line))
+
+    def names_text(self) -> str:
+        """The names as MLIR spells them inside `loc(…)`; empty when there are none."""
+        if self.node is None:
+            return ""
+        if not self.values:
+            return quote(self.node)
+        values = ", ".join(map(quote, self.values))
+        return f"{quote(self.node)}({values if len(self.values) == 1 else f'fused[{values}]'})"
+
+
+def source_name(op: Operation) -> str:
+    """The best name for `op` in a report: its node, first value, SSA name or line."""
+    node, values, line = Origin.of(op.location)
+    if name := node or next((value for value in values if value), None):
+        return name
+    if op.results and op.results[0].name_hint:
+        return f"%{op.results[0].name_hint}"
+    return f"line {line.line.data}" if line else op.name
+
+
+def describe_op(op: Operation) -> str:
+    """The op as an error message names it."""
+    node, values, _ = Origin.of(op.location)
+    if node:
+        return f"{op.name} (node '{node}')"
+    value = next((value for value in values if value), None)
+    return f"{op.name} (the node that gives '{value}')" if value else op.name

@@ -1,0 +1,3 @@
+"""Ops that join, repeat, pad or pick from tensors."""
+
+__all__: list[str] = []

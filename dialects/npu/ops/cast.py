@@ -1,0 +1,151 @@
+"""Changing the element type."""
+
+from collections.abc import Hashable, Sequence
+from typing import Any, Self
+
+import numpy as np
+from xdsl.ir import Attribute, Operation, SSAValue
+
+from ..dims import Dim
+from ..dtypes import ANY, BOOL, F16, F32, FLOAT8, Array, DType, round_to, widen
+from ..errors import OpError
+from ..facts import Fact, Ratio
+from ..fields import BoolProperty, Input, StringProperty
+from ..inference import Inference
+from ..op import set_type_in_place
+from ..types import spec_of, tensor_type
+from .elementwise import ElementwiseOp, is_nonzero, truncated_quotient
+
+__all__ = ["CastOp"]
+
+
+class CastOp(ElementwiseOp):
+    """Converts to the element type of its result.
+
+    With `mode = "none"` a float is truncated to an integer and all else rounds to nearest even.
+    `saturate` clamps to the new type's range.
+    """
+
+    name = "npu.cast"
+    input = Input()
+    mode = StringProperty("none", choices=("none", "rint", "round", "floor", "ceil", "trunc", "odd"))
+    saturate = BoolProperty(False)
+
+    def __init__(self, input: SSAValue | Operation, to: DType, **options: Any) -> None:
+        super().__init__(input, results=[tensor_type(to, None)], **options)
+        set_type_in_place(self.result, tensor_type(to, spec_of(self.input.type).shape))
+
+    @classmethod
+    def of(cls, input: SSAValue, to: DType, properties: dict[str, Attribute] | None = None) -> Self:
+        """Unchecked and unranked, for `Editor.insert` to infer."""
+        return cls.assemble((input,), properties or {}, (tensor_type(to, None),))
+
+    @property
+    def source(self) -> DType:
+        return spec_of(self.input.type).dtype
+
+    @property
+    def target(self) -> DType:
+        return spec_of(self.result.type).dtype
+
+    @property
+    def is_plain(self) -> bool:
+        return self.mode == "none" and not self.saturate
+
+    def rule_key(self) -> Hashable:
+        return super().rule_key(), self.target
+
+    def result_dtype(self, operands: Sequence[Fact]) -> DType:
+        source, target = operands[0].dtype, self.target
+        if target not in ANY:
+            raise OpError(
+                f"can't cast to {self.result.type}; the result must be a tensor of numbers or booleans"
+            )
+        if self.mode == "odd" and (source, target) != (F32, F16):
+            raise OpError(f'mode "odd" is only for f32 to f16, not {source} to {target}')
+        return target
+
+    def on_sizes(self, sizes: Inference, dtype: DType, item: Dim) -> Dim | None:
+        if self.target is BOOL:
+            return is_nonzero(sizes, item)
+        # A number, unlike a size, may be too large for the new type.
+        return item if not isinstance(item, int) or abs(item) <= 2**24 else None
+
+    def on_ratios(self, item: Ratio) -> Dim | None:
+        if not (self.target.is_integer and self.is_plain):
+            return None
+        return truncated_quotient(Inference(), item.numerator, item.denominator)
+
+    def compute(self, input: Array) -> Array:
+        return convert(input, self.target, self.mode, self.saturate)
+
+
+def convert(array: Array, to: DType, mode: str = "none", saturate: bool = False) -> Array:
+    """What `npu.cast` computes."""
+    array = widen(array)
+    with np.errstate(all="ignore"):
+        if to is BOOL:
+            return array != 0
+        return _to_float(array, to, mode, saturate) if to.is_float else _to_integer(array, to, mode, saturate)
+
+
+def _to_integer(array: Array, to: DType, mode: str, saturate: bool) -> Array:
+    least, most = to.info.min, to.info.max
+    if array.dtype.kind != "f":
+        if saturate and array.dtype.kind != "b":
+            own = np.iinfo(array.dtype)
+            array = np.clip(array, max(least, own.min), min(most, own.max))
+        return array.astype(to.numpy)
+    array = _to_whole(array, mode)
+    # Going through 64 bits makes a narrower integer wrap the same way on every processor.
+    whole = (array.astype(to.numpy) if to.bits == 64 else array.astype(np.int64)).astype(to.numpy)
+    if not saturate:
+        return whole
+    bounds = np.array([least, most, 0], to.numpy)
+    return np.select([array <= float(least), array >= float(most), np.isnan(array)], list(bounds), whole)
+
+
+def _to_whole(array: Array, mode: str) -> Array:
+    if mode != "round":
+        return {"rint": np.rint, "floor": np.floor, "ceil": np.ceil}.get(mode, np.trunc)(array)
+    whole = np.trunc(array)
+    return np.where(np.abs(array - whole) >= 0.5, whole + np.sign(array), whole)
+
+
+def _to_float(array: Array, to: DType, mode: str, saturate: bool) -> Array:
+    if saturate:
+        most = float(to.info.max)
+        exact = array if array.dtype.kind == "f" else array.astype(np.longdouble)
+        array = (
+            np.clip(exact, -most, most)
+            if most < float(np.finfo(exact.dtype).max)
+            else np.clip(exact, np.finfo(exact.dtype).min, np.finfo(exact.dtype).max)
+        )
+    nearest = round_to(array, to)
+    return nearest if mode in ("none", "rint") else _round_directed(array, nearest, to, mode)
+
+
+def _round_directed(array: Array, nearest: Array, to: DType, mode: str) -> Array:
+    """Moves the nearest float to its neighbour where `mode` asks. Neighbours differ by 1 in their bits."""
+    exact = array.astype(np.longdouble)
+    bits = nearest.view(f"u{to.bits // 8}")
+
+    def value(pattern: Array) -> Array:
+        return widen(np.asarray(pattern, bits.dtype).view(to.numpy)).astype(np.longdouble)
+
+    near = value(bits)
+    inexact = np.isfinite(exact) & (near != exact) & ~np.isnan(near)
+    inward = np.where(inexact & (np.abs(near) > np.abs(exact)), bits - 1, bits)
+    outward = inward + 1
+    if to in FLOAT8:
+        # Some 8-bit floats have no negative zero: its bits mean NaN.
+        outward = np.where((inward == 0) & (exact < 0), 0x81, outward)
+        inward = np.where(np.isnan(value(inward)) & inexact, 0, inward)
+    if mode == "round":
+        gap_in, gap_out = np.abs(exact - value(inward)), np.abs(value(outward) - exact)
+        goes_out = (gap_out <= gap_in) | np.isinf(near)
+    elif mode == "odd":
+        goes_out = inward & 1 == 0
+    else:
+        goes_out = {"floor": exact < 0, "ceil": exact > 0}.get(mode, False)
+    return np.where(inexact & goes_out, outward, inward).astype(bits.dtype).view(to.numpy)

@@ -1,0 +1,88 @@
+"""Constants."""
+
+from collections.abc import Hashable, Sequence
+from typing import ClassVar, Self
+
+from xdsl.ir import Attribute, Operation, SSAValue
+from xdsl.parser import Parser
+from xdsl.printer import Printer
+from xdsl.traits import ConstantLike, HasFolder, OpTrait
+
+from ..constants import TensorAttr, contents_text, parse_contents
+from ..data import TensorData
+from ..dtypes import Array
+from ..facts import MAX_TRACKED_ELEMENTS, Fact
+from ..fields import AttributeProperty
+from ..graphs import producer
+from ..inference import Inference
+from ..op import NpuOp
+from ..syntax import parse_properties_and_tokens, parse_result_types, print_properties_and_types
+from ..types import tensor_type
+
+__all__ = ["ConstantOp"]
+
+
+class _FoldsToItsValue(HasFolder):
+    @classmethod
+    def fold(cls, op: Operation) -> Sequence[Attribute]:
+        return (op.properties["value"],)
+
+
+class ConstantOp(NpuOp):
+    """A tensor given in the text as `dense<…>`, or as `weights<…>`, a reference to bytes in a file."""
+
+    name = "npu.constant"
+    value = AttributeProperty(TensorAttr, "#npu.dense<…> or #npu.weights<…>")
+    is_constant = True
+    hidden_properties = ("value",)
+    extra_traits: ClassVar[tuple[OpTrait, ...]] = (ConstantLike(), _FoldsToItsValue())
+
+    def __init__(self, value: Array | TensorData, *, after: Sequence[SSAValue | Operation] = ()) -> None:
+        data = value if isinstance(value, TensorData) else TensorData.of(value)
+        super().__init__(after=after, value=TensorAttr.of(data))
+
+    @classmethod
+    def of(cls, data: TensorData) -> Self:
+        return cls.assemble((), {"value": TensorAttr.of(data)}, (tensor_type(data.dtype, data.shape),))
+
+    @property
+    def data(self) -> TensorData:
+        return self.value.data
+
+    def rule_key(self) -> Hashable:
+        data = self.data
+        return data if data.size <= MAX_TRACKED_ELEMENTS else (data.dtype, data.shape)
+
+    def infer(self, sizes: Inference) -> Fact:
+        data = self.data
+        is_tracked = data.size <= MAX_TRACKED_ELEMENTS and data.dtype.is_native
+        return Fact(data.dtype, data.shape, data.array() if is_tracked else None)
+
+    def compute(self) -> Array:
+        return self.data.array()
+
+    @classmethod
+    def parse(cls, parser: Parser) -> Self:
+        keyword = parser.parse_optional_keyword("dense") or parser.parse_optional_keyword("weights")
+        if keyword is None:
+            parser.raise_error("expected dense<…> or weights<…>")
+        with parser.in_angle_brackets():
+            resolve = parse_contents(parser, keyword)
+        properties, attributes, tokens = parse_properties_and_tokens(cls, parser)
+        types = parse_result_types(parser)
+        if not types:
+            parser.raise_error("expected the constant's type")
+        op = cls.assemble((), properties | {"value": TensorAttr.of(resolve(types[0]))}, types, tokens)
+        op.attributes = attributes
+        return op
+
+    def print(self, printer: Printer) -> None:
+        keyword, contents = contents_text(printer, self.data)
+        printer.print_string(f" {keyword}<{contents}>")
+        print_properties_and_types(self, printer)
+
+
+def constant_data(value: SSAValue | None) -> TensorData | None:
+    """The data of `value` if it is a constant. Nothing is read yet."""
+    op = producer(value)
+    return op.data if type(op) is ConstantOp else None

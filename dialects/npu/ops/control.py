@@ -1,0 +1,3 @@
+"""Ops with regions."""
+
+__all__: list[str] = []

@@ -1,0 +1,3 @@
+"""Gathering and scattering by computed indices."""
+
+__all__: list[str] = []

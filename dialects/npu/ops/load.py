@@ -1,0 +1,3 @@
+"""The strided load."""
+
+__all__: list[str] = []

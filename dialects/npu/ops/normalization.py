@@ -1,0 +1,3 @@
+"""Softmax and the normalisations."""
+
+__all__: list[str] = []

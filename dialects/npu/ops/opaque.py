@@ -1,0 +1,3 @@
+"""Ops that the dialect carries without defining them."""
+
+__all__: list[str] = []

@@ -1,0 +1,3 @@
+"""Stacking tensors, and taking a stack apart."""
+
+__all__: list[str] = []

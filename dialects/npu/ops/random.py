@@ -1,0 +1,3 @@
+"""Ops that draw random numbers."""
+
+__all__: list[str] = []

@@ -1,0 +1,3 @@
+"""Ops that search or scan along an axis."""
+
+__all__: list[str] = []

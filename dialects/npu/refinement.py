@@ -1,0 +1,73 @@
+"""Writes inferred facts into the types of a graph."""
+
+from xdsl.dialects.builtin import UnitAttr
+from xdsl.dialects.func import CallOp, ReturnOp
+from xdsl.ir import Operation
+
+from .editing import Editor, Pattern, apply_patterns
+from .graphs import blocks_of
+from .inference import Inference
+from .op import UNREACHABLE, NpuOp
+from .retyping import set_type, tensor_cast
+from .types import spec_of, tensor_type
+
+_MAX_ROUNDS = 4
+
+
+class RefineResultTypes(Pattern):
+    def rewrite(self, op: NpuOp, edit: Editor) -> None:
+        facts = edit.facts
+        inferred = facts.visit(op) if facts.is_local else [facts[result] for result in op.results]
+        for result, fact in zip(op.results, inferred):
+            if result.type is not fact.type:
+                # What text can't spell doesn't displace what the author wrote.
+                pairs = zip(spec_of(fact.type).shape or (), spec_of(result.type).shape or ())
+                merged = [old if new is None else new for new, old in pairs]
+                set_type(result, tensor_type(fact.dtype, merged) if merged else fact.type, edit.rewriter)
+        if op.regions and not op.sealed and not facts.is_local:
+            for block in blocks_of(op):
+                for argument in block.args:
+                    set_type(argument, facts[argument].type, edit.rewriter)
+
+
+class MapCallResults(Pattern):
+    """A call's type is spelled with the callee's symbols, so the caller reads it through a cast."""
+
+    roots = (CallOp,)
+
+    def rewrite(self, op: CallOp, edit: Editor) -> None:
+        for result in op.results:
+            fact = edit.facts[result]
+            for use in list(result.uses):
+                if use.operation.name == "tensor.cast":
+                    set_type(
+                        use.operation.results[0], edit.facts[use.operation.results[0]].type, edit.rewriter
+                    )
+            uses = [use for use in result.uses if isinstance(use.operation, NpuOp | ReturnOp)]
+            if uses and fact.type != result.type:
+                mapped = tensor_cast(result, result.type, edit.rewriter)
+                edit.facts[mapped] = fact
+                for use in uses:
+                    use.operation.operands[use.index] = mapped
+                set_type(mapped, fact.type, edit.rewriter)
+
+
+def mark_unreachable(facts: Inference) -> None:
+    for block in facts.unreachable:
+        if block.last_op is not None:
+            block.last_op.attributes[UNREACHABLE] = UnitAttr()
+
+
+def write_types(graph: Operation, facts: Inference) -> bool:
+    """Returns whether any type changed."""
+    facts.name_fresh_sizes()
+    mark_unreachable(facts)
+    return apply_patterns(graph, (RefineResultTypes(), MapCallResults()), facts, once=True)
+
+
+def refine_types(graph: Operation) -> None:
+    # An equality learned late reaches the early ops through their types, so it may teach more next time.
+    for _ in range(_MAX_ROUNDS):
+        facts = Inference.of(graph)
+        if not write_types(graph, facts) or not facts.has_learned:
+            break

@@ -1,0 +1,5 @@
+"""Runs a function with NumPy."""
+
+from .machine import Interpreter, Observer
+
+__all__ = ["Interpreter", "Observer"]

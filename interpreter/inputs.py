@@ -1,0 +1,74 @@
+"""Checks the arrays given to a function against its argument types."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from xdsl.dialects.func import FuncOp
+from xdsl.ir import SSAValue
+
+from ..dialects.npu.dims import Expr, evaluate
+from ..dialects.npu.dtypes import Array, DType, dtype_of_numpy, round_to, widen
+from ..dialects.npu.errors import RunError
+from ..dialects.npu.graphs import input_defaults, input_names
+from ..dialects.npu.types import shape_text, spec_of
+
+
+def bind_inputs(function: FuncOp, given: Mapping[str, Any]) -> list[Array]:
+    """The arguments in order, with defaults filled in. Raises RunError naming what doesn't fit."""
+    names = input_names(function)
+    if unknown := [name for name in given if name not in names]:
+        raise RunError(f"there is no input '{unknown[0]}'; the inputs are: {', '.join(names) or 'none'}")
+    arrays: list[Array] = []
+    for name, argument, default in zip(names, function.args, input_defaults(function)):
+        if name in given:
+            arrays.append(_as_dtype(name, given[name], spec_of(argument.type).dtype))
+        elif default is not None:
+            arrays.append(default.array())
+        else:
+            raise RunError(f"input '{name}' is missing; it takes {argument.type}")
+    bind_sizes(function.args, arrays, names)
+    return arrays
+
+
+def _as_dtype(name: str, value: Any, dtype: DType) -> Array:
+    if dtype.kind in ("foreign", "stored"):
+        raise RunError(f"input '{name}' has type {dtype}, which the interpreter can't hold")
+    array: Array = np.asarray(value)
+    given = dtype_of_numpy(array.dtype)
+    if given is dtype:
+        return array.astype(dtype.numpy, copy=False)
+    # NumPy's files can't name bf16 or fp8, so those arrive as raw bytes or as wider floats.
+    if not dtype.is_native and array.dtype == np.dtype(f"V{dtype.bits // 8}"):
+        return array.view(dtype.numpy)
+    if not dtype.is_native and given is not None and given.is_float:
+        narrow = round_to(array, dtype)
+        if np.array_equal(widen(narrow), widen(array), equal_nan=True):
+            return narrow
+        raise RunError(
+            f"input '{name}' holds {array.dtype} values that {dtype} can't hold exactly; round them first"
+        )
+    raise RunError(f"input '{name}' must have {dtype} elements, not {array.dtype}")
+
+
+def bind_sizes(arguments: Sequence[SSAValue], arrays: Sequence[Any], names: Sequence[str]) -> dict[str, int]:
+    """The value of each named dimension."""
+    sizes: dict[str, int] = {}
+    set_by: dict[str, str] = {}
+    declared = [(name, array, spec_of(a.type).shape) for name, array, a in zip(names, arrays, arguments)]
+    for name, array, shape in declared:
+        for dim, size in zip(shape, array.shape) if shape else ():
+            if isinstance(dim, Expr) and dim.is_symbol and dim.name not in sizes:
+                sizes[dim.name], set_by[dim.name] = size, name
+    for name, array, shape in declared:
+        if shape is None:
+            continue
+        problem = f"input '{name}' has shape {shape_text(array.shape)}, but takes {shape_text(shape)}"
+        if len(shape) != array.ndim:
+            raise RunError(problem)
+        for dim, size in zip(shape, array.shape):
+            if dim is not None and evaluate(dim, sizes) not in (None, size):
+                parts = sorted(part.name for part in dim.symbols) if isinstance(dim, Expr) else ()
+                causes = [f"{part} is {sizes[part]} in '{set_by[part]}'" for part in parts if part in sizes]
+                raise RunError(f"{problem}, and {' and '.join(causes)}" if causes else problem)
+    return sizes

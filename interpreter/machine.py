@@ -1,0 +1,179 @@
+"""Runs ops in order, dropping each value after its last use."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from xdsl.dialects.func import CallOp, FuncOp
+from xdsl.ir import Block, Operation, SSAValue
+from xdsl.traits import SymbolTable
+
+from ..dialects.npu.dtypes import Array
+from ..dialects.npu.errors import LimitError, NpuError, RunError
+from ..dialects.npu.graphs import captured_values, input_names, output_names
+from ..dialects.npu.limits import MAX_NESTING
+from ..dialects.npu.op import KERNEL_ERRORS, NpuOp
+from ..dialects.npu.types import shape_text, spec_of
+from .inputs import bind_inputs, bind_sizes
+
+
+class Observer:
+    """Override what you want to see of a run. Terminators aren't reported."""
+
+    def entered(self, block: Block, arguments: Sequence[Any]) -> None:
+        """A function's body or a region begins."""
+
+    def starting(self, op: Operation, operands: Sequence[Any]) -> None:
+        """`operands` holds None for a token or a skipped operand."""
+
+    def finished(self, op: Operation, operands: Sequence[Any], results: Sequence[Any]) -> None: ...
+
+    def freed(self, value: SSAValue, array: Any) -> None:
+        """Nothing will read `value` again."""
+
+
+class _Step(NamedTuple):
+    op: Operation
+    run: Callable[[_Frame, Sequence[Any]], Sequence[Any]]
+    # Values go by their ids, which hash several times faster than they do.
+    reads: tuple[int, ...]
+    writes: tuple[int, ...]
+    frees: tuple[SSAValue, ...]
+
+
+class Interpreter:
+    """Runs one function, as often as wanted. The function must not change in between.
+
+    Ops run in the order of the text, which the verifier has shown to honour data and control edges.
+    With `keep_weights`, weights are read once rather than on each run.
+    """
+
+    def __init__(self, function: FuncOp, *, keep_weights: bool = False, seed: int = 0) -> None:
+        self.function = function
+        self._program = Program(keep_weights)
+        self._seed = seed
+
+    def run(self, inputs: Mapping[str, Any], observer: Observer | None = None) -> dict[str, Array]:
+        """The outputs by name. Raises RunError, which names the input or the op at fault."""
+        return dict(zip(output_names(self.function), self.run_in_order(inputs, observer)))
+
+    def run_in_order(self, inputs: Mapping[str, Any], observer: Observer | None = None) -> list[Array]:
+        arguments = bind_inputs(self.function, inputs)
+        frame = _Frame(self._program, observer, np.random.default_rng(self._seed), {}, 0)
+        with np.errstate(all="ignore"):
+            return frame.call(self.function, arguments)
+
+
+class Program:
+    """The steps of each block, worked out on first use."""
+
+    def __init__(self, keep_weights: bool = False) -> None:
+        self._keep_weights = keep_weights
+        self._steps: dict[Block, list[_Step]] = {}
+
+    def steps(self, block: Block) -> list[_Step]:
+        if (steps := self._steps.get(block)) is None:
+            *ops, terminator = block.ops
+            local = {*block.args, *(result for op in ops for result in op.results)}
+            live = set(terminator.operands)
+            steps = self._steps[block] = []
+            for op in reversed(ops):
+                touched = dict.fromkeys((*op.results, *op.operands, *captured_values(op)))
+                frees = tuple(value for value in touched if value in local and value not in live)
+                live.update(touched)
+                operands = op.inputs if isinstance(op, NpuOp) else op.operands
+                steps.append(
+                    _Step(op, self._runner(op), tuple(map(id, operands)), tuple(map(id, op.results)), frees)
+                )
+            steps.reverse()
+        return steps
+
+    def _runner(self, op: Operation) -> Callable[[_Frame, Sequence[Any]], Sequence[Any]]:
+        if isinstance(op, NpuOp):
+            if op.needs_runtime:
+                return op.run
+            if op.is_constant and self._keep_weights:
+                results = op.evaluate(())
+                return lambda frame, operands: results
+            dtypes = [spec_of(result.type).dtype for result in op.results]
+            return lambda frame, operands: op.evaluate(operands, dtypes)
+        if op.name == "tensor.cast":
+            return lambda frame, operands: operands
+        if isinstance(op, CallOp):
+            callee = SymbolTable.lookup_symbol(op, op.callee)
+            if isinstance(callee, FuncOp) and not callee.is_declaration:
+                return lambda frame, operands: frame.call(callee, operands)
+            raise RunError(f"can't run {op.callee}, which has no body", op)
+        raise RunError("can't be run: only npu ops, func.call and tensor.cast can", op)
+
+    def run_op(
+        self, op: NpuOp, values: Mapping[SSAValue, Any], max_blocks: int | None = None
+    ) -> Sequence[Any]:
+        """Run one op, given the values that it and its regions read. `max_blocks` bounds loops."""
+        frame = _Frame(self, None, np.random.default_rng(0), {}, 0, max_blocks)
+        frame.values.update({id(value): array for value, array in values.items()})
+        with np.errstate(all="ignore"):
+            return op.run(frame, [frame.values[id(value)] for value in op.inputs])
+
+
+class _Frame:
+    """One call of a function. It is the `Runtime` that ops see."""
+
+    def __init__(
+        self,
+        program: Program,
+        observer: Observer | None,
+        random: np.random.Generator,
+        sizes: Mapping[str, int],
+        depth: int,
+        blocks_left: int | None = None,
+    ) -> None:
+        self.random = random
+        self.sizes = sizes
+        self.values: dict[int, Any] = {id(None): None}
+        self._program = program
+        self._observer = observer
+        self._depth = depth
+        self._blocks_left = blocks_left
+
+    def call(self, function: FuncOp, arguments: Sequence[Any]) -> list[Any]:
+        if self._depth > MAX_NESTING:
+            raise LimitError(f"calls nest deeper than the limit of {MAX_NESTING}")
+        if len(function.body.blocks) != 1:
+            raise RunError("can't be run: its body must be one block", function)
+        sizes = bind_sizes(function.args, arguments, input_names(function))
+        frame = _Frame(self._program, self._observer, self.random, sizes, self._depth + 1)
+        return frame.run_block(function.body.block, arguments)
+
+    def run_block(self, block: Block, arguments: Sequence[Any]) -> list[Any]:
+        if self._blocks_left is not None:
+            if not self._blocks_left:
+                raise LimitError("too many loop trips")
+            self._blocks_left -= 1
+        values, observer = self.values, self._observer
+        values.update(zip(map(id, block.args), arguments))
+        if observer:
+            observer.entered(block, arguments)
+        for op, run, reads, writes, frees in self._program.steps(block):
+            operands = [values[key] for key in reads]
+            if observer:
+                observer.starting(op, operands)
+            try:
+                results = run(self, operands)
+            except NpuError as error:
+                raise error.at(op) from None
+            except KERNEL_ERRORS as error:
+                shapes = ", ".join(shape_text(array.shape) for array in operands if array is not None)
+                raise RunError(f"failed on operands of shape {shapes}: {error}", op) from None
+            values.update(zip(writes, results))
+            if observer:
+                observer.finished(op, operands, results)
+            del operands, results
+            for value in frees:
+                if observer:
+                    observer.freed(value, values[id(value)])
+                del values[id(value)]
+        assert block.last_op is not None
+        return [values[id(value)] for value in block.last_op.operands]

@@ -1,0 +1,38 @@
+"""What every pass declares."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import ClassVar
+
+from xdsl.context import Context
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.ir import Operation
+from xdsl.passes import ModulePass
+
+from ..dialects.npu.graphs import graphs_in
+
+
+@dataclass(frozen=True)
+class NpuPass(ModulePass, ABC):
+    """A pass that works on one function at a time, and changes nothing when run twice."""
+
+    level: ClassVar[int | None] = None
+    """The lowest -O level that runs it, given the flag that it may need. None if only `-p` does."""
+
+    @property
+    def is_exact(self) -> bool:
+        """False if the pass, with its options, may change how results are rounded."""
+        return True
+
+    @property
+    def keeps_results(self) -> bool:
+        """False if what the pass leaves can't be run by the interpreter, so `--check` skips it."""
+        return True
+
+    def apply(self, ctx: Context, op: ModuleOp) -> None:
+        for graph in graphs_in(op):
+            self.apply_to_graph(graph)
+
+    @abstractmethod
+    def apply_to_graph(self, graph: Operation) -> None:
+        """`graph` is a function, or the module for the ops that stand outside one."""

@@ -1,0 +1,1 @@
+"""The commands and the xDSL plugin entry point."""

@@ -1,0 +1,27 @@
+"""The xDSL plugin entry point.
+
+An error here would break `xdsl-opt` for a whole environment, so everything is imported inside a factory.
+"""
+
+from xdsl.ir import Dialect
+from xdsl.universe import Universe
+from xdsl.utils.target import Target
+
+from ..passes import PASSES
+
+
+def _dialect() -> Dialect:
+    from ..dialects.npu import NPU
+
+    return NPU
+
+
+def _dot_target() -> type[Target]:
+    from .dot import DotTarget
+
+    return DotTarget
+
+
+UNIVERSE = Universe(
+    all_dialects={"npu": _dialect}, all_passes=dict(PASSES), all_targets={"npu-dot": _dot_target}
+)
