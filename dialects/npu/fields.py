@@ -131,7 +131,9 @@ def _int_of(attribute: Attribute) -> int | None:
     if type(attribute) is not builtin.IntegerAttr:
         return None
     integer = cast(builtin.IntegerAttr, attribute)
-    value = int(bool(integer.value.data)) if integer.type is builtin.i1 else integer.value.data
+    value = integer.value.data
+    if value == -1 and integer.type == builtin.i1:
+        return 1
     return value if -(2**63) <= value < 2**63 else None
 
 
