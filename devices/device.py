@@ -1,0 +1,68 @@
+"""What a device file says."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TypeAlias
+
+from xdsl.ir import Operation
+
+from ..dialects.npu.dtypes import DType
+from ..dialects.npu.op import NpuOp
+
+CastPairs: TypeAlias = tuple[tuple[DType, DType], ...]
+Condition: TypeAlias = tuple[str, bool | int | str]
+
+
+@dataclass(frozen=True)
+class Promotion:
+    """The op called `op` computes in f32 rather than in `dtype`, if its properties are as in `when`."""
+
+    dtype: DType
+    op: str
+    """The full name, such as "npu.add"."""
+    when: tuple[Condition, ...] = ()
+
+
+@dataclass(frozen=True)
+class Device:
+    """A chip, as the passes see it. `load_device` makes one."""
+
+    name: str
+    description: str
+    vector_buffer_bytes: int
+    alignment_bytes: int
+    copy_dimensions: int
+    """Dimensions in one plain copy."""
+    nddma_dimensions: int
+    """Dimensions in one NDDMA copy; 0 if the chip has no NDDMA."""
+    max_block_count: int
+    max_block_bytes: int
+    promotions: tuple[Promotion, ...]
+    native_casts: CastPairs
+    """The casts that the chip has, from source to target."""
+    shortening_casts: CastPairs
+    """Those of them that may stand for a chain of casts."""
+
+    def promotes(self, op: Operation, dtype: DType) -> bool:
+        """Whether `op`, or a primitive that it is made of, is listed for `dtype`."""
+        if not isinstance(op, NpuOp):
+            return False
+        listed = self._conditions
+        for when in listed.get((dtype, op.name), ()):
+            if all(name in op.property_fields and getattr(op, name) == value for name, value in when):
+                return True
+        return any(() in listed.get((dtype, full_name(part)), ()) for part in op.made_of)
+
+    @cached_property
+    def _conditions(self) -> dict[tuple[DType, str], list[tuple[Condition, ...]]]:
+        listed: dict[tuple[DType, str], list[tuple[Condition, ...]]] = {}
+        for promotion in self.promotions:
+            listed.setdefault((promotion.dtype, promotion.op), []).append(promotion.when)
+        return listed
+
+
+def full_name(op_name: str) -> str:
+    """A name without a dialect is one of ours."""
+    return op_name if "." in op_name else f"npu.{op_name}"
