@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Any, Generic, Protocol, Self, TypeVar, cast, overload
 
 import numpy as np
@@ -35,6 +35,7 @@ class InputField(ABC, Generic[_T]):
 
     name: str
     index: int
+    skippable = False
 
     def __init__(self, dtypes: DTypes | None = ANY, *, shared: bool = True) -> None:
         self.dtypes = dtypes
@@ -60,6 +61,8 @@ class Input(InputField[SSAValue]):
 
 
 class OptionalInput(InputField[SSAValue | None]):
+    skippable = True
+
     def read(self, inputs: tuple[SSAValue | None, ...]) -> SSAValue | None:
         return inputs[self.index] if self.index < len(inputs) else None
 
@@ -67,9 +70,12 @@ class OptionalInput(InputField[SSAValue | None]):
 class VariadicInput(InputField[tuple[SSAValue, ...]]):
     """The remaining operands: at least `least` of them."""
 
-    def __init__(self, dtypes: DTypes | None = ANY, *, shared: bool = True, least: int = 1) -> None:
+    def __init__(
+        self, dtypes: DTypes | None = ANY, *, shared: bool = True, least: int = 1, skippable: bool = False
+    ) -> None:
         super().__init__(dtypes, shared=shared)
         self.least = least
+        self.skippable = skippable
 
     def read(self, inputs: tuple[SSAValue | None, ...]) -> tuple[SSAValue, ...]:
         return cast(tuple[SSAValue, ...], inputs[self.index :])
@@ -111,9 +117,8 @@ class Property(ABC, Generic[_T]):
         if (value := self.decode(attribute)) is None:
             raise OpError(f"'{self.name}' must be {self.description}, not {attribute}")
         if self.choices and value not in self.choices:
-            raise OpError(
-                f"'{self.name}' must be one of {', '.join(map(self.text, self.choices))}, not {self.text(value)}"
-            )
+            choices = ", ".join(map(self.text, self.choices))
+            raise OpError(f"'{self.name}' must be one of {choices}, not {self.text(value)}")
         return value
 
     @abstractmethod
@@ -224,19 +229,23 @@ class StringProperty(Property[str]):
 
 
 class _ListProperty(Property[tuple[_T, ...]]):
-    element: Property[_T]
+    element_kind: type[Property[_T]]
+
+    @cached_property
+    def _element(self) -> Property[_T]:
+        return self.element_kind()
 
     def decode(self, attribute: Attribute) -> tuple[_T, ...] | None:
         if (elements := _elements(attribute)) is None:
             return None
-        values = tuple(value for item in elements if (value := self.element.decode(item)) is not None)
+        values = tuple(value for value in map(self._element.decode, elements) if value is not None)
         return values if len(values) == len(elements) else None
 
     def encode(self, value: Sequence[_T]) -> Attribute:
-        return builtin.ArrayAttr(map(self.element.encode, value))
+        return builtin.ArrayAttr(map(self._element.encode, value))
 
     def text(self, value: tuple[_T, ...]) -> str:
-        return f"[{', '.join(map(self.element.text, value))}]"
+        return f"[{', '.join(map(self._element.text, value))}]"
 
 
 @lru_cache(maxsize=4096)
@@ -246,7 +255,7 @@ def ints_attr(values: tuple[int, ...]) -> Attribute:
 
 class IntsProperty(_ListProperty[int]):
     description = "a list of integers"
-    element = IntProperty()
+    element_kind = IntProperty
 
     def encode(self, value: Sequence[int]) -> Attribute:
         return ints_attr(tuple(value))
@@ -254,12 +263,12 @@ class IntsProperty(_ListProperty[int]):
 
 class FloatsProperty(_ListProperty[float]):
     description = "a list of numbers"
-    element = FloatProperty()
+    element_kind = FloatProperty
 
 
 class StringsProperty(_ListProperty[str]):
     description = "a list of strings"
-    element = StringProperty()
+    element_kind = StringProperty
 
 
 class AttributeProperty(Property[_A]):

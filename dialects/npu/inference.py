@@ -336,7 +336,10 @@ class Inference(Sizes):
 
     def region_facts(self, block: Block, arguments: Sequence[Fact] | None = None) -> list[Fact]:
         """What `block` yields when given `arguments`, in terms that hold outside it."""
-        yielded = () if block.last_op is None else block.last_op.operands
+        last = block.last_op
+        yielded = (
+            [value for value in last.inputs if value] if isinstance(last, ShapeInferenceInterface) else []
+        )
         if self.is_local:
             for argument, fact in zip(block.args, arguments or ()):
                 self._merge(argument, self._static_part(fact.type, "it may vary"))

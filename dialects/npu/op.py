@@ -74,7 +74,7 @@ class NpuOp(ShapeInferenceInterface, ABC):
     precision: ClassVar[Literal["matrix", "sensitive", "free"]] = "free"
     """What mixed precision does by default: go narrow, stay in f32, or whichever needs fewer casts."""
     made_of: ClassVar[tuple[str, ...]] = ()
-    """The primitives of a composite op, such as "exp". A device that promotes one promotes this op."""
+    """The primitives of a composite op, such as "exp". A device that promotes one promotes it."""
     onnx_type: ClassVar[tuple[str, str] | None] = None
     """Domain and op type, for an op of another package that stands for a custom ONNX op."""
     hidden_properties: ClassVar[tuple[str, ...]] = ()
@@ -107,7 +107,7 @@ class NpuOp(ShapeInferenceInterface, ABC):
         """
 
     def compute(self, *operands: Any, **unused: Any) -> Any:
-        """The kernel: arrays in, one array or a tuple or list of them out. It must not write to its operands."""
+        """The kernel: arrays in, an array or a sequence of them out. It never writes to its operands."""
         raise RunError("has no kernel, so it can't be run")
 
     def run(self, runtime: Runtime, operands: Sequence[Any]) -> Sequence[Any]:
@@ -310,7 +310,7 @@ class NpuOp(ShapeInferenceInterface, ABC):
 
 
 UNREACHABLE = "npu.unreachable"
-"""On a region's terminator: the branch would fail at the known sizes, so its shapes aren't checked."""
+"""On a region's terminator: it would fail at the known sizes, so its shapes aren't checked."""
 
 
 def is_unreachable(op: Operation | None) -> bool:

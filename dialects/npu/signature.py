@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from . import dtypes
 from .errors import OpError
 from .facts import Fact
-from .fields import REQUIRED, Input, OptionalInput, VariadicInput
+from .fields import REQUIRED, Input, VariadicInput
 from .text import count
 
 if TYPE_CHECKING:
@@ -69,7 +69,7 @@ def _check_operands(op: NpuOp) -> None:
         raise OpError(f"takes {_range_text(least, most, 'operand')}, not {len(inputs)}")
     if SKIPPED in op.properties:
         for index, value in enumerate(inputs):
-            if value is None and not isinstance(field := op.input_field(index), OptionalInput):
+            if value is None and not (field := op.input_field(index)).skippable:
                 raise OpError(f"operand {index} ('{field.name}') is required, so it can't be none")
 
 

@@ -127,9 +127,8 @@ def check_shape(shape: Sequence[Dim | None]) -> None:
         raise OpError(f"rank {len(shape)} is past the limit of {MAX_RANK}")
     for dim in shape:
         if isinstance(dim, int) and not 0 <= dim <= MAX_SIZE:
-            raise OpError(
-                f"the shape {shape_text(shape)} has a size that is {'negative' if dim < 0 else 'past 64 bits'}"
-            )
+            fault = "negative" if dim < 0 else "past 64 bits"
+            raise OpError(f"the shape {shape_text(shape)} has a size that is {fault}")
 
 
 def has_foreign_encoding(attribute: Attribute) -> bool:

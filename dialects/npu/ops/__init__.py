@@ -5,6 +5,7 @@ from . import (
     arithmetic,
     assembly,
     cast,
+    cast_like,
     constant,
     control,
     convolution,
@@ -33,6 +34,7 @@ from .activations import *
 from .arithmetic import *
 from .assembly import *
 from .cast import *
+from .cast_like import *
 from .constant import *
 from .control import *
 from .convolution import *
@@ -62,6 +64,7 @@ __all__ += activations.__all__
 __all__ += arithmetic.__all__
 __all__ += assembly.__all__
 __all__ += cast.__all__
+__all__ += cast_like.__all__
 __all__ += constant.__all__
 __all__ += control.__all__
 __all__ += convolution.__all__

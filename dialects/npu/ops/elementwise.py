@@ -12,6 +12,7 @@ from ..dtypes import BOOL, F32, F64, INDEX, DType
 from ..facts import MAX_TRACKED_ELEMENTS, Fact, Ratio
 from ..inference import Inference
 from ..op import NpuOp
+from ..sizes import Sizes
 
 SYMBOLIC_DTYPES = INDEX | {BOOL, F32, F64}
 """The element types that can carry a size unchanged."""
@@ -53,7 +54,7 @@ class ElementwiseOp(NpuOp, ABC):
         for fact in operands:
             assert fact.value is not None
             elements = np.broadcast_to(fact.value, shape).ravel().tolist()
-            columns.append([_exact(element) for element in elements])
+            columns.append([exact_item(element) for element in elements])
         items: list[Dim | Ratio] = []
         for row in zip(*columns):
             item = None
@@ -66,7 +67,7 @@ class ElementwiseOp(NpuOp, ABC):
         return Fact.of_items(result.dtype, shape, items)
 
 
-def _exact(element: Any) -> Dim | Ratio | None:
+def exact_item(element: Any) -> Dim | Ratio | None:
     """An element as something that size arithmetic can use without rounding."""
     if not isinstance(element, float):
         return int(element) if isinstance(element, bool) else element
@@ -82,7 +83,7 @@ def _exact(element: Any) -> Dim | Ratio | None:
     )
 
 
-def truncated_quotient(sizes: Inference, a: Dim, b: Dim) -> Dim | None:
+def truncated_quotient(sizes: Sizes, a: Dim, b: Dim) -> Dim | None:
     """`a / b` rounded toward zero."""
     if b == 0 or not (sizes.at_least(b, 0) or sizes.at_least(0, b)):
         return None
@@ -91,10 +92,10 @@ def truncated_quotient(sizes: Inference, a: Dim, b: Dim) -> Dim | None:
     return sizes.maximum(a, 0) // b - sizes.maximum(-a, 0) // b
 
 
-def is_positive(sizes: Inference, dim: Dim) -> Dim:
+def is_positive(sizes: Sizes, dim: Dim) -> Dim:
     """1 where `dim > 0`, else 0."""
     return 1 if sizes.at_least(dim, 1) else sizes.minimum(sizes.maximum(dim, 0), 1)
 
 
-def is_nonzero(sizes: Inference, dim: Dim) -> Dim:
+def is_nonzero(sizes: Sizes, dim: Dim) -> Dim:
     return 1 if sizes.differ(dim, 0) else sizes.minimum(sizes.maximum(dim, -dim), 1)

@@ -1,3 +1,77 @@
 """Ops that the dialect carries without defining them."""
 
-__all__: list[str] = []
+from collections.abc import Sequence
+from typing import Any
+
+from xdsl.dialects.builtin import DictionaryAttr
+
+from ..errors import OpError, RunError
+from ..facts import Fact
+from ..fields import AttributeProperty, StringProperty, StringsProperty, VariadicInput
+from ..graphs import blocks_of
+from ..inference import Inference
+from ..op import Runtime
+from .control import RegionOp
+
+__all__ = ["CompositeOp", "OpaqueOp"]
+
+
+class CarriedOp(RegionOp):
+    """An ONNX node that export writes back as it was read."""
+
+    values = VariadicInput(None, least=0, skippable=True)
+    op_type = StringProperty()
+    domain = StringProperty("")
+    overload = StringProperty("")
+    parameters = AttributeProperty(DictionaryAttr, "a dictionary of the node's attributes").optional()
+    sealed = True
+
+    @property
+    def full_type(self) -> str:
+        return f"{self.domain}.{self.op_type}" if self.domain else self.op_type
+
+
+class OpaqueOp(CarriedOp):
+    """An ONNX op that the dialect doesn't define. Its result types are taken as declared.
+
+    `parameters` holds its attributes, and `graphs` names the attribute that each region stands for.
+    """
+
+    name = "npu.opaque"
+    graphs = StringsProperty(())
+    region_names = None
+
+    @property
+    def is_pure(self) -> bool:
+        draws = self.op_type.startswith("Random") or self.op_type in ("Bernoulli", "Dropout", "Multinomial")
+        return self.domain in ("", "ai.onnx.ml") and not draws and super().is_pure
+
+    def infer(self, sizes: Inference, *values: Fact | None) -> Sequence[Fact]:
+        if len(self.graphs) != len(self.regions):
+            raise OpError(f"'graphs' has {len(self.graphs)} names for {len(self.regions)} regions")
+        for block in blocks_of(self):
+            sizes.region_facts(block)
+        reason = f"the dialect doesn't define {self.full_type}"
+        return [sizes.declared(result.type, reason) for result in self.results]
+
+    def run(self, runtime: Runtime, operands: Sequence[Any]) -> Sequence[Any]:
+        types = ", ".join(str(value.type) for value in self.inputs if value is not None)
+        raise RunError(f"can't run {self.full_type}: the dialect doesn't define it{types and ' on '}{types}")
+
+
+class CompositeOp(CarriedOp):
+    """A standard ONNX op that is defined by a function. It is inferred and run through its region.
+
+    The region takes the operands that are present. Export writes the one node, not the region.
+    """
+
+    name = "npu.composite"
+    region_names = ("body",)
+
+    def infer(self, sizes: Inference, *values: Fact | None) -> Sequence[Fact]:
+        present = [value for value in values if value is not None]
+        self.check_block(self.regions[0].block, "the body", len(present), len(self.results))
+        return sizes.region_facts(self.regions[0].block, present)
+
+    def run(self, runtime: Runtime, operands: Sequence[Any]) -> Sequence[Any]:
+        return runtime.run_block(self.regions[0].block, [array for array in operands if array is not None])
