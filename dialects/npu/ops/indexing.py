@@ -64,15 +64,13 @@ def _check_elementwise_indices(sizes: Sizes, data: Shape | None, indices: Shape 
         )
     for other, (room, wanted) in enumerate(zip(data, indices)):
         if other != axis and sizes.at_least(wanted, room + 1):
-            raise OpError(
-                f"indices of shape {shape_text(indices)} reach past data of shape {shape_text(data)} on axis {other}"
-            )
+            raise OpError(f"indices {shape_text(indices)} reach past data {shape_text(data)} on axis {other}")
 
 
 def _coordinates(data: Array, indices: Array, axis: int) -> tuple[Array, ...]:
     """Where each index points: its own coordinates, but for the one along `axis`."""
     _check_elementwise_indices(Sizes(), data.shape, indices.shape, axis)
-    coordinates: list[Array] = list(np.indices(indices.shape, np.intp, sparse=True))
+    coordinates: list[Array] = list(np.ix_(*map(range, indices.shape)))
     coordinates[axis] = _positions(indices, data.shape[axis], axis % data.ndim)
     return tuple(coordinates)
 
@@ -86,7 +84,7 @@ def _indexed_shape(sizes: Sizes, data: Shape | None, indices: Shape | None, batc
         return None
     if batch + depth > len(data):
         raise OpError(
-            f"an index has {depth} coordinates, but data of shape {shape_text(data)} has room for {len(data) - batch}"
+            f"an index has {depth} coordinates, but data {shape_text(data)} has room for {len(data) - batch}"
         )
     return (*indices[:-1], *data[batch + depth :])
 
@@ -147,7 +145,7 @@ class GatherNDOp(NpuOp):
                 and (tuples % batches if batches else tuples)
             ):
                 raise OpError(
-                    f"the batch sizes of data {shape_text(data)} and indices {shape_text(indices)} don't match"
+                    f"the batches of data {shape_text(data)} and indices {shape_text(indices)} don't match"
                 )
         return shape
 
@@ -302,7 +300,7 @@ class TriluOp(NpuOp):
 
     def compute(self, input: Array, k: Array | None) -> Array:
         rows, columns = input.shape[-2:]
-        diagonals = np.arange(columns) - np.arange(rows)[:, None]
+        diagonals: Array = np.add.outer(-np.arange(rows), np.arange(columns))
         first = 0 if k is None else k.item()
         return np.where(
             diagonals >= first if self.upper else diagonals <= first, input, np.zeros((), input.dtype)

@@ -28,10 +28,10 @@ def matmul_shape(sizes: Sizes, a: Shape | None, b: Shape | None) -> Shape | None
         raise OpError("a scalar can't be multiplied as a matrix; both operands must have rank 1 or more")
     if a is None or b is None:
         return None
-    inner = b[-2] if len(b) > 1 else b[0]
+    inner, *columns = b[-2:]
     sizes.equal(a[-1], inner, f"the inner sizes of {shape_text(a)} and {shape_text(b)}")
     batch = sizes.broadcast_shapes(a[:-2], b[:-2]) or ()
-    return (*batch, *a[-2:-1], *(b[-1:] if len(b) > 1 else ()))
+    return (*batch, *a[-2:-1], *columns)
 
 
 def matmul(a: Array, b: Array) -> Array:
@@ -195,10 +195,11 @@ def _extents(sizes: Sizes, subscripts: Subscripts, shapes: Sequence[Sequence[Dim
         for label, dim in own.items():
             before = extents.get(label, 1)
             try:
-                (extents[label],) = sizes.broadcast_shapes((before,), (dim,)) or ()
+                extents.update(zip((label,), sizes.broadcast_shapes((before,), (dim,)) or ()))
             except OpError:
+                written = label if label.isalpha() else _ELLIPSIS
                 raise OpError(
-                    f"'{label if label.isalpha() else _ELLIPSIS}' has size {dim_text(dim)} in operand {index}, "
+                    f"'{written}' has size {dim_text(dim)} in operand {index}, "
                     f"but {dim_text(before)} in an earlier one"
                 ) from None
     return extents

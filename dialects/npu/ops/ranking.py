@@ -55,7 +55,7 @@ class TopKOp(NpuOp):
 
 
 class CumSumOp(NpuOp):
-    """The running sum along `axis`. `exclusive` leaves out each element itself; `reverse` starts at the end."""
+    """The running sum along `axis`. `exclusive` omits each element itself; `reverse` starts at the end."""
 
     name = "npu.cum_sum"
     x = Input(NUMERIC)
