@@ -12,6 +12,7 @@ from ..facts import MAX_TRACKED_ELEMENTS, Fact, Shape
 from ..inference import Inference
 from ..limits import MAX_RANK
 from ..op import NpuOp
+from ..types import shape_text
 
 UNRANKED = "an operand's rank is unknown"
 
@@ -25,6 +26,18 @@ def shape_of_rank(sizes: Inference, fact: Fact, rank: int, what: str) -> Shape:
 def require_shape(sizes: Inference, fact: Fact | None, shape: Sequence[Dim], what: str) -> None:
     if fact is not None:
         sizes.unify_shapes(fact.shape, tuple(shape), f"{what} and what the other operands call for")
+
+
+def stretch_to(sizes: Inference, shape: Shape | None, operand: Fact | None, what: str) -> None:
+    """`operand` broadcasts to `shape`, which itself doesn't stretch."""
+    if shape is None or operand is None or operand.shape is None:
+        return
+    pairs = zip(reversed(shape), reversed(operand.shape))
+    fits = all(sizes.unify(whole, part) is not None for whole, part in pairs if sizes.differ(part, 1))
+    if not fits or len(operand.shape) > len(shape):
+        raise OpError(
+            f"{what} has shape {shape_text(operand.shape)}, which doesn't broadcast to {shape_text(shape)}"
+        )
 
 
 def require_channels(fact: Fact, what: str) -> None:
@@ -58,10 +71,14 @@ def check_arrays(op: NpuOp, *arrays: Array | None) -> None:
         raise RunError(error.message) from None
 
 
-def _fact_of(array: Array) -> Fact:
+def dtype_of_array(array: Array) -> DType:
     dtype = dtype_of_numpy(array.dtype)
     assert dtype is not None
-    return Fact(dtype, array.shape, array if array.size <= MAX_TRACKED_ELEMENTS else None)
+    return dtype
+
+
+def _fact_of(array: Array) -> Fact:
+    return Fact(dtype_of_array(array), array.shape, array if array.size <= MAX_TRACKED_ELEMENTS else None)
 
 
 def along(vector: Any, axis: int, rank: int) -> Array:

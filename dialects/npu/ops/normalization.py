@@ -12,8 +12,15 @@ from ..fields import BoolProperty, FloatProperty, Input, IntProperty, OptionalIn
 from ..inference import Inference
 from ..limits import MAX_RANK
 from ..op import NpuOp
-from ..types import shape_text
-from .layers import along, check_arrays, dtype_of_code, require_channels, require_positive, require_shape
+from .layers import (
+    along,
+    check_arrays,
+    dtype_of_code,
+    require_channels,
+    require_positive,
+    require_shape,
+    stretch_to,
+)
 
 __all__ = [
     "BatchNormalizationOp",
@@ -111,18 +118,6 @@ class _NormalizationOp(NpuOp):
         return _scale_and_shift(centred.reshape(x.shape), along(scale, 1, x.ndim), along(bias, 1, x.ndim))
 
 
-def _stretch_to(sizes: Inference, shape: Shape | None, operand: Fact | None, what: str) -> None:
-    """`operand` broadcasts to `shape`, which itself doesn't stretch."""
-    if shape is None or operand is None or operand.shape is None:
-        return
-    pairs = zip(reversed(shape), reversed(operand.shape))
-    fits = all(sizes.unify(whole, part) is not None for whole, part in pairs if sizes.differ(part, 1))
-    if not fits or len(operand.shape) > len(shape):
-        raise OpError(
-            f"{what} has shape {shape_text(operand.shape)}, which doesn't broadcast to {shape_text(shape)}"
-        )
-
-
 class _TrailingAxesOp(_NormalizationOp):
     scale = Input(FLOAT)
     axis = IntProperty(-1)
@@ -132,7 +127,7 @@ class _TrailingAxesOp(_NormalizationOp):
         if x.shape is None:
             return None
         axis = normalize_axis(self.axis, len(x.shape))
-        _stretch_to(sizes, x.shape, scale, "'scale'")
+        stretch_to(sizes, x.shape, scale, "'scale'")
         return x.shape[:axis] + (1,) * (len(x.shape) - axis)
 
 
@@ -149,7 +144,7 @@ class LayerNormalizationOp(_TrailingAxesOp):
 
     def infer(self, sizes: Inference, x: Fact, scale: Fact, bias: Fact | None) -> Sequence[Fact]:
         shape = self._statistics_shape(sizes, x, scale)
-        _stretch_to(sizes, x.shape, bias, "'bias'")
+        stretch_to(sizes, x.shape, bias, "'bias'")
         if len(self.results) == 1:
             return (x.reshaped(x.shape),)
         statistic = Fact(dtype_of_code(self.stash_type, FLOAT, "stash_type"), shape)
@@ -240,7 +235,7 @@ class InstanceNormalizationOp(_NormalizationOp):
 
 
 class GroupNormalizationOp(_NormalizationOp):
-    """Standardizes each of a sample's `num_groups` groups of channels, then scales and shifts each channel."""
+    """Standardizes a sample's channels in `num_groups` groups, then scales and shifts each channel."""
 
     name = "npu.group_normalization"
     scale = Input(FLOAT)
@@ -255,8 +250,8 @@ class GroupNormalizationOp(_NormalizationOp):
             channels = x.shape[1]
             if isinstance(channels, int) and channels % self.num_groups:
                 raise OpError(f"{channels} channels don't divide into {self.num_groups} groups")
-            _stretch_to(sizes, (channels,), scale, "'scale'")
-            _stretch_to(sizes, (channels,), bias, "'bias'")
+            stretch_to(sizes, (channels,), scale, "'scale'")
+            stretch_to(sizes, (channels,), bias, "'bias'")
         return x.reshaped(x.shape)
 
     def compute(self, x: Array, scale: Array, bias: Array) -> Array:

@@ -124,7 +124,7 @@ class MaxPoolOp(_PoolOp):
         peaks = _fold_taps(np.maximum, view, kernel)
         if len(self.results) == 1:
             return (peaks,)
-        places = np.arange(x.size).reshape(x.shape)
+        places: Array = np.reshape(np.arange(x.size, dtype=np.int64), x.shape)
         if self.storage_order:
             flipped = places.reshape(*x.shape[:2], *x.shape[:1:-1])
             places = flipped.transpose(0, 1, *range(x.ndim - 1, 1, -1))
@@ -150,7 +150,8 @@ class AveragePoolOp(_PoolOp):
         kernel, (slides, counts) = self.kernel_shape, self._geometry(x)
         divisor = np.ones((), x.dtype)
         for axis, (taps, slide, count) in enumerate(zip(kernel, slides, counts), 2):
-            places = np.arange(count)[:, None] * slide.stride + np.arange(taps) * slide.dilation
+            starts: Array = np.arange(count, dtype=np.int64) * slide.stride
+            places = starts[:, None] + np.arange(taps, dtype=np.int64) * slide.dilation
             start, end = slide.before, slide.before + x.shape[axis]
             if self.count_include_pad:
                 start, end = 0, end + slide.after

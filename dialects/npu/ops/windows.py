@@ -44,7 +44,7 @@ class WindowOp(NpuOp, ABC):
         return self.auto_pad.startswith("SAME")
 
     def slides(self, rank: int) -> list[Slide]:
-        """One for each of `rank` spatial axes. The padding of the SAME modes depends on sizes, and is 0 here."""
+        """One for each spatial axis. The padding of the SAME modes depends on sizes, and is 0 here."""
         self.per_axis("kernel_shape", rank, 1)
         pads = self.pads or (0,) * 2 * rank
         if len(pads) != 2 * rank:
@@ -116,7 +116,7 @@ def windows(
     *,
     writeable: bool = False,
 ) -> Array:
-    """A view of the padded `x`, whose spatial axes are replaced by those of the kernel and then of the result."""
+    """A view of the padded `x`, with the kernel's axes and then the result's in place of its spatial ones."""
     rank = len(kernel)
     reach = [
         max(n - 1, 0) * slide.stride + slide.span(taps) for taps, slide, n in zip(kernel, slides, counts)
