@@ -34,6 +34,10 @@ class Observer:
         """Nothing will read `value` again."""
 
 
+def contiguous(array: Array | None) -> Array | None:
+    return None if array is None else np.asarray(array, order="C")
+
+
 class _Step(NamedTuple):
     op: Operation
     run: Callable[[_Frame, Sequence[Any]], Sequence[Any]]
@@ -47,12 +51,15 @@ class Interpreter:
     """Runs one function, as often as wanted. The function must not change in between.
 
     Ops run in the order of the text, which the verifier has shown to honour data and control edges.
-    With `keep_weights`, weights are read once rather than on each run.
+    With `keep_weights`, weights are read once rather than on each run. With `reproducible`, each operand
+    is made contiguous first, because NumPy's order of summation, and so its rounding, depends on strides.
     """
 
-    def __init__(self, function: FuncOp, *, keep_weights: bool = False, seed: int = 0) -> None:
+    def __init__(
+        self, function: FuncOp, *, keep_weights: bool = False, reproducible: bool = False, seed: int = 0
+    ) -> None:
         self.function = function
-        self._program = Program(keep_weights)
+        self._program = Program(keep_weights, reproducible)
         self._seed = seed
 
     def run(self, inputs: Mapping[str, Any], observer: Observer | None = None) -> dict[str, Array]:
@@ -69,8 +76,9 @@ class Interpreter:
 class Program:
     """The steps of each block, worked out on first use."""
 
-    def __init__(self, keep_weights: bool = False) -> None:
+    def __init__(self, keep_weights: bool = False, reproducible: bool = False) -> None:
         self._keep_weights = keep_weights
+        self._reproducible = reproducible
         self._steps: dict[Block, list[_Step]] = {}
 
     def steps(self, block: Block) -> list[_Step]:
@@ -98,6 +106,8 @@ class Program:
                 results = op.evaluate(())
                 return lambda frame, operands: results
             dtypes = [spec_of(result.type).dtype for result in op.results]
+            if self._reproducible and not op.moves_data:
+                return lambda frame, operands: op.evaluate(list(map(contiguous, operands)), dtypes)
             return lambda frame, operands: op.evaluate(operands, dtypes)
         if op.name == "tensor.cast":
             return lambda frame, operands: operands

@@ -1,7 +1,14 @@
-"""npu-opt."""
+"""The entry point of npu-opt."""
 
-from xdsl.xdsl_opt_main import xDSLOptMain
+from collections.abc import Sequence
+
+from .startup import start
 
 
-def main() -> None:
-    xDSLOptMain().run()
+def main(arguments: Sequence[str] | None = None) -> int:
+    def command() -> int:
+        from .optimizer import NpuOptMain
+
+        return NpuOptMain(args=arguments).run_to_status()
+
+    return start(command)

@@ -7,6 +7,8 @@ from xdsl.utils.exceptions import DiagnosticException, VerifyException
 
 from .locations import describe_op
 
+_CONTEXT = 80
+
 
 class NpuError(DiagnosticException):
     """Bad input, with the op at fault where there is one."""
@@ -15,6 +17,7 @@ class NpuError(DiagnosticException):
         super().__init__(message)
         self.message = message
         self.op = op
+        self.file: str | None = None
 
     def at(self, op: Operation) -> Self:
         """Blame `op`, unless an op nested in it is blamed already."""
@@ -22,8 +25,13 @@ class NpuError(DiagnosticException):
             self.op = op
         return self
 
-    def __str__(self) -> str:
+    @property
+    def problem(self) -> str:
+        """The op and the message, without the file."""
         return self.message if self.op is None else f"{describe_op(self.op)}: {self.message}"
+
+    def __str__(self) -> str:
+        return self.problem if self.file is None else f"{self.file}: {self.problem}"
 
 
 class OpError(NpuError, VerifyException):
@@ -40,3 +48,26 @@ class FileError(NpuError):
 
 class LimitError(NpuError):
     """Input is past one of the stated limits."""
+
+
+class SourceError(FileError):
+    """Text that can't be parsed."""
+
+    def __init__(self, message: str, file: str, text: str, position: int, first_line: int = 1) -> None:
+        super().__init__(message)
+        position = min(position, len(text))
+        start, end = text.rfind("\n", 0, position) + 1, text.find("\n", position)
+        self.file = file
+        self.line = text.count("\n", 0, position) + first_line
+        self.column = position - start + 1
+        self.line_text = text[start : len(text) if end < 0 else end]
+
+    def __str__(self) -> str:
+        return f"{self.file}:{self.line}:{self.column}: error: {self.message}\n{caret(self.line_text, self.column)}"
+
+
+def caret(line: str, column: int) -> str:
+    """The line, or the part of a long one around `column`, and a mark under that column."""
+    start = max(column - 1 - _CONTEXT, 0) if len(line) > 2 * _CONTEXT else 0
+    shown = "".join(c if c.isprintable() else " " for c in line[start : start + 2 * _CONTEXT])
+    return f"{shown}\n{' ' * (column - 1 - start)}^"

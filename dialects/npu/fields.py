@@ -89,6 +89,7 @@ class Property(ABC, Generic[_T]):
 
     name: str
     description: str
+    kind: type[Any]
 
     def __init__(self, default: _T = REQUIRED, *, choices: Sequence[_T] = ()) -> None:
         self.default = default
@@ -112,6 +113,10 @@ class Property(ABC, Generic[_T]):
             return self
         attribute = op.properties.get(self.name)
         return self.default if attribute is None else self.read(attribute)
+
+    def admits(self, value: object) -> bool:
+        """Whether `encode` can take this Python value."""
+        return isinstance(value, self.kind)
 
     def read(self, attribute: Attribute) -> _T:
         if (value := self.decode(attribute)) is None:
@@ -172,6 +177,7 @@ def _string_attr(value: str) -> Attribute:
 
 class IntProperty(Property[int]):
     description = "a 64-bit integer"
+    kind = int
 
     def decode(self, attribute: Attribute) -> int | None:
         return _int_of(attribute)
@@ -182,6 +188,7 @@ class IntProperty(Property[int]):
 
 class BoolProperty(Property[bool]):
     description = "true or false"
+    kind = int
     _ATTRIBUTES = tuple(builtin.IntegerAttr.from_bool(value) for value in (False, True))
 
     def decode(self, attribute: Attribute) -> bool | None:
@@ -198,6 +205,7 @@ class FloatProperty(Property[float]):
     """An f32, as in ONNX."""
 
     description = "a number"
+    kind = float
 
     def __init__(self, default: float = REQUIRED) -> None:
         super().__init__(float(np.float32(default)) if isinstance(default, float) else default)
@@ -217,6 +225,7 @@ class FloatProperty(Property[float]):
 
 class StringProperty(Property[str]):
     description = "a string"
+    kind = str
 
     def decode(self, attribute: Attribute) -> str | None:
         return text_of(attribute)
@@ -234,6 +243,9 @@ class _ListProperty(Property[tuple[_T, ...]]):
     @cached_property
     def _element(self) -> Property[_T]:
         return self.element_kind()
+
+    def admits(self, value: object) -> bool:
+        return isinstance(value, tuple) and all(map(self._element.admits, cast(tuple[object, ...], value)))
 
     def decode(self, attribute: Attribute) -> tuple[_T, ...] | None:
         if (elements := _elements(attribute)) is None:
@@ -280,7 +292,7 @@ class AttributeProperty(Property[_A]):
         self.description = description
 
     def decode(self, attribute: Attribute) -> _A | None:
-        return attribute if isinstance(attribute, self.kind) else None
+        return cast(_A, attribute) if self.admits(attribute) else None
 
     def encode(self, value: _A) -> Attribute:
         return value

@@ -1,5 +1,7 @@
 """Writes inferred facts into the types of a graph."""
 
+from collections.abc import Iterable
+
 from xdsl.dialects.builtin import UnitAttr
 from xdsl.dialects.func import CallOp, ReturnOp
 from xdsl.ir import Operation
@@ -7,9 +9,9 @@ from xdsl.ir import Operation
 from .editing import Editor, Pattern, apply_patterns
 from .graphs import blocks_of
 from .inference import Inference
-from .op import UNREACHABLE, NpuOp
+from .op import UNREACHABLE, NpuOp, set_type_in_place
 from .retyping import set_type, tensor_cast
-from .types import spec_of, tensor_type
+from .types import has_foreign_encoding, spec_of, tensor_type
 
 _MAX_ROUNDS = 4
 
@@ -50,6 +52,17 @@ class MapCallResults(Pattern):
                 for use in uses:
                     use.operation.operands[use.index] = mapped
                 set_type(mapped, fact.type, edit.rewriter)
+
+
+def forget_symbols(moved: Iterable[Operation]) -> None:
+    """Drop the symbols from the types of ops that leave the scope in which those meant something."""
+    for op in moved:
+        for value in (*op.results, *(argument for block in blocks_of(op) for argument in block.args)):
+            dtype, shape = spec_of(value.type)
+            if shape is not None and not has_foreign_encoding(value.type):
+                set_type_in_place(
+                    value, tensor_type(dtype, [d if isinstance(d, int) else None for d in shape])
+                )
 
 
 def mark_unreachable(facts: Inference) -> None:

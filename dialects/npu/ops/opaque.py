@@ -54,9 +54,12 @@ class OpaqueOp(CarriedOp):
         reason = f"the dialect doesn't define {self.full_type}"
         return [sizes.declared(result.type, reason) for result in self.results]
 
-    def run(self, runtime: Runtime, operands: Sequence[Any]) -> Sequence[Any]:
+    def refusal(self) -> RunError:
         types = ", ".join(str(value.type) for value in self.inputs if value is not None)
-        raise RunError(f"can't run {self.full_type}: the dialect doesn't define it{types and ' on '}{types}")
+        return RunError(f"can't run {self.full_type}: the dialect doesn't define it{types and ' on '}{types}")
+
+    def run(self, runtime: Runtime, operands: Sequence[Any]) -> Sequence[Any]:
+        raise self.refusal()
 
 
 class CompositeOp(CarriedOp):

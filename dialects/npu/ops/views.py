@@ -73,6 +73,9 @@ class ReshapeOp(ReshapingOp):
             if isinstance(total, int) and isinstance(given, int) and (total % given if given else total):
                 raise OpError(problem)
             rest = sizes.resolve(total // given) if given != 0 else None
+        for size in known if -1 in target else ():
+            # A size of 0 would leave the -1 open, which runtimes refuse.
+            sizes.assume_at_least(size, 1)
         reason = "the shape is read from a tensor's elements"
         return data.reshaped(
             s if s is not None else sizes.fresh(reason) if rest is None else rest for s in result
@@ -97,10 +100,6 @@ class ReshapeOp(ReshapingOp):
             target = [size or data.shape[index] for index, size in enumerate(target)]
         if min(target, default=0) < -1:
             raise OpError(f"the shape {target} has a negative size")
-        if -1 in target and 0 in target and not data.size:
-            # The 0 leaves the -1 open. Like onnxruntime, settle it from the sizes that aren't 0.
-            total, given = (math.prod(size for size in sizes if size > 0) for sizes in (data.shape, target))
-            target[target.index(-1)] = total // given
         return data.reshape(target)
 
 

@@ -1,0 +1,108 @@
+"""Reading text as people save it, and writing files so that a fault loses nothing."""
+
+import codecs
+import filecmp
+import os
+import stat
+from collections.abc import Generator, Iterable
+from contextlib import contextmanager, suppress
+from itertools import count
+from pathlib import Path
+from typing import BinaryIO
+
+from ..dialects.npu.errors import FileError, SourceError
+
+_MARKS = (
+    (codecs.BOM_UTF32_LE, "utf-32"),
+    (codecs.BOM_UTF32_BE, "utf-32"),
+    (codecs.BOM_UTF16_LE, "utf-16"),
+    (codecs.BOM_UTF16_BE, "utf-16"),
+)
+
+
+def decode_text(raw: bytes, name: str) -> str:
+    """UTF-8, or whatever a byte-order mark says, with any line endings."""
+    encoding = next((encoding for mark, encoding in _MARKS if raw.startswith(mark)), "utf-8-sig")
+    try:
+        text = raw.decode(encoding)
+    except UnicodeDecodeError as error:
+        problem = f"byte 0x{error.object[error.start]:02X} is not UTF-8 text; save the file as UTF-8"
+        before = error.object[: error.start].decode(error.encoding, "replace")
+        raise SourceError(
+            problem, name, error.object.decode(error.encoding, "replace"), len(before)
+        ) from None
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+@contextmanager
+def reading(path: Path) -> Generator[BinaryIO]:
+    try:
+        with path.open("rb") as file:
+            yield file
+    except OSError as error:
+        raise FileError(f"can't read '{path}': {error.strerror or error}") from None
+
+
+class Staging:
+    """Files that are written under temporary names beside `path`, and renamed only once all are whole."""
+
+    def __init__(self, path: Path) -> None:
+        self.is_file = not _is_stream(path)
+        self.path = Path(os.path.realpath(path)) if self.is_file and os.path.islink(path) else path
+        self._temporary: list[Path] = []
+        self._companions: list[tuple[Path, Path]] = []
+
+    def create(self) -> tuple[BinaryIO, Path]:
+        for attempt in count():
+            temporary = self.path.with_name(f".npu-{os.getpid()}-{attempt}.tmp")
+            with suppress(FileExistsError):
+                file = temporary.open("xb")
+                self._temporary.append(temporary)
+                return file, temporary
+        raise AssertionError
+
+    def name_companion(self, temporary: Path, names: Iterable[str], *, overwrite: bool = False) -> str:
+        """Choose the first name that is free or holds the same bytes, so no other model loses its weights."""
+        for name in names:
+            target = self.path.with_name(name)
+            if overwrite or not os.path.lexists(target):
+                self._companions.append((temporary, target))
+            elif not (target.is_file() and filecmp.cmp(temporary, target, shallow=False)):
+                continue
+            return name
+        raise AssertionError
+
+    def commit(self, temporary: Path) -> None:
+        with suppress(FileNotFoundError):
+            temporary.chmod(stat.S_IMODE(self.path.stat().st_mode))
+        # The main file goes last, so it never points at weights that aren't there.
+        for source, target in (*self._companions, (temporary, self.path)):
+            source.replace(target)
+
+    def discard(self) -> None:
+        for temporary in self._temporary:
+            temporary.unlink(missing_ok=True)
+
+
+def _is_stream(path: Path) -> bool:
+    return os.path.exists(path) and not os.path.isfile(path) and not os.path.isdir(path)
+
+
+@contextmanager
+def writing(path: Path) -> Generator[tuple[BinaryIO, Staging]]:
+    """Either the old file remains or the whole new one does. A device or a pipe is written directly."""
+    staging = Staging(path)
+    try:
+        if path.is_dir():
+            raise FileError(f"can't write '{path}': it is a folder")
+        file, temporary = staging.create() if staging.is_file else (path.open("wb"), None)
+        with file:
+            yield file, staging
+        if temporary is not None:
+            staging.commit(temporary)
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        raise FileError(f"can't write '{path}': {error.strerror or error}; it is left as it was") from None
+    finally:
+        staging.discard()

@@ -1,0 +1,144 @@
+"""Prints a module, and saves it with its weights."""
+
+import hashlib
+import os
+import zlib
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from io import StringIO
+from pathlib import Path
+from typing import IO, cast
+
+from xdsl.dialects.builtin import ArrayAttr, DictionaryAttr, ModuleOp, TensorType
+from xdsl.ir import Attribute, Dialect, Operation, SSAValue
+from xdsl.printer import Printer
+
+from ...dialects.npu.constants import RelocatingPrinter, TensorAttr, WeightsPlace
+from ...dialects.npu.data import InlineData, TensorData
+from ...dialects.npu.locations import Origin
+from ...dialects.npu.op import NpuOp
+from ...dialects.npu.text import quote
+from ..files import Staging, writing
+
+_ALIGNMENT = 64
+
+
+@dataclass(frozen=True)
+class Style:
+    generic: bool = False
+    properties_as_attributes: bool = False
+    debuginfo: bool = False
+    highlight: bool = False
+
+
+class _NamingPrinter(RelocatingPrinter):
+    """Prints each op's ONNX names, and text as text."""
+
+    def __init__(self, stream: IO[str], style: Style, places: Mapping[TensorData, WeightsPlace]) -> None:
+        super().__init__(stream, style.generic, style.properties_as_attributes, style.debuginfo)
+        self.places = places
+        self._type_texts: dict[int, tuple[Attribute, str]] = {}
+
+    def print_op(self, op: Operation) -> None:
+        if isinstance(op, NpuOp) and not self.print_generic_format and not self.print_debuginfo:
+            self._print_results(op)
+            self.print_string(op.name)
+            op.print(self)
+        elif isinstance(op, NpuOp) and self.print_properties_as_attributes:
+            # Only IRDL ops get their properties back from the attribute dictionary.
+            self.print_properties_as_attributes = False
+            super().print_op(op)
+            self.print_properties_as_attributes = True
+        else:
+            super().print_op(op)
+        if not self.print_debuginfo and (names := Origin.of(op.location).names_text()):
+            self.print_string(f" loc({names})")
+
+    def print_string_literal(self, string: str) -> None:
+        self.print_string(quote(string))
+
+    def print_ssa_value(self, value: SSAValue) -> str:
+        if (hint := value.name_hint) and value not in self._ssa_values:
+            # xDSL would give the second %x the name of a value whose own hint is x_1.
+            taken, name = self.ssa_names, hint
+            while name in taken:
+                name = f"{hint}_{taken[hint]}"
+                taken[hint] += 1
+            taken[name], self._ssa_values[value] = 1, name
+        return super().print_ssa_value(value)
+
+    def print_attribute(self, attribute: Attribute) -> None:
+        if type(attribute) is not TensorType:
+            super().print_attribute(attribute)
+            return
+        tensor = cast(Attribute, attribute)
+        if (known := self._type_texts.get(id(tensor))) is None:
+            known = self._type_texts[id(tensor)] = tensor, str(tensor)
+        self.print_string(known[1])
+
+
+def _printer_class(style: Style) -> type[_NamingPrinter]:
+    if not style.highlight:
+        return _NamingPrinter
+    from xdsl.syntax_printer import SyntaxPrinter
+
+    return type("HighlightingPrinter", (_NamingPrinter, SyntaxPrinter), {"print_op": SyntaxPrinter.print_op})
+
+
+def print_mlir(
+    module: ModuleOp,
+    style: Style | None = None,
+    dialects: Iterable[Dialect] = (),
+    places: Mapping[TensorData, WeightsPlace] | None = None,
+) -> str:
+    """The module as text. A weight that is in a file is printed as a reference to that file."""
+    stream, style = StringIO(), style or Style()
+    printer: Printer = _printer_class(style)(stream, style, places or {})
+    printer.print_op(module)
+    printer.print_metadata(dialects)
+    return stream.getvalue() + "\n"
+
+
+def _weights_in(attributes: Iterable[Attribute]) -> Iterator[TensorData]:
+    for attribute in attributes:
+        if isinstance(attribute, TensorAttr):
+            if not isinstance(attribute.data, InlineData):
+                yield attribute.data
+        elif isinstance(attribute, DictionaryAttr):
+            yield from _weights_in(attribute.data.values())
+        elif isinstance(attribute, ArrayAttr):
+            yield from _weights_in(cast(ArrayAttr[Attribute], attribute).data)
+
+
+def write_weights(modules: Sequence[ModuleOp], staging: Staging) -> dict[TensorData, WeightsPlace]:
+    """Stream every weight to one file, which is named after its digest so that it never replaces another."""
+    ops = (op for module in modules for op in module.walk())
+    weights = dict.fromkeys(
+        d for op in ops for d in _weights_in((*op.properties.values(), *op.attributes.values()))
+    )
+    if not weights:
+        return {}
+    digest, position = hashlib.sha256(), 0
+    found: dict[TensorData, tuple[int, int]] = {}
+    file, temporary = staging.create()
+    with file:
+        for data in weights:
+            padding, checksum = bytes(-position % _ALIGNMENT), 0
+            file.write(padding)
+            digest.update(padding)
+            for chunk in data.chunks():
+                file.write(chunk)
+                digest.update(chunk)
+                checksum = zlib.crc32(chunk, checksum)
+            found[data] = position + len(padding), checksum
+            position += len(padding) + data.nbytes
+    name = staging.name_companion(
+        temporary, [f"{staging.path.stem}.{digest.hexdigest()[:16]}.weights"], overwrite=True
+    )
+    return {data: WeightsPlace(name, *place) for data, place in found.items()}
+
+
+def save_mlir(module: ModuleOp, path: str | os.PathLike[str], *, generic: bool = False) -> None:
+    """Write the text, and any weights to `NAME.DIGEST.weights` beside it."""
+    with writing(Path(path)) as (file, staging):
+        file.write(print_mlir(module, Style(generic), places=write_weights([module], staging)).encode())

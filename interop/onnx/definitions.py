@@ -1,0 +1,68 @@
+"""What ONNX itself knows about an op that the dialect lacks. Only this needs the whole onnx package."""
+
+from collections.abc import Mapping
+from importlib import import_module
+from typing import Any
+
+from xdsl.ir import Attribute
+
+from ...dialects.npu.dims import Dim, Expr, python_text
+from ...dialects.npu.types import spec_of
+from .nodes import Node, write_attribute
+from .protos import pb
+from .value_types import UNKNOWN_TYPE, read_type, write_type
+
+
+def _as_proto(node: Node) -> pb.NodeProto:
+    proto = pb.NodeProto(op_type=node.op_type, domain=node.domain, input=node.inputs, output=node.outputs)
+    for name, value in node.attributes.items():
+        write_attribute(proto.attribute.add(), name, value)
+    return proto
+
+
+def function_body(node: Node, opset: int, types: Mapping[str, Attribute]) -> pb.FunctionProto | None:
+    """The function that defines a standard op, with its attributes' defaults, for these input types."""
+    schema = import_module("onnx.defs").get_schema(node.op_type, opset)
+    fixed = schema.function_opset_versions
+    versions: list[int] = fixed or schema.context_dependent_function_opset_versions
+    version = max((version for version in versions if version <= opset), default=min(versions))
+    try:
+        if fixed:
+            serialised = schema.get_function_with_opset_version(version)
+        else:
+            inputs = [write_type(types.get(name, UNKNOWN_TYPE)).SerializeToString() for name in node.inputs]
+            call = _as_proto(node).SerializeToString()
+            serialised = schema.get_context_dependent_function_with_opset_version(version, call, inputs)
+    except Exception:  # ONNX's C++ side raises whatever it likes when it has no body for these inputs.
+        return None
+    function = pb.FunctionProto.FromString(serialised)
+    defaults = (attribute.default_value for attribute in schema.attributes.values())
+    function.attribute_proto.extend(default for default in defaults if default.type)
+    return function if function.node else None
+
+
+def inferred_types(
+    node: Node, opsets: Mapping[str, int], types: Mapping[str, Attribute]
+) -> dict[str, Attribute]:
+    """The output types that ONNX's own inference finds. It may find none."""
+    onnx: Any = import_module("onnx")
+    sizes: dict[str, Dim | None] = {
+        python_text(dim): dim
+        for given in types.values()
+        for dim in spec_of(given).shape or ()
+        if isinstance(dim, Expr)
+    }
+    try:
+        found = onnx.shape_inference.infer_node_outputs(
+            onnx.defs.get_schema(node.op_type, opsets[node.domain], node.domain),
+            _as_proto(node),
+            {name: write_type(given) for name, given in types.items()},
+            opset_imports=[onnx.helper.make_opsetid(*entry) for entry in opsets.items()],
+        )
+    except Exception:  # As above: no schema, or no rule for these inputs.
+        return {}
+    for proto in found.values():
+        # ONNX's inference and the runtimes disagree on these sizes.
+        for dim in proto.tensor_type.shape.dim if node.attributes.get("ceil_mode") else ():
+            dim.Clear()
+    return {name: read_type(proto, sizes) for name, proto in found.items()}

@@ -1,0 +1,129 @@
+"""A module to a ModelProto."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.dialects.func import FuncOp
+from xdsl.ir import Attribute
+
+from ...dialects.npu import graphs
+from ...dialects.npu.data import TensorData
+from ...dialects.npu.errors import NpuError
+from ...dialects.npu.fields import IntProperty
+from ...dialects.npu.text import text_of
+from ...dialects.npu.types import spec_of, tensor_type
+from . import notes
+from .graph_export import GraphExporter
+from .importer import DECLARED_TYPE, OTHER_OPSETS, SERIALISED_DEFAULT, SERIALISED_TYPE
+from .nodes import Inexpressible
+from .preparation import exportable_function
+from .protos import pb
+from .schemas import OLDEST_OPSET, least_ir_version, newest_opset
+from .value_types import UNKNOWN_TYPE, read_dim, write_type
+
+DEFAULT_OPSET = 18
+"""For text that names none."""
+_FIRST_IR_WITH_CONSTANT_INITIALIZERS = 4
+
+
+class Export(NamedTuple):
+    """A model without its weights, which are listed so that they can be streamed."""
+
+    model: pb.ModelProto
+    weights: Sequence[tuple[pb.TensorProto, TensorData]]
+    opset: int
+    raised_by: NpuError | None
+    """Why the opset is above the module's own, if it had to rise."""
+
+    def whole(self) -> pb.ModelProto:
+        for tensor, data in self.weights:
+            tensor.raw_data = b"".join(data.chunks())
+            self.model.graph.initializer.append(tensor)
+            tensor.ClearField("raw_data")
+        return self.model
+
+
+def to_proto(module: ModuleOp, *, opset: int | None = None) -> pb.ModelProto:
+    """The entry function as a model, with every weight in memory. See `save_onnx` for `opset`."""
+    return export_model(module, opset).whole()
+
+
+def export_model(module: ModuleOp, opset: int | None) -> Export:
+    own = graphs.opset_of(module)
+    least, version = own or OLDEST_OPSET, opset or own or DEFAULT_OPSET
+    if not max(least, OLDEST_OPSET) <= version <= newest_opset():
+        raise NpuError(
+            f"can't export at opset {version}: this model can go from {least} up to {newest_opset()}"
+        )
+    function = exportable_function(module)
+    raised_by: Inexpressible | None = None
+    while True:
+        try:
+            model, weights = _export_at(module, function, version, own)
+            return Export(model, weights, version, raised_by if own else None)
+        except Inexpressible as error:
+            if opset is not None or error.opset is None:
+                error.message = f"can't be exported at opset {version}: {error.message}"
+                raise
+            raised_by, version = error, error.opset
+
+
+def _export_at(
+    module: ModuleOp, function: FuncOp, opset: int, own: int | None
+) -> tuple[pb.ModelProto, Sequence[tuple[pb.TensorProto, TensorData]]]:
+    model = pb.ModelProto()
+    notes.write_notes(model, notes.MODEL, module.attributes)
+    if not model.ir_version and not model.producer_name:
+        model.producer_name = "xdsl-npu"
+    if opset != own or not model.ir_version:
+        model.ir_version = max(model.ir_version, least_ir_version(opset))
+    graph = model.graph
+    graph.name = function.sym_name.data
+    notes.write_notes(graph, notes.GRAPH, function.attributes)
+    exporter = GraphExporter(graph, opset, own, model.ir_version >= _FIRST_IR_WITH_CONSTANT_INITIALIZERS)
+    block, names = function.body.block, graphs.input_names(function)
+    assert block.last_op is not None
+    exporter.export_block(block, names, list(block.last_op.operands), graphs.output_names(function))
+
+    for info, entry, default in zip(
+        graph.input, graphs.argument_attributes(function), graphs.input_defaults(function)
+    ):
+        notes.write_notes(info, notes.COMMON, entry.data)
+        if (serialised := text_of(entry.data.get(SERIALISED_TYPE))) is not None:
+            _restore_spelling(info.type, notes.from_hex(pb.TypeProto, serialised))
+        if default is not None:
+            exporter.add_initializer(graph, info.name, default, {})
+        elif (serialised := text_of(entry.data.get(SERIALISED_DEFAULT))) is not None:
+            graph.initializer.append(notes.from_hex(pb.TensorProto, serialised))
+    for info, entry, value in zip(graph.output, graphs.result_attributes(function), block.last_op.operands):
+        notes.write_notes(info, notes.COMMON, entry.data)
+        if (declared := entry.data.get(DECLARED_TYPE)) is not None:
+            info.type.CopyFrom(write_type(_filled_in(value.type, declared)))
+
+    versions = {"": opset}
+    for entry in notes.items_of(module.attributes.get(OTHER_OPSETS)):
+        domain, version = (*notes.items_of(entry), None, None)[:2]
+        versions.setdefault(text_of(domain) or "", (version and IntProperty().decode(version)) or 1)
+    for domain, version in (dict.fromkeys(exporter.domains, 1) | versions).items():
+        model.opset_import.add(domain=domain, version=version)
+    model.opset_import.sort(key=lambda entry: entry.domain != "")
+    return model, exporter.weights
+
+
+def _restore_spelling(written: pb.TypeProto, original: pb.TypeProto) -> None:
+    """Put back denotations, and the ways of writing "unknown", on the dimensions that are still as read."""
+    if original.denotation:
+        written.denotation = original.denotation
+    for dim, before in zip(written.tensor_type.shape.dim, original.tensor_type.shape.dim):
+        if read_dim(dim) == read_dim(before):
+            dim.CopyFrom(before)
+
+
+def _filled_in(inferred: Attribute, declared: Attribute) -> Attribute:
+    (dtype, shape), said = spec_of(inferred), spec_of(declared).shape
+    if inferred == UNKNOWN_TYPE:
+        return declared
+    if shape is None or said is None or len(said) != len(shape):
+        return tensor_type(dtype, said if shape is None else shape)
+    return tensor_type(dtype, [old if new is None else new for new, old in zip(shape, said)])

@@ -1,0 +1,436 @@
+"""Turns the nodes of a graph into ops, inferring their types on the way."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from functools import partial
+from itertools import count
+from typing import Any
+
+import numpy as np
+from xdsl.dialects.builtin import ArrayAttr, DictionaryAttr, UnitAttr
+from xdsl.ir import Attribute, Block, Region, SSAValue
+
+from ...dialects.npu import ops
+from ...dialects.npu.constants import TensorAttr
+from ...dialects.npu.data import TensorData
+from ...dialects.npu.dtypes import ANY, BOOL, BY_CODE, FLOAT8, I64, Array
+from ...dialects.npu.errors import LimitError, NpuError, OpError
+from ...dialects.npu.inference import Inference
+from ...dialects.npu.limits import MAX_NESTING
+from ...dialects.npu.locations import Origin
+from ...dialects.npu.op import NpuOp, set_type_in_place
+from ...dialects.npu.ops.constant import constant_data
+from ...dialects.npu.signature import check_structure
+from ...dialects.npu.types import TensorSpec, spec_of, tensor_type
+from . import definitions, notes, opsets
+from .catalog import Catalog
+from .nodes import Floats, Inexpressible, Node, read_attribute, to_parameters
+from .ordering import in_order, names_read
+from .protos import pb
+from .schemas import schema_at
+from .scope import Scope
+from .tensors import TensorReader
+from .value_types import UNKNOWN_TYPE, read_type, text_field
+
+CONSTANT_NODE = "onnx.constant_node"
+"""On a constant that was a Constant node rather than an initializer."""
+VALUE_NOTES = "onnx.value_info"
+SUBGRAPH_INPUTS = "onnx.inputs"
+"""On a region's terminator, like the other notes about its graph."""
+
+MAX_INLINED_NODES = 2_000_000
+_DTYPE_ATTRIBUTES = ("to", "dtype", "output_dtype")
+_UNIT = UnitAttr()
+
+
+def normal_domain(domain: str) -> str:
+    return "" if domain == "ai.onnx" else text_field(domain)
+
+
+class GraphImporter:
+    """Imports the graphs of one model. It is the `NodeBuilder` that upgrades nodes."""
+
+    def __init__(self, model: pb.ModelProto, tensors: TensorReader, catalog: Catalog, scope: Scope) -> None:
+        self.facts = Inference()
+        self.scope = scope
+        self.has_regions = False
+        self._tensors = tensors
+        self._catalog = catalog
+        self._functions = {(normal_domain(f.domain), f.name, f.overload): f for f in model.functions}
+        self._numbers = count()
+        self._inlined_nodes = 0
+        self._node_name = ""
+
+    # Graphs
+
+    def import_graph(self, graph: pb.GraphProto) -> list[SSAValue]:
+        """Its inputs must be in the scope already. Returns its outputs."""
+        scope = self.scope
+        scope.declared = {value.name: value for value in (*graph.value_info, *graph.output)}
+        for tensor in (*graph.initializer, *graph.sparse_initializer):
+            name = text_field(tensor.name if isinstance(tensor, pb.TensorProto) else tensor.values.name)
+            if name not in scope.values:
+                scope.pending[name] = partial(self._import_initializer, scope, name, tensor)
+        outputs = self._import_body(graph.node, [value.name for value in graph.output])
+        while scope.pending:
+            scope.lookup(next(iter(scope.pending)))
+        return outputs
+
+    def _import_body(self, protos: Iterable[pb.NodeProto], output_names: Sequence[str]) -> list[SSAValue]:
+        scope = self.scope
+        if scope.depth > MAX_NESTING // 2:
+            raise LimitError(f"subgraphs and functions nest deeper than the limit of {MAX_NESTING // 2}")
+        nodes = in_order([self._read_node(proto) for proto in protos])
+        if any(node.op_type == "Dropout" for node in nodes):
+            scope.read = {*output_names, *(name for node in nodes for name in names_read(node))}
+        for node in nodes:
+            try:
+                self._import_node(node)
+            except NpuError as error:
+                if error.op is None and "(node '" not in error.message and "(the node " not in error.message:
+                    error.message = f"{node.describe()}: {error.message}"
+                raise
+        return [self._required(name, "is an output") for name in output_names]
+
+    def _required(self, name: str, role: str) -> SSAValue:
+        if (value := self._value(name, role)) is None:
+            raise NpuError(f"'{name}' {role}, but nothing gives it")
+        return value
+
+    def _value(self, name: str, role: str = "is read") -> SSAValue | None:
+        try:
+            return self.scope.lookup(name)
+        except KeyError:
+            raise NpuError(f"'{name}' {role}, but no input, initializer or node gives it") from None
+
+    def _read_node(self, proto: pb.NodeProto) -> Node:
+        attributes: dict[str, Any] = {}
+        for attribute in proto.attribute:
+            if not (reference := attribute.ref_attr_name):
+                attributes[text_field(attribute.name)] = read_attribute(attribute, self._tensors)
+            elif reference in self.scope.arguments:
+                attributes[attribute.name] = self.scope.arguments[reference]
+        inputs, outputs = list(proto.input), list(map(text_field, proto.output))
+        for names in (inputs, outputs):
+            while names and not names[-1]:
+                names.pop()
+        domain = proto.domain and normal_domain(proto.domain)
+        return Node(
+            text_field(proto.op_type), inputs, outputs, attributes, text_field(proto.name), domain, proto
+        )
+
+    def _import_initializer(
+        self, scope: Scope, name: str, tensor: pb.TensorProto | pb.SparseTensorProto
+    ) -> None:
+        outer, self.scope = self.scope, scope
+        node = Node("Constant", [], [name])
+        if isinstance(tensor, pb.SparseTensorProto):
+            node.attributes["sparse_value"] = pb.AttributeProto(
+                type=pb.AttributeProto.SPARSE_TENSOR, sparse_tensor=tensor
+            )
+        else:
+            data = self._tensors.read(tensor)
+            node.attributes["value"] = data or pb.AttributeProto(type=pb.AttributeProto.TENSOR, t=tensor)
+        op = self._import_constant(node)
+        if isinstance(tensor, pb.TensorProto):
+            op.attributes.update(notes.read_notes(tensor, notes.COMMON))
+        self.scope = outer
+
+    # Nodes
+
+    def _import_node(self, node: Node) -> None:
+        scope = self.scope
+        if not node.domain and node.op_type == "Constant":
+            self._import_constant(node).attributes[CONSTANT_NODE] = _UNIT
+            return
+        if self._functions and (function := self._functions.get(_function_key(node))) is not None:
+            self._inline(node, function)
+            return
+        if node.domain not in scope.opsets:
+            raise NpuError(f"the model imports no opset for the domain '{node.domain}'")
+        if node.op_type == "Dropout" and node.outputs[1:] and node.outputs[1] not in scope.read:
+            node.outputs.pop()
+        self._node_name = node.name
+        try:
+            self._import_defined(node)
+        except (Inexpressible, OpError) as error:
+            # A branch may hold a node that fails on every input on which the branch isn't taken.
+            if isinstance(error, OpError) and not scope.may_not_run:
+                raise
+            self._import_carried(node)
+
+    def _import_constant(self, node: Node) -> NpuOp:
+        if len(node.attributes) != 1 or len(node.outputs) != 1:
+            raise NpuError("a Constant needs exactly one attribute and one output")
+        ((kind, value),) = node.attributes.items()
+        if kind == "sparse_value" and isinstance(value, pb.AttributeProto):
+            value = self._tensors.read_sparse(value.sparse_tensor) or value
+        elif kind in ("value_float", "value_floats") and isinstance(value, float | Floats):
+            value = TensorData.of(np.array(value, np.float32))
+        elif kind in ("value_int", "value_ints") and isinstance(value, int | tuple):
+            value = TensorData.of(np.array(node.attributes[kind], np.int64))
+        if isinstance(value, TensorData):
+            return self._add(ops.ConstantOp.of(value), node)
+        return self._import_carried(node)
+
+    def _import_defined(self, original: Node) -> NpuOp:
+        node, opset = original, self.scope.opsets[original.domain]
+        if not node.domain:
+            if (schema := schema_at(node.op_type, opset)) is None:
+                raise Inexpressible("its opset doesn't define it")
+            if node.op_type in opsets.DIFFERENCES:
+                if any(
+                    value and spec_of(value.type).dtype not in ANY for value in map(self._value, node.inputs)
+                ):
+                    raise Inexpressible("the dialect lacks an operand's type")
+                node = Node(
+                    node.op_type, [*node.inputs], node.outputs, {**node.attributes}, node.name, "", node.proto
+                )
+                try:
+                    opsets.upgrade(node, opset, self)
+                except (TypeError, ValueError, IndexError):
+                    raise NpuError(
+                        f"its attributes {original.attributes} or its inputs are malformed"
+                    ) from None
+            if not node.attributes.keys() <= schema.attributes.keys() and node is original:
+                raise OpError(
+                    f"opset {opset} gives it no attribute '{min(node.attributes.keys() - schema.attributes)}'"
+                )
+        return self._build(node)
+
+    def _build(self, node: Node) -> NpuOp:
+        """`node` is in the newest opset's terms."""
+        if (op_class := self._catalog.find(node.domain, node.op_type)) is None:
+            raise Inexpressible("the dialect doesn't define it")
+        inputs = [self._value(name) for name in node.inputs]
+        attributes = node.attributes
+        takes_any = bool(op_class.region_names)
+        if not takes_any and any(
+            value is not None and spec_of(value.type).dtype not in ANY for value in inputs
+        ):
+            raise Inexpressible("the dialect lacks an operand's type")
+        types = op_class.placeholders(len(node.outputs))
+        regions: list[Region] = []
+        if attributes:
+            if any(
+                attributes.get(name) and BY_CODE.get(attributes[name]) not in ANY
+                for name in _DTYPE_ATTRIBUTES
+            ):
+                raise Inexpressible("the dialect lacks the result's type")
+            if op_class is ops.CastOp:
+                types, attributes = _cast_parts(attributes)
+            elif op_class.region_names:
+                regions = [self._import_region(node, name, inputs) for name in op_class.region_names]
+                attributes = {
+                    name: value for name, value in attributes.items() if name not in op_class.region_names
+                }
+        op = op_class.assemble(inputs, _encode(op_class, attributes), types, regions=regions)
+        return self._add(op, node)
+
+    def _add(self, op: NpuOp, node: Node) -> NpuOp:
+        scope = self.scope
+        prefix, names = scope.prefix, node.outputs
+        shown = [name and prefix + name for name in names] if prefix else names
+        named = node.proto is not None or not names[0].startswith("\0")
+        op.location = Origin(node.name and prefix + node.name, shown if named else ()).location()
+        if not op.is_constant:
+            check_structure(op)
+        for name, result, fact in zip(names, op.results, self.facts.visit(op)):
+            set_type_in_place(result, fact.type)
+            scope.values[name] = result
+        scope.values.pop("", None)
+        if node.proto is not None:
+            op.attributes.update(notes.read_notes(node.proto, notes.NODE))
+            if scope.declared:
+                described = [
+                    notes.read_notes(scope.declared[n], notes.COMMON) if n in scope.declared else {}
+                    for n in names
+                ]
+                if any(described):
+                    op.attributes[VALUE_NOTES] = ArrayAttr(map(DictionaryAttr, described))
+        scope.block.add_op(op)
+        return op
+
+    # Subgraphs and functions
+
+    def _import_region(
+        self, node: Node, attribute: str, operands: Sequence[SSAValue | None] | None
+    ) -> Region:
+        """`operands` are those of a loop or a scan, which say more than its body's declared inputs."""
+        if (graph := node.graphs.get(attribute)) is None:
+            raise OpError(f"needs the graph '{attribute}'")
+        types = [read_type(value.type) for value in graph.input]
+        if operands is not None:
+            for index, (declared, operand) in enumerate(zip(types, (*operands, None, None))):
+                if node.op_type == "Loop" and index < 2:
+                    types[index] = tensor_type((I64, BOOL)[index], (1,) if spec_of(declared).shape else ())
+                elif operand is not None and operand.type != UNKNOWN_TYPE:
+                    types[index] = tensor_type(spec_of(operand.type).dtype, None)
+        names = [text_field(value.name) for value in graph.input]
+        scope = self.scope.nested(Block(arg_types=types))
+        end = self._fill_region(scope, dict(zip(names, scope.block.args)), lambda: self.import_graph(graph))
+        end.attributes.update(notes.read_notes(graph, notes.GRAPH))
+        if names:
+            end.attributes[SUBGRAPH_INPUTS] = notes.strings_attr(names)
+        return Region(scope.block)
+
+    def _fill_region(self, scope: Scope, values: Mapping[str, SSAValue | None], fill: Any) -> NpuOp:
+        self.has_regions = True
+        outer, self.scope = self.scope, scope
+        scope.values.update(values)
+        try:
+            with self.facts.scope():
+                end = ops.YieldOp.assemble(fill(), {}, ())
+        except NpuError:
+            scope.block.drop_all_references()
+            raise
+        finally:
+            self.scope = outer
+        scope.block.add_op(end)
+        return end
+
+    def _function_scope(self, node: Node, function: pb.FunctionProto, block: Block, prefix: str) -> Scope:
+        self._inlined_nodes += len(function.node)
+        if self._inlined_nodes > MAX_INLINED_NODES:
+            raise LimitError(f"the model's functions expand past the limit of {MAX_INLINED_NODES} nodes")
+        outer = self.scope
+        imported = {normal_domain(entry.domain): entry.version for entry in function.opset_import}
+        defaults = {
+            default.name: read_attribute(default, self._tensors) for default in function.attribute_proto
+        }
+        opsets = {**outer.opsets, **imported}
+        return Scope(
+            block, opsets, None, prefix, defaults | node.attributes, outer.depth + 1, outer.may_not_run
+        )
+
+    def _inline(self, node: Node, function: pb.FunctionProto) -> None:
+        outer = self.scope
+        if len(node.outputs) > len(function.output):
+            raise NpuError(f"has {len(node.outputs)} outputs, but its function gives {len(function.output)}")
+        prefix = f"{outer.prefix}{node.name or next(iter(node.outputs), function.name)}/"
+        scope = self._function_scope(node, function, outer.block, prefix)
+        scope.declared = {value.name: value for value in function.value_info}
+        scope.values.update(
+            {name: self._value(node.input(index)) for index, name in enumerate(function.input)}
+        )
+        given, self.scope = set(scope.values.values()), scope
+        try:
+            results = self._import_body(function.node, function.output[: len(node.outputs)])
+        finally:
+            self.scope = outer
+        for name, value in zip(node.outputs, results):
+            outer.values[name] = value
+            if name and value not in given and isinstance(value.owner, NpuOp):
+                origin = Origin.of(value.owner.location)
+                renamed = [
+                    outer.prefix + name if r is value else n
+                    for r, n in zip(value.owner.results, origin.values)
+                ]
+                value.owner.location = origin._replace(values=renamed).location()
+        outer.values.pop("", None)
+
+    def _import_carried(self, node: Node) -> NpuOp:
+        scope = self.scope
+        inputs = [self._value(name) for name in node.inputs]
+        known = {name: value.type for name in names_read(node) if (value := self._value(name)) is not None}
+        overload = text_field(node.proto.overload) if node.proto is not None else ""
+        properties: dict[str, Any] = {"op_type": node.op_type, "domain": node.domain or None}
+        properties |= {"overload": overload or None, "parameters": to_parameters(node.attributes)}
+        if (composite := self._import_composite(node, inputs, known, properties)) is not None:
+            return composite
+        types = {
+            name: read_type(scope.declared[name].type) for name in node.outputs if name in scope.declared
+        }
+        unknown = [name for name in node.outputs if types.get(name, UNKNOWN_TYPE) == UNKNOWN_TYPE]
+        if unknown and node.domain in ("", "ai.onnx.ml"):
+            inferred = definitions.inferred_types(node, scope.opsets, known)
+            types.update({name: inferred[name] for name in unknown if name in inferred})
+        regions = [self._import_region(node, name, None) for name in node.graphs]
+        encoded = ops.OpaqueOp.encode(properties | {"graphs": tuple(node.graphs) or None})
+        results = [types.get(name, UNKNOWN_TYPE) for name in node.outputs]
+        return self._add(ops.OpaqueOp.assemble(inputs, encoded, results, regions=regions), node)
+
+    def _import_composite(
+        self,
+        node: Node,
+        inputs: Sequence[SSAValue | None],
+        known: Mapping[str, Attribute],
+        properties: dict[str, Any],
+    ) -> NpuOp | None:
+        opset = self.scope.opsets[""]
+        schema = None if node.domain or node.graphs else schema_at(node.op_type, opset)
+        present = [value for value in inputs if value is not None]
+        if (
+            schema is None
+            or not schema.has_body
+            or any(spec_of(value.type).dtype not in ANY for value in present)
+        ):
+            return None
+        if (function := definitions.function_body(node, opset, known)) is None:
+            return None
+        block = Block(arg_types=[value.type for value in present])
+        for argument, value in zip(block.args, present):
+            self.facts[argument] = self.facts[value]
+        scope, arguments = self._function_scope(node, function, block, ""), iter(block.args)
+        values = {
+            name: next(arguments) if node.input(index) else None for index, name in enumerate(function.input)
+        }
+        scope.may_not_run = False
+        # A body need not compute an output that the call skips, so any other stands in for it.
+        stand_in = next((name for name, used in zip(function.output, node.outputs) if used), "")
+        outputs = [name if used else stand_in for name, used in zip(function.output, node.outputs)]
+        try:
+            self._fill_region(scope, values, lambda: self._import_body(function.node, outputs))
+            types = ops.CompositeOp.placeholders(len(node.outputs))
+            op = ops.CompositeOp.assemble(
+                inputs, ops.CompositeOp.encode(properties), types, regions=[Region(block)]
+            )
+        except NpuError:
+            return None
+        return self._add(op, node)
+
+    # NodeBuilder
+
+    def constant(self, array: Array) -> str:
+        name = f"\0{next(self._numbers)}"
+        self._add(ops.ConstantOp.of(TensorData.of(array)), Node("Constant", [], [name], name=self._node_name))
+        return name
+
+    def value_of(self, name: str) -> Array | None:
+        data = constant_data(self._value(name))
+        return data and data.array()
+
+    def spec(self, name: str) -> TensorSpec:
+        return spec_of(self._required(name, "is read").type)
+
+    def emit(self, op_type: str, *inputs: str, **attributes: Any) -> str:
+        name = f"\0{next(self._numbers)}"
+        self._build(Node(op_type, list(inputs), [name], attributes, self._node_name))
+        return name
+
+
+def _function_key(node: Node) -> tuple[str, str, str]:
+    return node.domain, node.op_type, "" if node.proto is None else node.proto.overload
+
+
+def _cast_parts(attributes: Mapping[str, Any]) -> tuple[Sequence[Attribute], dict[str, Any]]:
+    """ONNX's `saturate` concerns only 8-bit floats, and is on by default."""
+    if (target := BY_CODE.get(attributes.get("to", 0))) is None:
+        raise OpError("needs the attribute 'to'")
+    saturates = target in FLOAT8 and attributes.get("saturate", 1)
+    return (tensor_type(target, None),), {"saturate": True} if saturates else {}
+
+
+def _encode(op_class: type[NpuOp], attributes: Mapping[str, Any]) -> dict[str, Attribute]:
+    properties: dict[str, Attribute] = {}
+    for name, value in attributes.items():
+        if isinstance(value, TensorData):
+            value = TensorAttr.of(value) if value.dtype in ANY else None
+        field = op_class.property_fields.get(name)
+        if field is None or value is None or isinstance(value, pb.AttributeProto):
+            raise Inexpressible(f"the dialect lacks its attribute '{name}'")
+        if not field.admits(value):
+            raise OpError(f"'{name}' must be {field.description}, not {value!r}")
+        properties[name] = field.encode(value)
+    return properties

@@ -1,0 +1,117 @@
+"""Inserts reshapes and slices that are right at sizes 0 and 1 too, in any opset."""
+
+from collections.abc import Sequence
+from itertools import product
+from typing import cast
+
+from xdsl.ir import SSAValue
+
+from ....dialects.npu import dims, ops
+from ....dialects.npu.dims import Dim
+from ....dialects.npu.editing import Editor
+from ....dialects.npu.errors import OpError
+from ....dialects.npu.facts import Shape
+from ....dialects.npu.layout.bounds import holds
+from ....dialects.npu.materialize import size_vector
+from ....dialects.npu.ops.views import Window, slice_window
+from ....dialects.npu.sizes import Sizes
+from ....dialects.npu.types import shape_text
+
+END = 2**63 - 1
+Bounds = tuple[Dim, Dim, Dim]
+
+_LARGE = 2**20
+
+
+def vector(edit: Editor, sizes: Sequence[Dim]) -> SSAValue:
+    if all(isinstance(size, int) for size in sizes):
+        return edit.constant(cast(Sequence[int], sizes))
+    if (value := size_vector(edit, sizes)) is None:
+        raise OpError(f"can't be exported: no tensor's shape gives {shape_text(sizes)}", edit.anchor)
+    return value
+
+
+def slice_(edit: Editor, value: SSAValue, bounds: dict[int, Bounds]) -> SSAValue:
+    if not bounds:
+        return value
+    starts, ends, steps = zip(*bounds.values())
+    operands = [starts, ends, list(bounds), *([steps] if set(steps) != {1} else [])]
+    return edit.add(ops.SliceOp, value, *(vector(edit, operand) for operand in operands))
+
+
+def constant_bounds(size: Dim, wanted: Window) -> Bounds | None:
+    """Numbers, counted from either end, with which a slice takes `wanted` whatever the sizes are."""
+
+    def spellings(index: Dim) -> list[int]:
+        front, back = (
+            dims.substitute(dim, dict.fromkeys(dims.symbols_of(dim), _LARGE), strict=False)
+            for dim in (index, index - size)
+        )
+        return [n for n, sign in ((front, 1), (back, -1)) if isinstance(n, int) and (n >= 0) == (sign > 0)]
+
+    def same(a: Dim, b: Dim, *positive: Dim) -> bool:
+        return holds(a - b, positive) and holds(b - a, positive)
+
+    first, length, step = wanted
+    if not isinstance(step, int):
+        return None
+    stops = [first + (length - 1) * step + (1 if step > 0 else -1), first + length * step]
+    ends = dict.fromkeys([*(end for stop in stops for end in spellings(stop)), END if step > 0 else -END])
+    for start, end in product(spellings(first), ends):
+        taken = slice_window(Sizes(), size, start, end, step)
+        if taken is not None and same(taken.length, length) and same(taken.first, first, length):
+            return start, end, step
+    return None
+
+
+def reshape(edit: Editor, value: SSAValue, have: Shape | None, want: Shape) -> SSAValue:
+    """`have` is None where the shape of `value` is in doubt whenever it is empty."""
+    if have == want:
+        return value
+    if have is not None:
+        if (target := _constant_target(have, want)) is not None:
+            return edit.add(ops.ReshapeOp, value, edit.constant(target))
+        if (1 in have or 1 in want) and (_core(have) == _core(want) or not edit.has_opset(14)):
+            return _reshape_around_ones(edit, value, have, want)
+    if all(_is_never_copied_wrongly(size, index, have or ()) for index, size in enumerate(want)):
+        return edit.add(ops.ReshapeOp, value, vector(edit, want))
+    if edit.has_opset(14):
+        return edit.add(ops.ReshapeOp, value, vector(edit, want), allowzero=1)
+    # Before opset 14 a 0 means "copy". So a last axis takes up the emptiness until Expand has put the
+    # zeros in their places, from which they can then be copied.
+    nonzero = [*(dims.maximum(size, 1) for size in want), -1]
+    value = edit.add(ops.ReshapeOp, value, vector(edit, nonzero))
+    value = edit.add(ops.ExpandOp, value, vector(edit, (*want, 1)))
+    return edit.add(ops.ReshapeOp, value, vector(edit, want))
+
+
+def _core(shape: Shape) -> Shape:
+    return tuple(size for size in shape if size != 1)
+
+
+def _reshape_around_ones(edit: Editor, value: SSAValue, have: Shape, want: Shape) -> SSAValue:
+    dropped, added = ([axis for axis, size in enumerate(shape) if size == 1] for shape in (have, want))
+    if dropped:
+        value = edit.add(ops.SqueezeOp, value, edit.constant(dropped))
+    value = reshape(edit, value, _core(have), _core(want))
+    return edit.add(ops.UnsqueezeOp, value, edit.constant(added)) if added else value
+
+
+def _constant_target(have: Shape, want: Shape) -> list[int] | None:
+    target = [
+        size if isinstance(size, int) and size else 0 if have[index : index + 1] == (size,) else -1
+        for index, size in enumerate(want)
+    ]
+    # Beside a size that may be 0, a -1 has no one meaning.
+    is_open = -1 in target and (target.count(-1) > 1 or 0 in target)
+    return None if is_open else target
+
+
+def _is_never_copied_wrongly(size: Dim, index: int, have: Shape) -> bool:
+    """Whether `size` is 0 only if the size that a 0 would copy is 0 too."""
+    if holds(size - 1):
+        return True
+    return index < len(have) and (
+        dims.exact_quotient(have[index], size) is not None
+        or (isinstance(factor := dims.exact_quotient(size, have[index]), int) and factor != 0)
+    )

@@ -1,0 +1,39 @@
+"""Unique names for the values or the nodes of an exported model."""
+
+from collections.abc import Generator
+from contextlib import contextmanager
+
+
+class Names:
+    """A subgraph can't reuse a name of the graphs around it, but two siblings can share one."""
+
+    def __init__(self) -> None:
+        self._visible: dict[str, None] = {}
+        self._ever: set[str] = set()
+        self._suffixes: dict[str, int] = {}
+
+    def take(self, name: str) -> bool:
+        """Claim exactly this name, if it is free."""
+        if not name or name in self._visible:
+            return False
+        self._visible[name] = None
+        self._ever.add(name)
+        return True
+
+    def unique(self, wanted: str) -> str:
+        """A name, like the wanted one, that nothing has had in any scope."""
+        name = wanted
+        while name in self._ever:
+            self._suffixes[wanted] = number = self._suffixes.get(wanted, 0) + 1
+            name = f"{wanted}_{number}"
+        self.take(name)
+        return name
+
+    @contextmanager
+    def scope(self, kept: list[str]) -> Generator[None]:
+        """The names in `kept` stay claimed after the subgraph."""
+        size = len(self._visible)
+        yield
+        while len(self._visible) > size:
+            self._visible.popitem()
+        self._visible.update(dict.fromkeys(kept))

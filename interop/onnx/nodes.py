@@ -1,0 +1,177 @@
+"""An ONNX node as plain Python, and its attributes as protobuf or as an opaque op's parameters."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Protocol, cast
+
+from xdsl.dialects import builtin
+from xdsl.ir import Attribute
+
+from ...dialects.npu.constants import TensorAttr
+from ...dialects.npu.data import TensorData
+from ...dialects.npu.dtypes import Array
+from ...dialects.npu.errors import NpuError
+from ...dialects.npu.fields import FloatProperty, FloatsProperty, IntProperty, IntsProperty, StringsProperty
+from ...dialects.npu.text import text_of
+from ...dialects.npu.types import TensorSpec
+from .notes import from_hex
+from .protos import pb
+from .tensors import TensorReader, fill_tensor
+
+_Kind = pb.AttributeProto
+_SERIALISED = "proto"
+
+
+class Floats(tuple[float, ...]):
+    """Tells an empty list of floats from an empty list of integers."""
+
+
+@dataclass(slots=True)
+class Node:
+    """Attribute values are numbers, strings, tuples of those, TensorData or GraphProto.
+
+    Any other kind stays an AttributeProto.
+    """
+
+    op_type: str
+    inputs: list[str]
+    outputs: list[str]
+    attributes: dict[str, Any] = field(default_factory=dict[str, Any])
+    name: str = ""
+    domain: str = ""
+    proto: pb.NodeProto | None = None
+
+    def input(self, index: int) -> str:
+        return self.inputs[index] if index < len(self.inputs) else ""
+
+    def set_input(self, index: int, name: str) -> None:
+        self.inputs += [""] * (index + 1 - len(self.inputs))
+        self.inputs[index] = name
+
+    @property
+    def graphs(self) -> dict[str, pb.GraphProto]:
+        return {name: value for name, value in self.attributes.items() if type(value) is pb.GraphProto}
+
+    def describe(self) -> str:
+        where = (
+            f"node '{self.name}'" if self.name else f"the node that gives '{next(iter(self.outputs), '')}'"
+        )
+        return f"{self.op_type} ({where})"
+
+
+class NodeBuilder(Protocol):
+    """What the opset table may do to the graph around a node, in either direction."""
+
+    def constant(self, array: Array) -> str: ...
+
+    def value_of(self, name: str) -> Array | None: ...
+
+    def spec(self, name: str) -> TensorSpec: ...
+
+    def emit(self, op_type: str, *inputs: str, **attributes: Any) -> str:
+        """Add a node with one output, in the newest opset's terms, before the current one."""
+        ...
+
+
+class Inexpressible(NpuError):
+    """The node can't be said in the other terms. `opset` is the first that may do."""
+
+    def __init__(self, message: str, opset: int | None = None) -> None:
+        super().__init__(message)
+        self.opset = opset
+
+
+def read_attribute(proto: pb.AttributeProto, tensors: TensorReader) -> Any:
+    kind = proto.type
+    if kind == _Kind.INT:
+        return proto.i
+    if kind == _Kind.INTS:
+        return tuple(proto.ints)
+    if kind == _Kind.TENSOR:
+        return tensors.read(proto.t) or proto
+    if kind == _Kind.FLOAT:
+        return proto.f
+    if kind == _Kind.FLOATS:
+        return Floats(proto.floats)
+    if kind == _Kind.GRAPH:
+        return proto.g
+    try:
+        if kind == _Kind.STRING:
+            return proto.s.decode()
+        if kind == _Kind.STRINGS and proto.strings:
+            return tuple(text.decode() for text in proto.strings)
+    except UnicodeDecodeError:
+        pass
+    return proto
+
+
+def write_attribute(proto: pb.AttributeProto, name: str, value: Any) -> None:
+    if isinstance(value, int):
+        proto.type, proto.i = _Kind.INT, int(value)
+    elif isinstance(value, float):
+        proto.type, proto.f = _Kind.FLOAT, value
+    elif isinstance(value, str):
+        proto.type, proto.s = _Kind.STRING, value.encode()
+    elif isinstance(value, Floats):
+        proto.type = _Kind.FLOATS
+        proto.floats.extend(value)
+    elif isinstance(value, tuple):
+        _write_list(proto, cast(tuple[Any, ...], value))
+    elif isinstance(value, TensorData):
+        proto.type = _Kind.TENSOR
+        fill_tensor(proto.t, value)
+    elif isinstance(value, pb.GraphProto):
+        proto.type = _Kind.GRAPH
+        proto.g.CopyFrom(value)
+    else:
+        proto.CopyFrom(value)
+    proto.name = name
+
+
+def _write_list(proto: pb.AttributeProto, items: Sequence[Any]) -> None:
+    if items and isinstance(items[0], str):
+        proto.type = _Kind.STRINGS
+        proto.strings.extend(text.encode() for text in items)
+    else:
+        proto.type = _Kind.INTS
+        proto.ints.extend(items)
+
+
+def to_parameters(attributes: Mapping[str, Any]) -> builtin.DictionaryAttr | None:
+    """The attributes, graphs aside, for an op that the dialect only carries."""
+    entries = {name: _to_parameter(v) for name, v in attributes.items() if type(v) is not pb.GraphProto}
+    return builtin.DictionaryAttr(entries) if entries else None
+
+
+def _to_parameter(value: Any) -> Attribute:
+    if isinstance(value, int):
+        return IntProperty().encode(value)
+    if isinstance(value, float):
+        return FloatProperty().encode(value)
+    if isinstance(value, str):
+        return builtin.StringAttr(value)
+    if isinstance(value, TensorData):
+        return TensorAttr.of(value)
+    if isinstance(value, Floats) and value:
+        return FloatsProperty().encode(value)
+    if isinstance(value, Floats):
+        value = pb.AttributeProto(type=_Kind.FLOATS)
+    if isinstance(value, tuple):
+        items = cast(tuple[Any, ...], value)
+        return (StringsProperty() if items and isinstance(items[0], str) else IntsProperty()).encode(items)
+    return builtin.DictionaryAttr({_SERIALISED: builtin.StringAttr(value.SerializeToString().hex())})
+
+
+def from_parameter(name: str, parameter: Attribute) -> Any:
+    if isinstance(parameter, TensorAttr):
+        return parameter.data
+    for kind in (IntProperty(), FloatProperty(), IntsProperty(), StringsProperty()):
+        if (value := kind.decode(parameter)) is not None:
+            return value
+    if (floats := FloatsProperty().decode(parameter)) is not None:
+        return Floats(floats)
+    if (text := text_of(parameter)) is not None:
+        return text
+    if isinstance(parameter, builtin.DictionaryAttr) and (text := text_of(parameter.data.get(_SERIALISED))):
+        return from_hex(pb.AttributeProto, text)
+    raise NpuError(f"the parameter '{name}' is no ONNX attribute: {parameter}")

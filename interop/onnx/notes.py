@@ -1,0 +1,80 @@
+"""Doc strings, metadata and other fields that mean nothing to the dialect, kept as `onnx.…` attributes."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any, TypeVar, cast
+
+from xdsl.dialects.builtin import ArrayAttr, StringAttr
+from xdsl.ir import Attribute
+
+from ...dialects.npu.errors import NpuError
+from ...dialects.npu.fields import IntProperty, int_attr
+from ...dialects.npu.text import text_of
+
+_Message = TypeVar("_Message")
+
+COMMON = ("doc_string", "metadata_props")
+NODE = (*COMMON, "device_configurations")
+GRAPH = ("name", *COMMON, "quantization_annotation")
+MODEL = (
+    *("ir_version", "producer_name", "producer_version", "domain", "model_version"),
+    *(*COMMON, "training_info", "configuration"),
+)
+
+
+def strings_attr(texts: Iterable[str | bytes]) -> Attribute:
+    return ArrayAttr(StringAttr(t if isinstance(t, str) else t.decode(errors="replace")) for t in texts)
+
+
+def items_of(attribute: Attribute | None) -> Sequence[Attribute]:
+    return cast(ArrayAttr[Attribute], attribute).data if isinstance(attribute, ArrayAttr) else ()
+
+
+def strings_of(attribute: Attribute | None) -> list[str]:
+    return [text_of(item) or "" for item in items_of(attribute)]
+
+
+def from_hex(message_class: Callable[[], _Message], text: str) -> _Message:
+    message: Any = message_class()
+    try:
+        message.MergeFromString(bytes.fromhex(text))
+    except Exception:  # Protobuf's own errors have no common base.
+        raise NpuError(f'"{text[:40]}" is not a serialised {type(message).__name__}') from None
+    return message
+
+
+def read_notes(message: Any, fields: Sequence[str]) -> dict[str, Attribute]:
+    notes: dict[str, Attribute] = {}
+    for field in fields:
+        value = getattr(message, field)
+        if not value:
+            continue
+        if isinstance(value, int):
+            note = int_attr(value)
+        elif isinstance(value, str | bytes):
+            (note,) = items_of(strings_attr([value]))
+        elif field == "metadata_props":
+            note = ArrayAttr(strings_attr((entry.key, entry.value)) for entry in value)
+        else:
+            note = strings_attr(entry.SerializeToString().hex() for entry in value)
+        notes[f"onnx.{field}"] = note
+    return notes
+
+
+def write_notes(message: Any, fields: Sequence[str], attributes: Mapping[str, Attribute]) -> None:
+    for field in fields if attributes else ():
+        if (note := attributes.get(f"onnx.{field}")) is None:
+            continue
+        target = getattr(message, field)
+        try:
+            if isinstance(target, int | str):
+                setattr(
+                    message, field, text_of(note) if isinstance(target, str) else IntProperty().decode(note)
+                )
+            elif field == "metadata_props":
+                for key, value in map(strings_of, items_of(note)):
+                    target.add(key=key, value=value)
+            else:
+                for entry in strings_of(note):
+                    from_hex(target.add, entry)
+        except (TypeError, ValueError):
+            raise NpuError(f"the attribute 'onnx.{field}' is malformed: {note}") from None

@@ -1,0 +1,57 @@
+"""Puts the nodes of a graph in an order in which each value is computed before it is read."""
+
+import heapq
+from collections.abc import Iterator, Sequence
+
+from ...dialects.npu.errors import NpuError
+from .nodes import Node
+from .protos import pb
+
+
+def _outer_names(graph: pb.GraphProto) -> Iterator[str]:
+    own = {value.name for value in (*graph.input, *graph.initializer)}
+    own.update(name for node in graph.node for name in node.output)
+    read = [value.name for value in graph.output]
+    for node in graph.node:
+        read += node.input
+        read += (name for a in node.attribute if a.HasField("g") for name in _outer_names(a.g))
+    return (name for name in read if name not in own)
+
+
+def names_read(node: Node) -> Sequence[str]:
+    if not node.attributes or not (graphs := node.graphs):
+        return node.inputs
+    return [*node.inputs, *(name for graph in graphs.values() for name in _outer_names(graph))]
+
+
+def in_order(nodes: list[Node]) -> list[Node]:
+    """Keeps the given order as far as it can."""
+    producers: dict[str, int] = {}
+    for index, node in enumerate(nodes):
+        for name in node.outputs:
+            if name and producers.setdefault(name, index) != index:
+                raise NpuError(
+                    f"{node.describe()}: '{name}' is already given by {nodes[producers[name]].describe()}"
+                )
+    needs = [{producers[name] for name in names_read(node) if name in producers} for node in nodes]
+    if all(not sources or max(sources) < index for index, sources in enumerate(needs)):
+        return nodes
+    readers: list[list[int]] = [[] for _ in nodes]
+    for index, sources in enumerate(needs):
+        for source in sources:
+            readers[source].append(index)
+    ready = [index for index, sources in enumerate(needs) if not sources]
+    ordered: list[Node] = []
+    while ready:
+        ordered.append(nodes[done := heapq.heappop(ready)])
+        for reader in readers[done]:
+            needs[reader].discard(done)
+            if not needs[reader]:
+                heapq.heappush(ready, reader)
+    if len(ordered) < len(nodes):
+        index, seen = next(index for index, sources in enumerate(needs) if sources), set[int]()
+        while index not in seen:
+            seen.add(index)
+            index = min(needs[index])
+        raise NpuError(f"{nodes[index].describe()}: the graph has a cycle, so this node needs its own output")
+    return ordered

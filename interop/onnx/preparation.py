@@ -1,0 +1,70 @@
+"""Rewrites what has no ONNX form at all, loads and calls, on a copy of the module."""
+
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.dialects.func import CallOp, FuncOp
+from xdsl.ir import SSAValue
+from xdsl.rewriter import InsertPoint, Rewriter
+from xdsl.traits import SymbolTable
+
+from ...dialects.npu import ops
+from ...dialects.npu.editing import Editor, Pattern, apply_patterns
+from ...dialects.npu.errors import NpuError
+from ...dialects.npu.graphs import entry_function, ops_in
+from ...dialects.npu.inference import Inference
+from ...dialects.npu.limits import MAX_NESTING
+from ...dialects.npu.refinement import forget_symbols, refine_types
+from ...dialects.npu.types import spec_of
+
+
+def exportable_function(module: ModuleOp) -> FuncOp:
+    """The entry function, or a copy of it that can be exported."""
+    function = entry_function(module)
+    if len(function.body.blocks) != 1:
+        raise NpuError("can't be exported: its body must be one block", function)
+    has_unranked_result = any(spec_of(result).shape is None for result in function.function_type.outputs)
+    if not has_unranked_result and not any(op.name in ("func.call", "npu.load") for op in ops_in(function)):
+        return function
+    copy = module.clone()
+    for callee in copy.ops:
+        if isinstance(callee, FuncOp):
+            apply_patterns(callee, (_DecomposeLoad(),), Inference.of(callee), once=True)
+    function = entry_function(copy)
+    _inline_calls(function)
+    # ONNX's checker wants a rank for each output.
+    refine_types(function)
+    return function
+
+
+class _DecomposeLoad(Pattern):
+    roots = (ops.LoadOp,)
+
+    def rewrite(self, op: ops.LoadOp, edit: Editor) -> None:
+        from .loads import decompose_load
+
+        decompose_load(op, edit)
+
+
+def _inline_calls(function: FuncOp) -> None:
+    for _ in range(MAX_NESTING):
+        calls = [op for op in ops_in(function) if isinstance(op, CallOp)]
+        for call in calls:
+            _inline(call, function)
+        if not calls:
+            return
+    raise NpuError(f"can't be exported: its calls recurse, or nest deeper than {MAX_NESTING}", function)
+
+
+def _inline(call: CallOp, caller: FuncOp) -> None:
+    callee = SymbolTable.lookup_symbol(call, call.callee)
+    if not isinstance(callee, FuncOp) or len(callee.body.blocks) != 1 or callee is caller:
+        raise NpuError(
+            f"can't be exported: {call.callee} must have a body of one block, and not recurse", call
+        )
+    block = callee.body.clone().block
+    forget_symbols(block.walk())
+    end = block.last_op
+    assert end is not None
+    Rewriter.inline_block(block, InsertPoint.before(call), list(call.operands))
+    results: list[SSAValue] = list(end.operands)
+    Rewriter.erase_op(end)
+    Rewriter.replace_op(call, [], results)

@@ -1,0 +1,65 @@
+"""What each opset allows, from the table that `schema_table` generates.
+
+Asking `onnx.defs` instead would cost more than optimising most models does.
+"""
+
+import json
+from collections.abc import Iterator, Sequence
+from functools import cache
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from ...dialects.npu.dtypes import DType
+
+OLDEST_OPSET = 7
+TABLE = Path(__file__).with_name("schemas.json")
+
+
+class Schema(NamedTuple):
+    since: int
+    inputs: Sequence[int]
+    """For each, a mask of the allowed tensor element types by ONNX's number."""
+    outputs: Sequence[int]
+    variadic: bool
+    attributes: dict[str, Any]
+    """Each with its default, or None."""
+    has_body: bool
+
+    def takes(self, inputs: Sequence[DType | None], outputs: Sequence[DType | None] = ()) -> bool:
+        """None is a skipped value. Types that aren't tensors pass."""
+        if len(inputs) > len(self.inputs) and not self.variadic:
+            return False
+        pairs = (*zip(_extended(self.inputs), inputs), *zip(_extended(self.outputs), outputs))
+        return all(
+            dtype is None or dtype.kind == "foreign" or mask >> dtype.code & 1 for mask, dtype in pairs
+        )
+
+
+def _extended(masks: Sequence[int]) -> Iterator[int]:
+    yield from masks
+    while masks:
+        yield masks[-1]
+
+
+@cache
+def _table() -> dict[str, Any]:
+    return json.loads(TABLE.read_text())
+
+
+def newest_opset() -> int:
+    return _table()["newest"]
+
+
+def least_ir_version(opset: int) -> int:
+    return _table()["ir_versions"][opset - OLDEST_OPSET]
+
+
+@cache
+def history(op_type: str) -> list[Schema]:
+    """Oldest first."""
+    return [Schema(*row) for row in _table()["ops"].get(op_type, ())]
+
+
+@cache
+def schema_at(op_type: str, opset: int) -> Schema | None:
+    return next((schema for schema in reversed(history(op_type)) if schema.since <= opset), None)

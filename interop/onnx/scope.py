@@ -1,0 +1,47 @@
+"""The names that a graph or a function's body can see while it is imported."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from xdsl.ir import Block, SSAValue
+
+from .protos import pb
+
+
+@dataclass
+class Scope:
+    block: Block
+    opsets: Mapping[str, int]
+    parent: Scope | None = None
+    """The graph around a subgraph. A function's body has none."""
+    prefix: str = ""
+    """Put before the names of an inlined function."""
+    arguments: Mapping[str, Any] = field(default_factory=dict[str, Any])
+    """The attributes of the call, inside a function."""
+    depth: int = 0
+    may_not_run: bool = False
+    values: dict[str, SSAValue | None] = field(default_factory=dict[str, SSAValue | None])
+    pending: dict[str, Callable[[], None]] = field(default_factory=dict[str, Callable[[], None]])
+    """Initializers, which are placed just before their first use so that a run holds few at once."""
+    declared: dict[str, pb.ValueInfoProto] = field(default_factory=dict[str, pb.ValueInfoProto])
+    read: set[str] = field(default_factory=set[str])
+
+    def nested(self, block: Block) -> Scope:
+        return Scope(block, self.opsets, self, self.prefix, self.arguments, self.depth + 1, may_not_run=True)
+
+    def lookup(self, name: str) -> SSAValue | None:
+        """None for a skipped operand. Raises KeyError for an unknown name."""
+        scope: Scope | None = self
+        while name and scope is not None:
+            if name in scope.values:
+                return scope.values[name]
+            if name in scope.pending:
+                scope.pending.pop(name)()
+            else:
+                scope = scope.parent
+        if name:
+            raise KeyError(name)
+        return None

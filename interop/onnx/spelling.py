@@ -1,0 +1,120 @@
+"""How the ops that ONNX lacks are spelled with ONNX's nodes."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, Protocol
+
+import numpy as np
+from xdsl.ir import Operation
+
+from ...dialects.npu import ops
+from ...dialects.npu.dtypes import F32, FLOAT8, I32, I64, UI64, DType, round_to
+from ...dialects.npu.errors import NpuError
+from ...dialects.npu.graphs import producer
+from ...dialects.npu.op import NpuOp
+from .nodes import Node, NodeBuilder
+from .notes import strings_of
+from .raising import INNER_NAMES
+
+
+class Speller(NodeBuilder, Protocol):
+    def shared(self, op_type: str, source: str, axes: Sequence[int] | None, names: Sequence[str] = ()) -> str:
+        """A Shape, or an Unsqueeze of `axes`, that is emitted once. `names` are for its node and value."""
+        ...
+
+    def emit_split(self, source: str, axis: int, parts: int) -> list[str]: ...
+
+
+# Each function takes a node with the op's inputs and outputs, and returns the nodes that give those outputs.
+
+
+def _pack(op: ops.PackOp, node: Node, graph: Speller) -> list[Node]:
+    shape = next((s for s in (graph.spec(name).shape for name in node.inputs) if s is not None), None)
+    axis = op.axis if shape is None else op.position(len(shape))
+    names = strings_of(op.attributes.get(INNER_NAMES))
+    inputs = [
+        graph.shared("Unsqueeze", name, [axis], names[2 * i : 2 * i + 2])
+        for i, name in enumerate(node.inputs)
+    ]
+    node.op_type, node.inputs, node.attributes = "Concat", inputs, {"axis": axis}
+    return [node]
+
+
+def _unpack(op: ops.UnpackOp, node: Node, graph: Speller) -> list[Node]:
+    shape = graph.spec(node.input(0)).shape
+    axis = op.axis if shape is None else op.axis % len(shape)
+    parts, axes = graph.emit_split(node.input(0), axis, len(node.outputs)), graph.constant(np.array([axis]))
+    return [Node("Squeeze", [part, axes], [name], name=node.name) for part, name in zip(parts, node.outputs)]
+
+
+def is_raised_size(op: Operation | None) -> bool:
+    """A rank that is only cast to i64, as import leaves it. The cast is then spelled as Size of Shape."""
+    user = op.result.get_user_of_unique_use() if type(op) is ops.RankOp else None
+    return isinstance(user, ops.CastOp) and user.target is I64
+
+
+def _shape_for(op: Operation, source: str, graph: Speller) -> str:
+    return graph.shared("Shape", source, None, strings_of(op.attributes.get(INNER_NAMES)))
+
+
+def _rank(op: ops.RankOp, node: Node, graph: Speller) -> list[Node]:
+    size = graph.emit("Size", _shape_for(op, node.input(0), graph))
+    return [Node("Cast", [size], node.outputs, {"to": I32.code}, node.name)]
+
+
+def _cast(op: ops.CastOp, node: Node, graph: Speller) -> list[Node]:
+    if (rank := producer(op.input)) is not None and is_raised_size(rank):
+        return [Node("Size", [_shape_for(rank, node.input(0), graph)], node.outputs, name=node.name)]
+    source, target, value = op.source, op.target, node.input(0)
+    node.op_type, node.attributes = "Cast", {"to": target.code}
+    if target in FLOAT8:
+        node.attributes["saturate"] = int(op.saturate)
+    if op.is_plain or target.holds(source) or target.kind == "bool":
+        return [node]
+    if target.is_float and op.mode not in ("none", "rint"):
+        raise NpuError(f'ONNX has no cast to {target} with mode "{op.mode}"')
+    if target in FLOAT8:
+        return [node]
+    if op.saturate and UI64 in (source, target):
+        raise NpuError("ONNX has no saturating cast to or from ui64")
+    working = I64 if source.is_integer else F32 if source.is_narrow else source
+    value = value if working is source else graph.emit("Cast", value, to=working.code)
+    if source.is_float and target.is_integer:
+        value = _rounded(value, op.mode, working, graph)
+    if op.saturate:
+        value = _clamped(value, working, target, graph)
+    node.inputs = [value]
+    return [node]
+
+
+def _rounded(value: str, mode: str, dtype: DType, graph: Speller) -> str:
+    if mode != "round":
+        op_type = {"rint": "Round", "floor": "Floor", "ceil": "Ceil"}.get(mode)
+        return graph.emit(op_type, value) if op_type else value
+    size = graph.emit("Abs", value)
+    whole = graph.emit("Floor", size)
+    is_below_half = graph.emit("Less", graph.emit("Sub", size, whole), graph.constant(round_to(0.5, dtype)))
+    return graph.emit(
+        "Mul", graph.emit("Sign", value), graph.emit("Where", is_below_half, whole, graph.emit("Ceil", size))
+    )
+
+
+def _clamped(value: str, dtype: DType, target: DType, graph: Speller) -> str:
+    least, most = target.info.min, target.info.max
+    if dtype is I64:
+        least, most = max(int(least), I64.info.min), min(int(most), I64.info.max)
+    if dtype is I64 or target.is_float:
+        return graph.emit("Clip", value, *(graph.constant(round_to(bound, dtype)) for bound in (least, most)))
+    # A float can't hold the bounds of a wide integer, so the choice is made among integers.
+    whole = graph.emit("Cast", value, to=I64.code)
+    for bound, test in ((most, "Less"), (least, "Greater")):
+        inside = graph.emit(test, value, graph.constant(round_to(float(bound), dtype)))
+        whole = graph.emit("Where", inside, whole, graph.constant(np.array(bound, np.int64)))
+    return graph.emit("Where", graph.emit("IsNaN", value), graph.constant(np.array(0)), whole)
+
+
+SPELLINGS: Mapping[type[NpuOp], Callable[[Any, Node, Speller], list[Node]]] = {
+    ops.CastOp: _cast,
+    ops.PackOp: _pack,
+    ops.RankOp: _rank,
+    ops.UnpackOp: _unpack,
+}

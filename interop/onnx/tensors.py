@@ -1,0 +1,131 @@
+"""TensorProto to constant data, and back."""
+
+import math
+from pathlib import Path
+
+import numpy as np
+
+from ...dialects.npu.constants import MAX_HELD_FILES
+from ...dialects.npu.data import INLINE_BYTES, ComputedData, FileData, InlineData, TensorData, WeightsFile
+from ...dialects.npu.dtypes import BY_CODE, Array, DType
+from ...dialects.npu.errors import FileError, LimitError, NpuError
+from ...dialects.npu.limits import MAX_MATERIALISED_ELEMENTS
+from ...dialects.npu.types import check_shape
+from .protos import pb
+from .wire import IN_MODEL_FILE
+
+_TYPED_FIELDS = {
+    "f32": ("float_data", "<f4"),
+    "complex<f32>": ("float_data", "<f4"),
+    "f64": ("double_data", "<f8"),
+    "complex<f64>": ("double_data", "<f8"),
+    "i64": ("int64_data", "<i8"),
+    "ui32": ("uint64_data", "<u4"),
+    "ui64": ("uint64_data", "<u8"),
+}
+
+
+class TensorReader:
+    """Reads the tensors of one model. `folder` holds its external data, and `file` is the model itself."""
+
+    def __init__(self, folder: Path | None, file: WeightsFile | None = None) -> None:
+        self._folder = folder
+        self._model_file = file
+        self._files: dict[str, WeightsFile] = {}
+
+    def read(self, tensor: pb.TensorProto) -> TensorData | None:
+        """None for an element type that the dialect lacks, such as strings."""
+        if (dtype := BY_CODE.get(tensor.data_type)) is None:
+            return None
+        shape = tuple(tensor.dims)
+        try:
+            check_shape(shape)
+            if tensor.external_data and (stored := self._in_file(tensor, dtype, shape)) is not None:
+                small = stored.nbytes <= INLINE_BYTES
+                return InlineData(dtype, shape, b"".join(stored.chunks())) if small else stored
+            raw = tensor.raw_data or _typed_bytes(tensor, dtype)
+            _require_length(dtype, shape, len(raw))
+        except NpuError as error:
+            raise type(error)(f"tensor '{tensor.name}': {error.message}") from None
+        return InlineData(dtype, shape, raw) if len(raw) <= INLINE_BYTES else _LoadedData(dtype, shape, raw)
+
+    def _in_file(self, tensor: pb.TensorProto, dtype: DType, shape: tuple[int, ...]) -> FileData | None:
+        entries = {entry.key: entry.value for entry in tensor.external_data}
+        if tensor.data_location == pb.TensorProto.EXTERNAL:
+            file, place = self._external(entries.get("location", "")), [entries.get("offset") or "0"]
+            place += [entries["length"]] if entries.get("length") else []
+        elif IN_MODEL_FILE in entries and self._model_file is not None:
+            file, place = self._model_file, entries[IN_MODEL_FILE].split(" ")
+        else:
+            return None
+        if not all(
+            isinstance(text, str) and text.isascii() and text.isdigit() and len(text) < 20 for text in place
+        ):
+            raise FileError(f"its offset and length must be whole numbers, not {place}")
+        for length in place[1:]:
+            _require_length(dtype, shape, int(length))
+        return FileData(dtype, shape, file, int(place[0]))
+
+    def _external(self, location: str | bytes) -> WeightsFile:
+        if not isinstance(location, str):
+            raise FileError(f"the name of its data file, {location!r}, is not UTF-8")
+        if self._folder is None:
+            raise FileError(
+                f"its data is in '{location}', but the model came from no folder; load it by its path"
+            )
+        if location not in self._files:
+            self._files[location] = WeightsFile(self._folder, location)
+            if len(self._files) <= MAX_HELD_FILES:
+                self._files[location].hold()
+        return self._files[location]
+
+    def read_sparse(self, sparse: pb.SparseTensorProto) -> TensorData | None:
+        values, indices, shape = self.read(sparse.values), self.read(sparse.indices), tuple(sparse.dims)
+        if values is None or indices is None:
+            return None
+        check_shape(shape)
+        if math.prod(shape) > MAX_MATERIALISED_ELEMENTS:
+            raise LimitError(
+                f"sparse tensor '{sparse.values.name}' has over {MAX_MATERIALISED_ELEMENTS} elements"
+            )
+        dense, places = np.zeros(shape, values.dtype.numpy), indices.array()
+        try:
+            dense[tuple(places.T) if places.ndim == 2 else np.unravel_index(places, shape)] = values.array()
+        except (IndexError, ValueError, TypeError) as error:
+            raise FileError(f"sparse tensor '{sparse.values.name}' is malformed: {error}") from None
+        return TensorData.of(dense)
+
+
+class _LoadedData(ComputedData):
+    """A weight that arrived in memory."""
+
+    def __init__(self, dtype: DType, shape: tuple[int, ...], raw: bytes) -> None:
+        elements = np.uint8 if dtype.kind == "stored" else dtype.numpy
+        super().__init__(dtype, shape, lambda: np.frombuffer(raw, elements))
+
+    def array(self) -> Array:
+        self._require_computable()
+        return super().array()
+
+
+def _require_length(dtype: DType, shape: tuple[int, ...], length: int) -> None:
+    if length != (wanted := (math.prod(shape) * dtype.bits + 7) // 8):
+        raise FileError(f"{dtype}{list(shape)} takes {wanted} bytes, but it holds {length}")
+
+
+def _typed_bytes(tensor: pb.TensorProto, dtype: DType) -> bytes:
+    """Every other type keeps its bits in int32_data."""
+    field, layout = _TYPED_FIELDS.get(dtype.name, ("int32_data", f"<u{max(dtype.bits // 8, 1)}"))
+    held = np.int32 if field == "int32_data" else np.uint64 if field == "uint64_data" else layout
+    return np.array(getattr(tensor, field), held).astype(layout).tobytes()
+
+
+def describe_tensor(tensor: pb.TensorProto, data: TensorData) -> None:
+    """Everything but the elements."""
+    tensor.data_type = data.dtype.code
+    tensor.dims.extend(data.shape)
+
+
+def fill_tensor(tensor: pb.TensorProto, data: TensorData) -> None:
+    describe_tensor(tensor, data)
+    tensor.raw_data = b"".join(data.chunks())

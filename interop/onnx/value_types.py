@@ -1,0 +1,68 @@
+"""TypeProto to the dialect's types, and back."""
+
+from collections.abc import Mapping
+from importlib import import_module
+
+from xdsl.ir import Attribute
+
+from ...dialects.npu.dims import Dim, Expr, python_text, symbol
+from ...dialects.npu.dtypes import BY_CODE
+from ...dialects.npu.errors import NpuError
+from ...dialects.npu.types import OpaqueType, check_shape, spec_of, tensor_type
+from .protos import pb
+
+UNKNOWN_TYPE = OpaqueType("")
+
+NAMELESS = frozenset({"", "?", "-1", "None"})
+"""What exporters write for "unknown". Two such dimensions need not be equal."""
+
+
+def read_dim(dim: pb.TensorShapeProto.Dimension, known: Mapping[str, Dim | None] | None = None) -> Dim | None:
+    if dim.HasField("dim_value"):
+        return dim.dim_value if dim.dim_value >= 0 else None
+    name = text_field(dim.dim_param)
+    if known is not None:
+        return known.get(name)
+    return None if name in NAMELESS else symbol(name)
+
+
+def text_field(value: str | bytes) -> str:
+    """Protobuf gives bytes for a string field that isn't UTF-8."""
+    if isinstance(value, str):
+        return value
+    raise NpuError(f"the name {value!r} is not UTF-8 text")
+
+
+def read_type(proto: pb.TypeProto, known: Mapping[str, Dim | None] | None = None) -> Attribute:
+    """With `known`, a dimension's text is looked up there rather than taken as a name."""
+    if (dtype := BY_CODE.get(proto.tensor_type.elem_type)) is not None:
+        tensor = proto.tensor_type
+        shape = [read_dim(dim, known) for dim in tensor.shape.dim] if tensor.HasField("shape") else None
+        check_shape(shape or ())
+        return tensor_type(dtype, shape)
+    if proto.WhichOneof("value") in (None, "tensor_type") and not proto.tensor_type.elem_type:
+        return UNKNOWN_TYPE
+    return OpaqueType(import_module("google.protobuf.text_format").MessageToString(proto, as_one_line=True))
+
+
+def write_type(declared: Attribute) -> pb.TypeProto:
+    proto = pb.TypeProto()
+    if isinstance(declared, OpaqueType):
+        text_format = import_module("google.protobuf.text_format")
+        try:
+            return text_format.Parse(declared.data, proto)
+        except text_format.ParseError as error:
+            raise NpuError(f"{declared} is not an ONNX type: {error}") from None
+    dtype, shape = spec_of(declared)
+    if dtype.kind == "foreign":
+        raise NpuError(f"ONNX has no type for {declared}")
+    proto.tensor_type.elem_type = dtype.code
+    if shape is not None:
+        proto.tensor_type.shape.SetInParent()
+    for size in shape or ():
+        dim = proto.tensor_type.shape.dim.add()
+        if isinstance(size, Expr):
+            dim.dim_param = python_text(size)
+        elif size is not None:
+            dim.dim_value = size
+    return proto

@@ -1,0 +1,134 @@
+"""Seeded inputs, for when the user gives none."""
+
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
+
+import numpy as np
+from xdsl.dialects.func import FuncOp
+from xdsl.ir import SSAValue
+
+from ..dialects.npu import ops
+from ..dialects.npu.dims import Dim, Expr, substitute, symbols_of
+from ..dialects.npu.dtypes import ANY, BOOL, Array, round_to, widen
+from ..dialects.npu.errors import RunError
+from ..dialects.npu.graphs import input_defaults, input_names
+from ..dialects.npu.inference import Inference
+from .machine import Interpreter
+
+_SCALES = (3, 16, 32, 64, 224)
+_LARGEST_INTEGER = 4
+
+
+class _Recipe(NamedTuple):
+    scale: int
+    distinct: bool
+    """Unrelated sizes differ, which shows a rewrite that confuses them. Some models need them equal."""
+    gentle: bool
+    """Positive floats and integers of 1, for models that take logarithms or divide."""
+
+
+def _recipes() -> Iterator[_Recipe]:
+    for distinct, gentle in ((True, False), (True, True), (False, False), (False, True)):
+        yield from (_Recipe(scale, distinct, gentle) for scale in _SCALES)
+    yield _Recipe(1, False, True)
+
+
+def seeded_inputs(
+    function: FuncOp, variant: int = 0, fixed: Mapping[str, int] | None = None
+) -> dict[str, Array]:
+    """Inputs that the function runs on. Variants differ in their sizes, except for those in `fixed`."""
+    facts = Inference.of(function)
+    interpreter = Interpreter(function)
+    failure: RunError | None = None
+    fallback: dict[str, Array] | None = None
+    for recipe in _recipes():
+        if fallback is not None and not recipe.gentle:
+            continue
+        sizes = _choose_sizes(function, facts, recipe, variant, fixed or {})
+        if recipe.scale > 1 and not _is_roomy(facts, sizes):
+            continue
+        try:
+            inputs = _draw_inputs(function, facts, sizes, recipe, np.random.default_rng(variant))
+            outputs = interpreter.run_in_order(inputs)
+        except RunError as error:
+            if isinstance(error.op, ops.OpaqueOp):
+                raise
+            failure = failure or error
+            continue
+        # NaN equals NaN in a comparison, which would then prove little.
+        if not any(array.dtype.kind not in "biu" and np.isnan(widen(array)).any() for array in outputs):
+            return inputs
+        if recipe.gentle:
+            return fallback or inputs
+        fallback = inputs
+    if fallback is not None:
+        return fallback
+    raise RunError(
+        f"found no seeded inputs that the model runs on, so give an .npz file; the first try: {failure}"
+    )
+
+
+def _choose_sizes(
+    function: FuncOp, facts: Inference, recipe: _Recipe, variant: int, fixed: Mapping[str, int]
+) -> dict[Expr, Dim]:
+    sizes: dict[Expr, Dim] = {}
+    shapes = [facts[argument].shape or () for argument in function.args]
+    leading = {shape[0] for shape in shapes if len(shape) > 1}
+    for part in (part for shape in shapes for dim in shape for part in sorted(symbols_of(dim), key=str)):
+        if part.kind == "name" and part.name in fixed:
+            sizes[part] = fixed[part.name]
+        elif part not in sizes and recipe.scale == 1:
+            sizes[part] = 1
+        elif part not in sizes and part in leading and recipe.distinct:
+            sizes[part] = 2 + variant
+        elif part not in sizes:
+            # Large sizes stay multiples of the strides that image models have.
+            step = 1 if recipe.scale < 16 else min(recipe.scale, 32)
+            sizes[part] = recipe.scale + step * (variant + (len(sizes) % 4 if recipe.distinct else 0))
+    return sizes
+
+
+def _is_roomy(facts: Inference, sizes: Mapping[Expr, Dim]) -> bool:
+    """No size that depends on the inputs' shrinks to nothing."""
+    dims = {
+        dim for value in facts.known_values() for dim in facts[value].shape or () if isinstance(dim, Expr)
+    }
+    return not any(isinstance(size := substitute(dim, sizes, strict=False), int) and size < 1 for dim in dims)
+
+
+def _draw_inputs(
+    function: FuncOp,
+    facts: Inference,
+    sizes: Mapping[Expr, Dim],
+    recipe: _Recipe,
+    random: np.random.Generator,
+) -> dict[str, Array]:
+    inputs: dict[str, Array] = {}
+    for name, argument, default in zip(input_names(function), function.args, input_defaults(function)):
+        fact = facts[argument]
+        if default is not None:
+            continue
+        if fact.dtype not in ANY:
+            raise RunError(f"input '{name}' has type {argument.type}, which the interpreter can't hold")
+        dims = (2, recipe.scale) if fact.shape is None else fact.shape
+        shape = [size if isinstance(size := substitute(dim, sizes, strict=False), int) else 1 for dim in dims]
+        if fact.dtype.is_float:
+            values = random.uniform(0.5, 1, shape) if recipe.gentle else random.standard_normal(shape)
+        elif fact.dtype is BOOL or ("mask" in name.lower() and not recipe.gentle):
+            values = random.random(shape) < (0.5 if fact.dtype is BOOL else 0.9)
+        else:
+            limit = _table_rows(argument, facts)
+            values = random.integers(
+                *((0, limit) if limit else (1, 2 if recipe.gentle else _LARGEST_INTEGER)), shape
+            )
+        inputs[name] = round_to(values, fact.dtype)
+    return inputs
+
+
+def _table_rows(argument: SSAValue, facts: Inference) -> int | None:
+    """The rows of the smallest table that the argument is an index into."""
+    gathers = [
+        use.operation for use in argument.uses if isinstance(use.operation, ops.GatherOp) and use.index == 1
+    ]
+    rows = [shape[op.axis] for op in gathers if (shape := facts[op.data].shape)]
+    return min((size for size in rows if isinstance(size, int)), default=None)

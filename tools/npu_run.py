@@ -1,0 +1,14 @@
+"""The entry point of npu-run."""
+
+from collections.abc import Sequence
+
+from .startup import start
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    def command() -> int:
+        from .runner import run_command
+
+        return run_command(arguments)
+
+    return start(command)

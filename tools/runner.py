@@ -1,0 +1,105 @@
+"""npu-run: runs a model with the interpreter."""
+
+import argparse
+import gc
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+from xdsl.context import Context
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.universe import Universe
+from xdsl.utils.exceptions import DiagnosticException
+
+from ..dialects.npu.dtypes import dtype_of_numpy
+from ..dialects.npu.errors import RunError
+from ..dialects.npu.graphs import entry_function
+from ..dialects.npu.types import shape_text
+from ..dialects.npu.verify import verify
+from ..interop.files import decode_text, reading, writing
+from ..interpreter import Interpreter
+from ..interpreter.arrays import load_arrays, write_arrays
+from ..passes.reports import printable
+from .command import ONNX_FORMATS, describe_error, extension, say
+
+
+def _positive(text: str) -> int:
+    if (number := int(text)) < 1:
+        raise argparse.ArgumentTypeError(f"{text} must be 1 or more")
+    return number
+
+
+def _arguments(arguments: Sequence[str] | None) -> argparse.Namespace:
+    parser = argparse.ArgumentParser(prog="npu-run", description="Run npu IR or an ONNX model with NumPy.")
+    parser.add_argument("model", help=".mlir, .onnx or .onnxtxt; - reads MLIR text from standard input")
+    parser.add_argument("--inputs", metavar="X.npz", help="arrays by input name, or arg0, arg1…")
+    parser.add_argument(
+        "--outputs", metavar="Y.npz", help="where to save the outputs; by default they are printed"
+    )
+    parser.add_argument("--function", metavar="NAME", help="by default main, or the only public function")
+    parser.add_argument("--trace", metavar="T.json", help="write a Chrome trace, and print the costliest ops")
+    parser.add_argument("--repeat", type=_positive, default=1, metavar="N", help="run N times")
+    return parser.parse_args(arguments)
+
+
+def _load(name: str, sources: dict[str, str]) -> ModuleOp:
+    if extension(name) in ONNX_FORMATS:
+        from ..interop.onnx import load_onnx
+
+        return load_onnx(name)
+    from ..interop.mlir import parse_mlir
+
+    context = Context()
+    for dialect, factory in Universe.get_multiverse().all_dialects.items():
+        context.register_dialect(dialect, factory)
+    if name == "-":
+        name, raw = "stdin", sys.stdin.buffer.read()
+    else:
+        with reading(Path(name)) as file:
+            raw = file.read()
+    sources[name] = decode_text(raw, name)
+    verify(module := parse_mlir(sources[name], context, name))
+    return module
+
+
+def _run(args: argparse.Namespace, sources: dict[str, str]) -> None:
+    function = entry_function(_load(args.model, sources), args.function)
+    inputs = load_arrays(args.inputs) if args.inputs else {}
+    # From here on garbage may hold large arrays, while the graph is beyond the collector's reach.
+    gc.freeze()
+    gc.enable()
+    interpreter = Interpreter(function, keep_weights=args.repeat > 1)
+    trace = None
+    if args.trace:
+        from ..interpreter.trace import Trace
+
+        trace = Trace()
+    try:
+        for _ in range(args.repeat - 1):
+            interpreter.run(inputs, trace)
+        outputs = interpreter.run(inputs, trace)
+    except RunError as error:
+        error.file = args.inputs if error.op is None else None
+        raise
+    if args.outputs:
+        with writing(Path(args.outputs)) as (file, _):
+            write_arrays(file, outputs)
+    for name, array in outputs.items() if not args.outputs else ():
+        values = np.array2string(array, separator=", ", threshold=64)
+        print(f"{printable(name)}: {dtype_of_numpy(array.dtype)}{shape_text(array.shape)} = {values}")
+    if trace is not None:
+        with writing(Path(args.trace)) as (file, _):
+            file.write(trace.to_json().encode())
+        print(trace.costliest())
+
+
+def run_command(arguments: Sequence[str] | None) -> int:
+    args = _arguments(arguments)
+    sources: dict[str, str] = {}
+    try:
+        _run(args, sources)
+    except DiagnosticException as error:
+        say(describe_error(error, args.model, sources))
+        return 1
+    return 0

@@ -1,0 +1,41 @@
+"""Sets up the process for a command, before the slow imports, so that Ctrl-C is quiet during those too."""
+
+import gc
+import os
+import signal
+import sys
+from collections.abc import Callable
+from types import FrameType
+
+
+def _interrupt(number: int, frame: FrameType | None) -> None:
+    raise SystemExit(128 + number)
+
+
+def start(command: Callable[[], int]) -> int:
+    """Ctrl-C, a kill and a closed pipe unwind quietly, which removes any temporary files."""
+    # A graph is millions of long-lived objects, and searching them for garbage doubles the run time.
+    gc.disable()
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, _interrupt)
+    try:
+        status = command()
+        sys.stdout.flush()
+        return status
+    except BrokenPipeError:
+        _drop_output()
+        return 141
+    except MemoryError:
+        print("error: out of memory", file=sys.stderr)
+    except OSError as error:
+        _drop_output()
+        print(f"error: {error.strerror or error}", file=sys.stderr)
+    finally:
+        # Spares the interpreter one more search as it exits.
+        gc.freeze()
+    return 1
+
+
+def _drop_output() -> None:
+    """Otherwise Python tries again to flush it on exit, and complains."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
