@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import onnx
 from onnx.backend.test.loader import load_model_tests
-from xdsl_npu.dialects.npu import RunError
+from xdsl_npu.dialects.npu import NpuError
 from xdsl_npu.interop.onnx import backend
 
 
@@ -48,7 +48,7 @@ def judge(case, model=None):
             outputs = prepared.run([as_array(value) for value in inputs])
             for got, want in zip(outputs, expected, strict=True):
                 compare(case, got, as_array(want))
-    except RunError as error:
+    except NpuError as error:
         return Outcome(case, "refused", str(error))
     except AssertionError as error:
         return Outcome(case, "wrong", str(error))

@@ -19,6 +19,8 @@ __all__ = [
     "CoshOp",
     "ErfOp",
     "ExpOp",
+    "Expm1Op",
+    "Log1pOp",
     "LogOp",
     "ReciprocalOp",
     "SinOp",
@@ -66,6 +68,24 @@ class LogOp(_FunctionOp):
     name = "npu.log"
     function = np.log
     precision = "sensitive"
+
+
+class Expm1Op(_FunctionOp):
+    """`exp(x) - 1`, accurate for small `x`."""
+
+    name = "npu.expm1"
+    function = np.expm1
+    precision = "sensitive"
+    made_of = ("exp", "sub")
+
+
+class Log1pOp(_FunctionOp):
+    """`log(1 + x)`, accurate for small `x`."""
+
+    name = "npu.log1p"
+    function = np.log1p
+    precision = "sensitive"
+    made_of = ("add", "log")
 
 
 class SinOp(_FunctionOp):
