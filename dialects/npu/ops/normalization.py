@@ -69,7 +69,10 @@ class LogSoftmaxOp(_SoftmaxOp):
 
     def compute(self, input: Array) -> Array:
         result = self._below_peak(input)
-        result -= np.log(np.exp(result).sum(self.axis, keepdims=True))
+        # Leaving the peak's 1 out of the sum keeps a log-probability near 0 accurate.
+        is_peak = result == 0
+        others = (np.exp(result) - is_peak).sum(self.axis, keepdims=True)
+        result -= np.log1p(others + (is_peak.sum(self.axis, result.dtype, keepdims=True) - 1))
         return result
 
 

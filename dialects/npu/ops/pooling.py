@@ -138,7 +138,8 @@ class MaxPoolOp(_PoolOp):
 class AveragePoolOp(_PoolOp):
     """The mean of each window, with the windows of `npu.max_pool`.
 
-    Padding counts as zeros with `count_include_pad`, and otherwise not at all.
+    Padding counts as zeros with `count_include_pad`, and otherwise not at all. As in onnxruntime, what
+    `ceil_mode` adds past the padding never counts.
     """
 
     name = "npu.average_pool"
@@ -155,6 +156,11 @@ class AveragePoolOp(_PoolOp):
             start, end = slide.before, slide.before + x.shape[axis]
             if self.count_include_pad:
                 start, end = 0, end + slide.after
+                if slide.dilation > 1 and (places >= end).any():
+                    raise RunError(
+                        f"a dilated window hangs over the end of axis {axis}, and ONNX and onnxruntime disagree "
+                        "on whether 'count_include_pad' counts that part; add 'pads' to cover it"
+                    )
             divisor = divisor * along(((places >= start) & (places < end)).sum(1, x.dtype), axis, x.ndim)
         return _fold_taps(np.add, windows(x, kernel, slides, counts), kernel) / np.maximum(divisor, 1)
 

@@ -57,7 +57,7 @@ class _LinearOp(_QuantizedOp, ABC):
         axis = self.axis % x.ndim
         if not self.block_size:
             return along(parameter, axis, x.ndim)
-        return parameter.take(np.arange(x.shape[axis]) // self.block_size, axis)
+        return parameter.take(np.arange(x.shape[axis], dtype=np.intp) // self.block_size, axis)
 
 
 def _holds_several(sizes: Inference, fact: Fact) -> bool:
@@ -145,7 +145,7 @@ class DequantizeLinearOp(_LinearOp):
 
 
 class DynamicQuantizeLinearOp(_QuantizedOp):
-    """Quantizes to ui8 over the range of `x`, widened to include 0. Also gives the scale and the zero point."""
+    """Quantizes to ui8 over the range of `x` and 0. Also gives the scale and the zero point."""
 
     name = "npu.dynamic_quantize_linear"
     x = Input(frozenset({F32}), shared=False)

@@ -91,7 +91,7 @@ class RandomNormalLikeOp(_NormalOp, _LikeOp):
 
 
 class RandomUniformOp(_UniformOp, _GivenShapeOp):
-    """A tensor of `shape`, uniform between `low` and `high`. `dtype` and `seed` are as for `npu.random_normal`."""
+    """Like `npu.random_normal`, but uniform between `low` and `high`."""
 
     name = "npu.random_uniform"
 
@@ -147,6 +147,7 @@ class DropoutOp(NpuOp):
         if not (share := self._share_dropped(*operands)):
             return self.evaluate(operands)
         data: Array = operands[0]
-        kept = np.asarray(runtime.random.random(data.shape) >= share)
+        draws: Array = np.asarray(runtime.random.random(size=list(data.shape)))
+        kept: Array = np.asarray(draws >= share)
         result = round_to(widen(data) * kept / (1 - share), spec_of(self.result.type).dtype)
         return (result, kept)[: len(self.results)]

@@ -196,9 +196,9 @@ class _RecurrentOp(NpuOp, ABC):
 
 
 class RNNOp(_RecurrentOp):
-    """A plain recurrent layer over `x` [steps, batch, features], or [batch, steps, features] with `layout = 1`.
+    """A plain recurrent layer over `x` [steps, batch, features]. `layout = 1` puts the batch first.
 
-    The results are the hidden state at every step, and the last one.
+    The results are the hidden state at every step [steps, directions, batch, hidden], and the last one.
     """
 
     name = "npu.rnn"

@@ -1,6 +1,8 @@
 """The arithmetic of `npu.resize`, one axis at a time."""
 
 import math
+import operator
+from functools import reduce
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -32,7 +34,7 @@ class Stretch(NamedTuple):
 
 
 def source_coordinates(stretch: Stretch, mode: str, real: Any) -> Array:
-    """Where each new element lies among the old. The order of operations decides ties, and is onnxruntime's."""
+    """Where each new element lies among the old. The order of operations, onnxruntime's, decides ties."""
     _, old, new, scale, start, end = map(real, stretch)
     places: Array = np.arange(stretch.new).astype(real)
     if mode == "asymmetric":
@@ -87,4 +89,4 @@ class Filter(NamedTuple):
             x.take(tap, axis, mode="clip") * along(weight, axis, x.ndim)
             for tap, weight in zip(taps, weights.astype(x.dtype))
         )
-        return sum(terms, next(terms))
+        return reduce(operator.iadd, terms)

@@ -194,7 +194,7 @@ class ResizeOp(NpuOp):
         )
         outside: Array = np.zeros((), bool)
         # Shrinking first leaves less to do for the other axes.
-        for stretch in sorted(reversed(stretches), key=lambda stretch: stretch.scale):
+        for stretch in sorted(stretches, key=lambda stretch: (stretch.scale, -stretch.axis)):
             places = source_coordinates(stretch, self.coordinate_transformation_mode, real)
             if interpolates:
                 x = smooth.apply(x, stretch, places)
