@@ -1,0 +1,110 @@
+"""Inequalities between sizes that need only hold while certain sizes aren't 0."""
+
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
+from itertools import combinations
+from math import gcd
+
+from ..dims import Dim, Expr, ExpressionTooLarge, exact_quotient, is_nonnegative, substitute, symbols_of
+from ..dims.expr import polynomial, split_constant
+
+TYPICAL_SIZE = 128
+"""Stands in for every symbol where a choice or a ranking needs a number. No proof rests on it."""
+
+_MAX_CASE_DEPTH = 5
+
+
+def typical(dim: Dim) -> int:
+    value = substitute(dim, dict.fromkeys(symbols_of(dim), TYPICAL_SIZE), strict=False)
+    return value if isinstance(value, int) else TYPICAL_SIZE
+
+
+def for_positive_symbols(dim: Dim) -> Dim:
+    """Takes, over all sizes, the values that `dim` takes over sizes of at least 1."""
+    try:
+        return substitute(dim, {part: part + 1 for part in symbols_of(dim) if part.low == 0}, strict=False)
+    except ExpressionTooLarge:
+        return dim
+
+
+def holds(goal: Dim, positive: Iterable[Dim] = ()) -> bool:
+    """True only if `goal >= 0` is proved for when each of `positive` is at least 1."""
+    if is_nonnegative(goal):
+        return True
+    sizes = tuple(dict.fromkeys(size for size in positive if isinstance(size, Expr)))
+    try:
+        for size in sizes:
+            while goal != 0 and (quotient := exact_quotient(goal, size)) is not None:
+                goal = quotient
+        given = [factor - 1 for size in sizes for factor in _factors(size)]
+        return _follows(goal, _relevant(goal, given), _MAX_CASE_DEPTH)
+    except ExpressionTooLarge:
+        return False
+
+
+def _factors(size: Expr) -> tuple[Dim, ...]:
+    """Each is at least 1 if `size` is."""
+    atoms = size.terms[0][0]
+    return atoms if len(size.terms) == 1 and size.low >= 0 and all(a.low >= 0 for a in atoms) else (size,)
+
+
+def _relevant(goal: Dim, given: Iterable[Dim]) -> tuple[Dim, ...]:
+    return tuple(dict.fromkeys(fact for fact in given if not symbols_of(fact).isdisjoint(symbols_of(goal))))
+
+
+def _tightened(fact: Dim) -> Dim:
+    """The same inequality without a common factor: 2 * n - 1 >= 0 becomes n - 1 >= 0."""
+    if not isinstance(fact, Expr):
+        return fact
+    common = gcd(*(factor for atoms, factor in fact.terms if atoms))
+    return polynomial({atoms: factor // common for atoms, factor in fact.terms})
+
+
+def _without_division(fact: Dim) -> Dim:
+    """`a floordiv c + rest >= 0` is `a + c * rest >= 0`."""
+    for atoms, factor in fact.terms if isinstance(fact, Expr) else ():
+        if factor == 1 and len(atoms) == 1 and atoms[0].kind == "floordiv":
+            dividend, divisor = atoms[0].args
+            if isinstance(divisor, int):
+                return dividend + divisor * (fact - atoms[0])
+    return fact
+
+
+def _choices(dim: Dim) -> Iterator[Expr]:
+    """The functions in `dim` that pick one of their arguments, innermost first."""
+    if isinstance(dim, Expr):
+        for argument in dim.args:
+            yield from _choices(argument)
+        if dim.kind in ("min", "max", "broadcast"):
+            yield dim
+
+
+@lru_cache(maxsize=8192)
+def _follows(goal: Dim, given: tuple[Dim, ...], depth: int) -> bool:
+    """Whether `goal >= 0` follows from each of `given` being at least 0."""
+    goal = _tightened(goal)
+    facts = [_tightened(_without_division(fact)) for fact in given]
+    sums = [0, *given, *facts, *(a + b for a, b in combinations(facts, 2))]
+    if any(is_nonnegative(goal - known) or is_nonnegative(-1 - known) for known in sums):
+        return True
+    floors = {
+        varying: varying - constant
+        for varying, constant in map(split_constant, facts)
+        if isinstance(varying, Expr) and varying.is_symbol and constant < 0
+    }
+    if floors and is_nonnegative(substitute(goal, floors, strict=False)):
+        return True
+    choice = next((atom for dim in (goal, *given) for atom in _choices(dim)), None)
+    if choice is None or not depth:
+        return False
+    a, b = choice.args
+    conditions: tuple[tuple[Dim, ...], ...] = {
+        "min": ((b - a,), (a - b - 1,)),
+        "max": ((a - b,), (b - a - 1,)),
+        "broadcast": ((), (a - 1, 1 - a)),
+    }[choice.kind]
+    for picked, condition in zip((a, b), conditions):
+        narrowed, *rest = (substitute(dim, {choice: picked}, strict=False) for dim in (goal, *given))
+        if not _follows(narrowed, (*rest, *condition), depth - 1):
+            return False
+    return True
