@@ -50,8 +50,17 @@ class AfterAllOp(_TokenOp):
 
     @property
     def tokens(self) -> tuple[SSAValue, ...]:
-        operands = tuple(self.operands)
-        tokens = operands[len(operands) - self.after_count :]
-        if len(tokens) != self.after_count or not all(isinstance(token.type, TokenType) for token in tokens):
+        """Never raises, so that a malformed op can still be printed."""
+        attribute = self.properties.get("after_count")
+        number = 0 if attribute is None else AfterAllOp.after_count.decode(attribute) or 0
+        last = tuple(self.operands)[-number:] if number > 0 else ()
+        return last if all(isinstance(value.type, TokenType) for value in last) else ()
+
+    @property
+    def inputs(self) -> tuple[SSAValue | None, ...]:
+        return tuple(self.operands)[: len(self.operands) - len(self.tokens)]
+
+    def infer(self, sizes: Inference, *operands: Fact) -> Fact:
+        if len(self.tokens) != self.after_count:
             raise OpError(f"'after_count' is {self.after_count}, but that many tokens don't end the operands")
-        return tokens
+        return super().infer(sizes, *operands)
