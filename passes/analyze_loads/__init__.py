@@ -1,0 +1,58 @@
+"""npu-analyze-loads."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from xdsl.ir import Attribute, Operation
+
+from ...devices import Device, load_device
+from ...dialects.npu.editing import Editor, Pattern, apply_patterns
+from ...dialects.npu.errors import NpuError
+from ...dialects.npu.inference import Inference
+from ...dialects.npu.layout.access import access_of
+from ...dialects.npu.layout.attributes import AccessAttr, PlanAttr
+from ...dialects.npu.ops.load import LoadOp
+from ...dialects.npu.types import spec_of
+from ..base import NpuPass
+from .planner import plan_copy
+
+__all__ = ["AnalyzeLoadsPass", "plan_copy"]
+
+
+@dataclass
+class AnalyzeLoad(Pattern):
+    roots = (LoadOp,)
+
+    device: Device | None
+
+    def rewrite(self, op: LoadOp, edit: Editor) -> None:
+        layout = op.declared_layout
+        try:
+            found: dict[str, Attribute] = {"access": AccessAttr(access_of(layout))}
+            if self.device is not None:
+                found["plan"] = PlanAttr(plan_copy(layout, spec_of(op.result.type).dtype, self.device))
+        except NpuError as error:
+            raise error.at(op) from None
+        if any(op.properties.get(name) != attribute for name, attribute in found.items()):
+            op.properties.update(found)
+            edit.rewriter.notify_op_modified(op)
+
+
+@dataclass(frozen=True)
+class AnalyzeLoadsPass(NpuPass):
+    """Says of each `npu.load` how contiguous it is, and which kind of copy it needs, in its `access`.
+
+    - `device`: a chip's name or TOML file. Each load then also gets a `plan`: its tile, descriptor and
+      loops within that chip's limits. A plan holds for one element type, so run this pass last.
+    """
+
+    name = "npu-analyze-loads"
+
+    device: str | None = None
+
+    @cached_property
+    def _pattern(self) -> AnalyzeLoad:
+        return AnalyzeLoad(None if self.device is None else load_device(self.device))
+
+    def apply_to_graph(self, graph: Operation) -> None:
+        apply_patterns(graph, (self._pattern,), Inference(), once=True)

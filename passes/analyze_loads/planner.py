@@ -1,0 +1,135 @@
+"""Plans the copy of a layout into a device's vector buffer. docs/loads.md describes the model."""
+
+from collections.abc import Sequence
+from typing import Literal
+
+from ...devices import Device
+from ...dialects.npu import dims
+from ...dialects.npu.dims import Dim
+from ...dialects.npu.dtypes import DType
+from ...dialects.npu.errors import OpError
+from ...dialects.npu.layout.access import copy_kind
+from ...dialects.npu.layout.bounds import holds, typical
+from ...dialects.npu.layout.plan import Plan
+from ...dialects.npu.layout.strided import Axis, Layout, merged_runs
+
+
+def plan_copy(layout: Layout, dtype: DType, device: Device) -> Plan:
+    """The plan is within the device's limits at every value of the layout's symbols."""
+    width = dtype.bits // 8
+    if width > min(device.vector_buffer_bytes, device.max_block_bytes):
+        raise OpError(f"one {dtype} element is more than {device.name} can copy or hold")
+    copied = {id: axis for id, axis in zip(layout.axes, layout.extents) if axis.stride != 0}
+    ids = list(copied)
+    runs = [] if 0 in layout.repeats else merged_runs(list(copied.values()))
+    axes = [axis for axis, _ in runs] or [Axis(0 if 0 in layout.repeats else 1, 1)]
+
+    planner = _Planner(axes, width, device)
+    copy, tile = planner.choose_tile()
+    pads = copy in ("aligned", "loops")
+    has_rows = axes[-1].stride == 1 and copy != "nddma"
+    dimensions = planner.choose_dimensions(tile, has_rows, copy == "nddma")
+    in_one_transfer = {*dimensions, len(axes) - 1} if has_rows else dimensions
+    loops = [
+        dims.ceildiv(axis.size, tile[index]) if index in in_one_transfer else axis.size
+        for index, axis in enumerate(axes)
+    ]
+    return Plan(
+        device=device.name,
+        copy=copy,
+        vectorized=tuple(ids[at] for (_, run), extent in zip(runs, tile) if extent > 1 for at in run),
+        broadcast=tuple(
+            id for id, size in zip(layout.axes, layout.repeats) if id not in copied and size != 1
+        ),
+        sizes=tuple(axis.size for axis in axes),
+        tile=tuple(tile),
+        source_strides=tuple(axis.stride * width for axis in axes),
+        buffer_strides=planner.buffer_strides(tile, pads),
+        loops=tuple(loops),
+        source_offset=layout.offset * width,
+        dimensions=dimensions,
+        block_count=tile[dimensions[-1]] if dimensions else 1,
+        block_bytes=width * tile[-1] if has_rows else width,
+        element_bytes=width,
+        transfers=dims.product(loops),
+        padding_bytes=planner.padding_bytes(tile[-1]) if pads else 0,
+        depends_on=tuple(part.name for part in _symbols(axes, layout.offset)),
+    )
+
+
+def _symbols(axes: Sequence[Axis], offset: Dim) -> list[dims.Expr]:
+    return Layout.strided(*zip(*axes), offset=offset).symbols
+
+
+class _Planner:
+    def __init__(self, axes: Sequence[Axis], width: int, device: Device) -> None:
+        self.axes = axes
+        self.width = width
+        self.device = device
+
+    def choose_tile(self) -> tuple[Literal["compact", "aligned", "nddma", "loops"], list[int]]:
+        """The largest tile, and the copy that the load analysis picks for the axes in it."""
+        tile = self._fit(pads=False, is_plain=True)
+        kind = self._kind(tile)
+        if kind == "compact":
+            return kind, tile
+        if kind == "nddma" and self.device.nddma_dimensions:
+            return kind, self._fit(pads=False, is_plain=False)
+        tile = self._fit(pads=True, is_plain=True)
+        kind = self._kind(tile)
+        return "loops" if kind == "nddma" else kind, tile
+
+    def _kind(self, tile: Sequence[int]) -> Literal["compact", "aligned", "nddma"]:
+        return copy_kind([Axis(extent, axis.stride) for extent, axis in zip(tile, self.axes)])
+
+    def _fit(self, *, pads: bool, is_plain: bool) -> list[int]:
+        """Fills the buffer from the innermost axis outward."""
+        device, tile, filled = self.device, list[int](), self.width
+        room = device.vector_buffer_bytes
+        room -= room % device.alignment_bytes if pads else 0
+        for index, (size, stride) in reversed(list(enumerate(self.axes))):
+            # A symbolic axis leaves room for those around it; the outermost may take all that is left.
+            most = min(room // filled, typical(size) if index else dims.high(size))
+            if is_plain:
+                is_block = not tile and stride == 1
+                most = min(most, device.max_block_bytes // self.width if is_block else device.max_block_count)
+            tile.append(max(int(most), 1))
+            filled = self._row_bytes(tile[0], pads) if len(tile) == 1 else filled * tile[-1]
+        return tile[::-1]
+
+    def _row_bytes(self, elements: int, pads: bool) -> int:
+        used = elements * self.width
+        return used + -used % self.device.alignment_bytes if pads else used
+
+    def buffer_strides(self, tile: Sequence[int], pads: bool) -> tuple[int, ...]:
+        strides, filled = [self.width], self._row_bytes(tile[-1], pads)
+        for extent in reversed(tile[:-1]):
+            strides.append(filled)
+            filled *= extent
+        return tuple(reversed(strides))
+
+    def choose_dimensions(self, tile: Sequence[int], has_rows: bool, is_nddma: bool) -> tuple[int, ...]:
+        """The axes that go into the descriptor: a strided tail, then the longest. The rest become loops."""
+        tail, sizes = len(tile) - 1, [axis.size for axis in self.axes]
+
+        def is_expressible(stride: Dim) -> bool:
+            # No descriptor steps backwards, and the blocks of a plain copy don't overlap.
+            least = (0,) if is_nddma else (tile[tail], sizes[tail]) if has_rows else (1,)
+            return any(holds(stride - bound, sizes) for bound in least)
+
+        candidates = [
+            index
+            for index, axis in enumerate(self.axes)
+            if tile[index] > 1 and not (has_rows and index == tail) and is_expressible(axis.stride)
+        ]
+        candidates.sort(key=lambda index: (index == tail, tile[index], index), reverse=True)
+        available = self.device.nddma_dimensions if is_nddma else self.device.copy_dimensions - 1
+        return tuple(sorted(candidates[:available]))
+
+    def padding_bytes(self, row: int) -> Dim:
+        def padding(elements: Dim) -> Dim:
+            return dims.mod(-elements * self.width, self.device.alignment_bytes)
+
+        *outer, length = (axis.size for axis in self.axes)
+        last = padding(dims.mod(length, row) if padding(row) else length)
+        return dims.product(outer) * (length // row * padding(row) + last)
