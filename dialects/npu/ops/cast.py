@@ -7,7 +7,7 @@ import numpy as np
 from xdsl.ir import Attribute, Operation, SSAValue
 
 from ..dims import Dim
-from ..dtypes import ANY, BOOL, F16, F32, FLOAT8, Array, DType, round_to, widen
+from ..dtypes import ANY, BOOL, F16, F32, FLOAT8, UI64, Array, DType, round_to, widen
 from ..errors import OpError
 from ..facts import Fact, Ratio
 from ..fields import BoolProperty, Input, StringProperty
@@ -22,8 +22,13 @@ __all__ = ["CastOp"]
 class CastOp(ElementwiseOp):
     """Converts to the element type of its result.
 
-    With `mode = "none"` a float is truncated to an integer and all else rounds to nearest even.
-    `saturate` clamps to the new type's range.
+    With `mode = "none"` a float is truncated to an integer and all else rounds to nearest even. The other
+    modes are "rint" (nearest even), "round" (ties away from zero), "floor", "ceil", "trunc" and, from f32
+    to f16 only, "odd".
+
+    What doesn't fit an integer wraps around; NaN, and a float past 64 bits, count as -2**63. What doesn't
+    fit a float becomes infinity, or NaN where the type has none. `saturate` clamps to the new type's finite
+    range instead, and makes NaN the integer 0.
     """
 
     name = "npu.cast"
@@ -97,8 +102,11 @@ def _to_integer(array: Array, to: DType, mode: str, saturate: bool) -> Array:
             array = np.clip(array, max(least, own.min), min(most, own.max))
         return array.astype(to.numpy)
     array = _to_whole(array, mode)
-    # Going through 64 bits makes a narrower integer wrap the same way on every processor.
-    whole = (array.astype(to.numpy) if to.bits == 64 else array.astype(np.int64)).astype(to.numpy)
+    # NumPy leaves a float that doesn't fit to the processor, so it is only given ones that do.
+    fitting = (
+        np.where((array >= 2.0**63) & (array < 2.0**64), array - 2.0**64, array) if to is UI64 else array
+    )
+    whole = np.where(np.abs(fitting) < 2.0**63, fitting, -(2.0**63)).astype(np.int64).astype(to.numpy)
     if not saturate:
         return whole
     bounds = np.array([least, most, 0], to.numpy)
@@ -114,13 +122,8 @@ def _to_whole(array: Array, mode: str) -> Array:
 
 def _to_float(array: Array, to: DType, mode: str, saturate: bool) -> Array:
     if saturate:
-        most = float(to.info.max)
-        exact = array if array.dtype.kind == "f" else array.astype(np.longdouble)
-        array = (
-            np.clip(exact, -most, most)
-            if most < float(np.finfo(exact.dtype).max)
-            else np.clip(exact, np.finfo(exact.dtype).min, np.finfo(exact.dtype).max)
-        )
+        most = np.float64(to.info.max)
+        array = np.clip(array.astype(np.float64 if array.dtype.kind == "f" else np.longdouble), -most, most)
     nearest = round_to(array, to)
     return nearest if mode in ("none", "rint") else _round_directed(array, nearest, to, mode)
 
