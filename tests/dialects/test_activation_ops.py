@@ -2,6 +2,7 @@ import math
 
 import numpy as np
 import pytest
+import scipy.special
 from support.layers import Node, normal
 
 VALUES = np.float32([-100, -20, -3, -2.5, -1, -1e-3, 0, 1e-3, 0.5, 2.5, 3, 20, 100])
@@ -10,10 +11,8 @@ VALUES = np.float32([-100, -20, -3, -2.5, -1, -1e-3, 0, 1e-3, 0.5, 2.5, 3, 20, 1
 @pytest.mark.parametrize(
     "op_type, attributes",
     [
-        *(
-            (name, {})
-            for name in ["Relu", "LeakyRelu", "Elu", "Selu", "Gelu", "Sigmoid", "HardSigmoid", "HardSwish", "Softplus"]
-        ),
+        *((name, {}) for name in ("Relu", "LeakyRelu", "Elu", "Selu", "Gelu")),
+        *((name, {}) for name in ("Sigmoid", "HardSigmoid", "HardSwish", "Softplus")),
         *(("LeakyRelu", {"alpha": alpha}) for alpha in (-0.5, 0.0, 1.0, 3.0)),
         ("Elu", {"alpha": -2.0}),
         ("Selu", {"alpha": 2.0, "gamma": 3.0}),
@@ -59,3 +58,12 @@ def test_f16_is_rounded_once():
     x = np.linspace(-8, 8, 999).astype(np.float16)
     exact = [1 / (1 + math.exp(-value)) for value in x.tolist()]
     np.testing.assert_array_equal(Node("Sigmoid", x).run()[0], np.float16(exact), strict=True)
+
+
+def test_erf_is_within_five_ulp_over_all_of_f32():
+    x = np.arange(0, 0x7F800000, 1999, np.int32).view(np.float32)
+    exact = scipy.special.erf(x.astype(np.float64))
+    (result,) = Node("Erf", np.stack([x, -x]).T).run()
+    assert (np.abs(result[:, 0] - exact) <= 5 * np.spacing(exact.astype(np.float32))).all()
+    assert (result[x >= 4] == [1, -1]).all()
+    np.testing.assert_array_equal(result[:, 1], -result[:, 0])

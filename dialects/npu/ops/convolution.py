@@ -74,7 +74,7 @@ class ConvOp(_ConvolutionOp):
     """Convolves `x` [batch, channels, …] with the filters `w` [filters, channels / group, …] and adds `bias`.
 
     `pads` lists the padding before each spatial axis, then that after each. The SAME modes of `auto_pad`
-    instead pad so that a length becomes `length ceildiv stride`.
+    instead pad so that a length becomes `length ceildiv stride`, and never by a negative amount.
     """
 
     name = "npu.conv"

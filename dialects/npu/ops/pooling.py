@@ -158,8 +158,8 @@ class AveragePoolOp(_PoolOp):
                 start, end = 0, end + slide.after
                 if slide.dilation > 1 and (places >= end).any():
                     raise RunError(
-                        f"a dilated window hangs over the end of axis {axis}, and ONNX and onnxruntime disagree "
-                        "on whether 'count_include_pad' counts that part; add 'pads' to cover it"
+                        f"a dilated window hangs over the end of axis {axis}, and ONNX and onnxruntime "
+                        "disagree on whether 'count_include_pad' counts that part; cover it with 'pads'"
                     )
             divisor = divisor * along(((places >= start) & (places < end)).sum(1, x.dtype), axis, x.ndim)
         return _fold_taps(np.add, windows(x, kernel, slides, counts), kernel) / np.maximum(divisor, 1)

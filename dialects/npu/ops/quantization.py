@@ -2,6 +2,7 @@
 
 from abc import ABC
 from collections.abc import Sequence
+from functools import reduce
 
 import numpy as np
 
@@ -22,6 +23,7 @@ __all__ = ["DequantizeLinearOp", "DynamicQuantizeLinearOp", "MatMulIntegerOp", "
 _BYTES = frozenset({I8, UI8})
 _QUANTIZED = _BYTES | {I16, UI16} | FLOAT8
 _REAL = frozenset({F16, BF16, F32})
+_EXACT_TERMS = 2**24 // 255**2
 
 
 class _QuantizedOp(NpuOp, ABC):
@@ -193,12 +195,17 @@ class MatMulIntegerOp(_QuantizedOp):
         check_arrays(self, a, b, a_zero, b_zero)
         if a_zero is not None and a_zero.ndim == 1:
             a_zero = a_zero[:, None]
-        # Only floats reach BLAS, and f64 holds these sums exactly.
-        return matmul(_less(a, a_zero), _less(b, b_zero)).astype(np.int64).astype(np.int32)
+        # Only floats reach BLAS, so the sum is taken in pieces short enough to be exact in f32.
+        pieces = (slice(start, start + _EXACT_TERMS) for start in range(0, a.shape[-1] or 1, _EXACT_TERMS))
+        products = (
+            matmul(_less(a[..., piece], a_zero), _less(b[..., piece, :] if b.ndim > 1 else b[piece], b_zero))
+            for piece in pieces
+        )
+        return reduce(np.add, (product.astype(np.int32) for product in products))
 
 
 def _less(matrix: Array, zero_point: Array | None) -> Array:
-    result = matrix.astype(np.float64)
-    if zero_point is not None:
-        result -= zero_point.item() if zero_point.size == 1 else zero_point
+    result = matrix.astype(np.float32)
+    if zero_point is not None and zero_point.any():
+        result -= zero_point.item() if zero_point.size == 1 else zero_point.astype(np.float32)
     return result
