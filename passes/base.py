@@ -10,6 +10,7 @@ from xdsl.ir import Operation
 from xdsl.passes import ModulePass
 
 from ..dialects.npu.graphs import graphs_in
+from ..dialects.npu.inference import Inference
 
 
 @dataclass(frozen=True)
@@ -36,3 +37,15 @@ class NpuPass(ModulePass, ABC):
     @abstractmethod
     def apply_to_graph(self, graph: Operation) -> None:
         """`graph` is a function, or the module for the ops that stand outside one."""
+
+
+@dataclass(frozen=True)
+class InferringPass(NpuPass, ABC):
+    """Works from the facts about a graph, and keeps them true, so that the next such pass can take them over."""
+
+    def apply_to_graph(self, graph: Operation) -> None:
+        self.rewrite(graph, Inference.of(graph))
+
+    @abstractmethod
+    def rewrite(self, graph: Operation, facts: Inference) -> Inference:
+        """Returns the facts about the graph as it is afterwards."""

@@ -38,7 +38,7 @@ class DType:
     @cached_property
     def is_native(self) -> bool:
         """Whether NumPy has the type without ml_dtypes, which is slow to import."""
-        return self.numpy_name in np.sctypeDict
+        return self.numpy_name != "" and not self.numpy_name.startswith(("bfloat", "float8"))
 
     @property
     def is_float(self) -> bool:

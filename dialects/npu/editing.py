@@ -237,13 +237,21 @@ class Pattern(RewritePattern, ABC):
     def rewrite(self, op: Any, edit: Editor, /) -> object:
         """Rewrite `op` or leave it. The return value is ignored."""
 
+    def start_sweep(self) -> None:  # noqa: B027
+        """A pattern that remembers the ops it has seen forgets them here."""
+
     def match_and_rewrite(self, op: Operation, rewriter: PatternRewriter, /) -> None:
         if isinstance(op, self.roots) and not is_unreachable(op):
             self.rewrite(op, Editor(op, Inference(), rewriter))
 
 
 def apply_patterns(
-    graph: Operation, patterns: Sequence[Pattern], facts: Inference, *, once: bool = False
+    graph: Operation,
+    patterns: Sequence[Pattern],
+    facts: Inference,
+    *,
+    once: bool = False,
+    backwards: bool = False,
 ) -> bool:
     """Sweep a graph forwards, offering each op to the patterns for its class, until nothing changes.
 
@@ -251,7 +259,9 @@ def apply_patterns(
     """
     by_class: dict[type[Operation], list[Pattern]] = {}
     changed, again = False, True
-    while again and (pending := ops_in(graph)[::-1]):
+    while again and (pending := ops_in(graph)[:: 1 if backwards else -1]):
+        for pattern in patterns:
+            pattern.start_sweep()
         edit = Editor(pending[-1], facts)
         rewriter, again = edit.rewriter, False
         while pending:

@@ -264,7 +264,9 @@ class NpuOp(ShapeInferenceInterface, ABC):
         try:
             if not symbolic:
                 with np.errstate(all="ignore"):
-                    return self.evaluate(values, [fact.dtype for fact in results])
+                    arrays = self.evaluate(values, [fact.dtype for fact in results])
+                # NumPy's order of summation depends on strides, and the next op must round as it does in a run.
+                return [np.asarray(array, order="C") for array in arrays]
             if not self.moves_data or not all(self.input_field(index).shared for index in symbolic):
                 return None
             for index, fact in enumerate(operands):

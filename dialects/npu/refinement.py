@@ -1,11 +1,12 @@
 """Writes inferred facts into the types of a graph."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Set
 
 from xdsl.dialects.builtin import UnitAttr
 from xdsl.dialects.func import CallOp, ReturnOp
 from xdsl.ir import Operation
 
+from .dims import Expr, symbols_of
 from .editing import Editor, Pattern, apply_patterns
 from .graphs import blocks_of
 from .inference import Inference
@@ -54,14 +55,14 @@ class MapCallResults(Pattern):
                 set_type(mapped, fact.type, edit.rewriter)
 
 
-def forget_symbols(moved: Iterable[Operation]) -> None:
-    """Drop the symbols from the types of ops that leave the scope in which those meant something."""
+def forget_symbols(moved: Iterable[Operation], kept: Set[Expr] = frozenset()) -> None:
+    """Drop the symbols, but for those `kept`, from the types of ops that leave the scope of those symbols."""
     for op in moved:
         for value in (*op.results, *(argument for block in blocks_of(op) for argument in block.args)):
             dtype, shape = spec_of(value.type)
             if shape is not None and not has_foreign_encoding(value.type):
                 set_type_in_place(
-                    value, tensor_type(dtype, [d if isinstance(d, int) else None for d in shape])
+                    value, tensor_type(dtype, [d if symbols_of(d) <= kept else None for d in shape])
                 )
 
 
@@ -78,9 +79,12 @@ def write_types(graph: Operation, facts: Inference) -> bool:
     return apply_patterns(graph, (RefineResultTypes(), MapCallResults()), facts, once=True)
 
 
-def refine_types(graph: Operation) -> None:
+def refine_types(graph: Operation, facts: Inference | None = None) -> Inference:
+    """Write the types, starting from `facts` if they are at hand. Returns the facts."""
+    facts = facts or Inference.of(graph)
     # An equality learned late reaches the early ops through their types, so it may teach more next time.
     for _ in range(_MAX_ROUNDS):
-        facts = Inference.of(graph)
         if not write_types(graph, facts) or not facts.has_learned:
             break
+        facts = Inference.of(graph)
+    return facts

@@ -45,6 +45,7 @@ class Sizes:
         self.op: Operation | None = None
         self.losses: dict[Expr, Loss] = {}
         self.names: set[str] = set()
+        self.input_symbols: frozenset[Expr] = frozenset()
         self.changes = 0
         """Counts new symbols and lessons. A rule that caused none can be cached."""
         self._numbers = count()
@@ -94,6 +95,7 @@ class Sizes:
     def close_inputs(self) -> None:
         """The symbols so far are those of the function's arguments."""
         self._input_count = len(self._ages)
+        self.input_symbols = frozenset(self._ages)
 
     def entries(self, vector: Fact) -> list[Dim] | None:
         """The elements of an integer tensor, unknown ones as symbols. None when their number is unknown."""

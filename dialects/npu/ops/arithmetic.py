@@ -43,6 +43,7 @@ class AddOp(_BinaryOp):
     """`a + b`."""
 
     name = "npu.add"
+    wraps_exactly = True
 
     def on_sizes(self, sizes: Inference, dtype: DType, a: Dim, b: Dim) -> Dim:
         return a + b
@@ -55,6 +56,7 @@ class SubOp(_BinaryOp):
     """`a - b`."""
 
     name = "npu.sub"
+    wraps_exactly = True
 
     def on_sizes(self, sizes: Inference, dtype: DType, a: Dim, b: Dim) -> Dim:
         return a - b
@@ -67,6 +69,7 @@ class MulOp(_BinaryOp):
     """`a * b`."""
 
     name = "npu.mul"
+    wraps_exactly = True
 
     def on_sizes(self, sizes: Inference, dtype: DType, a: Dim, b: Dim) -> Dim:
         return a * b
@@ -226,6 +229,7 @@ class NegOp(_UnaryOp):
     """`-x`."""
 
     name = "npu.neg"
+    wraps_exactly = True
 
     def on_sizes(self, sizes: Inference, dtype: DType, x: Dim) -> Dim:
         return -x

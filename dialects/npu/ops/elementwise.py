@@ -7,12 +7,12 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from ..dims import Dim
+from ..dims import Dim, Expr
 from ..dtypes import BOOL, F32, F64, INDEX, DType
 from ..facts import MAX_TRACKED_ELEMENTS, Fact, Ratio
 from ..inference import Inference
 from ..op import NpuOp
-from ..sizes import Sizes
+from ..sizes import Sizes, reads_data
 
 SYMBOLIC_DTYPES = INDEX | {BOOL, F32, F64}
 """The element types that can carry a size unchanged."""
@@ -25,6 +25,8 @@ class ElementwiseOp(NpuOp, ABC):
     """Broadcasts its operands as NumPy does and works on each element alone."""
 
     gives_boolean: ClassVar[bool] = False
+    wraps_exactly: ClassVar[bool] = False
+    """The rule in `on_sizes` still holds where integers overflow."""
 
     def result_dtype(self, operands: Sequence[Fact]) -> DType:
         return BOOL if self.gives_boolean else operands[0].dtype
@@ -58,13 +60,23 @@ class ElementwiseOp(NpuOp, ABC):
         items: list[Dim | Ratio] = []
         for row in zip(*columns):
             item = None
-            if None not in row:
+            if None not in row and self._holds_for_data(row, operands[-1].dtype, result.dtype):
                 has_ratio = any(isinstance(element, Ratio) for element in row)
                 item = self.on_ratios(*row) if has_ratio else self.on_sizes(sizes, operands[-1].dtype, *row)
             if item is None and result.dtype not in INDEX:
                 return None
             items.append(sizes.unknown_value() if item is None else item)
         return Fact.of_items(result.dtype, shape, items)
+
+    def _holds_for_data(self, row: Sequence[object], source: DType, target: DType) -> bool:
+        """Sizes are small. An integer read from a tensor may have overflowed, or not fit another type."""
+        read = [item for item in row if isinstance(item, Expr) and reads_data(item)]
+        if not read:
+            return True
+        fits = not target.is_float and (target is BOOL or target.holds(source))
+        return fits and (
+            self.wraps_exactly or all(item.kind != "sum" or item.high - item.low <= 1 for item in read)
+        )
 
 
 def exact_item(element: Any) -> Dim | Ratio | None:

@@ -1,0 +1,1 @@
+"""Exact rewrites that look at one op and its producers. The passes and stock `canonicalize` share them."""

@@ -1,0 +1,42 @@
+"""Rewrites that follow from what inference knows."""
+
+from ..data import TensorData
+from ..dtypes import FLOAT8
+from ..editing import Editor, Pattern, is_dead
+from ..op import NpuOp
+from ..ops import CastLikeOp, CastOp
+
+FREE_BYTES = 256
+"""A constant this small takes no more room than the op that it replaces."""
+
+
+class EraseUnused(Pattern):
+    def rewrite(self, op: NpuOp, edit: Editor) -> None:
+        if is_dead(op):
+            edit.erase(op)
+
+
+class FoldKnownElements(Pattern):
+    """A small result whose elements are known, such as a rank or a static shape, becomes a constant."""
+
+    def rewrite(self, op: NpuOp, edit: Editor) -> None:
+        if op.is_constant or op.regions:
+            return
+        for result in op.results:
+            value = edit.facts[result].constant
+            if value is None or value.nbytes > FREE_BYTES or result.first_use is None or not op.is_pure:
+                continue
+            edit.replace_value(result, edit.constant(TensorData.of(value)))
+            edit.erase_unused([op])
+
+
+class ResolveCastLike(Pattern):
+    roots = (CastLikeOp,)
+
+    def rewrite(self, op: CastLikeOp, edit: Editor) -> None:
+        target = edit.facts[op.target_type].dtype
+        if edit.facts[op.input].dtype is target:
+            edit.replace(op, op.input)
+        else:
+            properties = CastOp.encode({"saturate": True} if op.saturate and target in FLOAT8 else {})
+            edit.replace(op, edit.insert(CastOp.of(op.input, target, properties)).result)

@@ -1,0 +1,62 @@
+"""npu-fold."""
+
+from dataclasses import dataclass
+
+from xdsl.ir import Operation
+
+from ...dialects.npu.editing import apply_patterns
+from ...dialects.npu.errors import NpuError
+from ...dialects.npu.inference import Inference
+from ...dialects.npu.patterns import known, packing, targets
+from ...dialects.npu.refinement import mark_unreachable, refine_types
+from ..base import InferringPass
+from .branches import InlineDecidedIf
+from .budget import Budget
+from .constants import FoldConstants
+from .sizes import share_sizes
+
+DEFAULT_BUDGET = 256 * 1024
+
+_FROM_FACTS = (
+    known.EraseUnused(),
+    known.FoldKnownElements(),
+    known.ResolveCastLike(),
+    targets.ConstantReshapeTarget(),
+    targets.ConstantExpandTarget(),
+    targets.ConstantSliceBounds(),
+)
+
+
+@dataclass(frozen=True)
+class FoldPass(InferringPass):
+    """Computes what doesn't depend on the inputs' elements, and erases what nothing reads.
+
+    Ops on constants are run with their own kernels. A computation on shapes becomes a constant, a
+    Reshape target with 0 or -1, or one shared computation for each distinct expression. A branch with a
+    known condition is inlined, and `npu.pack` and `npu.unpack` cancel. Random and quantised ops stay.
+
+    `budget` is the number of bytes by which folding may grow a function's constants. A result of up to
+    256 bytes is free, since the op took as much room. A weight that other ops read is never duplicated.
+    """
+
+    name = "npu-fold"
+    level = 1
+
+    budget: int = DEFAULT_BUDGET
+
+    def rewrite(self, graph: Operation, facts: Inference) -> Inference:
+        if self.budget < 0:
+            raise NpuError(f"{self.name}: the budget must be 0 or more, not {self.budget}")
+        budget = Budget(graph, self.budget)
+        while True:
+            mark_unreachable(facts)
+            # Going backwards, the steps that lead to a known result are erased rather than folded one by one.
+            apply_patterns(graph, _FROM_FACTS, facts, once=True, backwards=True)
+            constants, branches = FoldConstants(budget), InlineDecidedIf()
+            cancelling = packing.PackOfUnpack(), packing.UnpackOfPack()
+            changed = apply_patterns(graph, (constants, branches, *cancelling), facts, once=True)
+            if constants.revealed or branches.inlined:
+                facts = refine_types(graph)
+            elif not (share_sizes(graph, facts) or changed):
+                budget.save()
+                return facts

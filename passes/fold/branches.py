@@ -1,0 +1,46 @@
+"""Inlines the branch that is always taken."""
+
+from xdsl.rewriter import InsertPoint
+
+from ...dialects.npu import ops
+from ...dialects.npu.editing import Editor, Pattern
+from ...dialects.npu.graphs import producer
+from ...dialects.npu.op import NpuOp
+from ...dialects.npu.ops.control import yielded
+from ...dialects.npu.refinement import forget_symbols
+
+
+class InlineDecidedIf(Pattern):
+    roots = (ops.IfOp,)
+
+    def __init__(self) -> None:
+        self.inlined = False
+
+    def rewrite(self, op: ops.IfOp, edit: Editor) -> None:
+        if (condition := edit.facts[op.cond].scalar) is None:
+            return
+        block = op.regions[0 if condition else 1].block
+        *body, end = block.ops
+        assert isinstance(end, ops.YieldOp)
+        tokens = (*op.tokens, *edit.tokens_before(producer(op.cond)))
+        first = [
+            inner
+            for inner in body
+            if not any(s.parent is block for v in inner.operands if (s := producer(v)))
+        ]
+        # Another dialect's op can't take over a control edge, and nothing can stand for a yield's own.
+        if end.tokens or (tokens and not all(isinstance(inner, NpuOp) for inner in first)):
+            return
+        for inner in first:
+            if isinstance(inner, NpuOp):
+                inner.add_tokens(tokens)
+        forget_symbols((nested for inner in body for nested in inner.walk()), edit.facts.input_symbols)
+        for inner in body:
+            inner.detach()
+            edit.rewriter.insert(inner, InsertPoint.before(op))
+        values = yielded(block)
+        for result, value in zip(op.results, values):
+            edit.replace_value(result, value)
+        # What the other branch does no longer matters, side effects included.
+        edit.erase(op)
+        self.inlined = True

@@ -1,0 +1,80 @@
+"""How much folding may grow a model."""
+
+from collections.abc import Sequence
+
+from xdsl.ir import Operation, SSAValue
+
+from ...dialects.npu.data import INLINE_BYTES
+from ...dialects.npu.fields import IntProperty, int_attr
+from ...dialects.npu.inference import Inference
+from ...dialects.npu.op import NpuOp
+from ...dialects.npu.ops.constant import constant_data
+from ...dialects.npu.patterns.known import FREE_BYTES
+
+SPENT = "npu.folded_bytes"
+"""On a function whose budget ran out: the bytes spent, so that a second run doesn't spend them again."""
+
+_MAX_READERS = 64
+
+
+def result_bytes(op: Operation, facts: Inference) -> int | None:
+    """Of the results that are read. None when a shape isn't static."""
+    total = 0
+    for result in op.results:
+        fact = facts[result]
+        if not isinstance(size := fact.size, int) or fact.dtype.kind == "foreign":
+            return None
+        total += size * fact.dtype.bits // 8 if result.first_use is not None else 0
+    return total
+
+
+class Budget:
+    def __init__(self, graph: Operation, limit: int) -> None:
+        self._graph = graph
+        self._limit = limit
+        noted = graph.attributes.get(SPENT)
+        self._spent = 0 if noted is None else IntProperty().decode(noted) or 0
+        self._ran_out = False
+        self._divided: set[SSAValue] = set()
+
+    def growth(self, op: Operation, read: Sequence[SSAValue], added: int, facts: Inference) -> int | None:
+        """What replacing `op`, which reads constants, by `added` bytes would spend. None if it may not be."""
+        if added <= FREE_BYTES:
+            return 0
+        freed = 0
+        for value in dict.fromkeys(read):
+            data = constant_data(value)
+            assert data is not None
+            if value in self._divided:
+                freed += added
+            elif all(use.operation is op or op.is_ancestor(use.operation) for use in value.uses):
+                freed += data.nbytes
+            elif min(data.nbytes, added) > INLINE_BYTES:
+                if not _is_divided(value, data.nbytes, facts):
+                    return None
+                self._divided.add(value)
+                freed += added
+        growth = max(added - freed, 0)
+        if growth and self._spent + growth > self._limit:
+            self._ran_out |= growth <= self._limit
+            return None
+        return growth
+
+    def spend(self, growth: int) -> None:
+        self._spent += growth
+
+    def save(self) -> None:
+        if self._ran_out:
+            self._graph.attributes[SPENT] = int_attr(self._spent)
+
+
+def _is_divided(weight: SSAValue, size: int, facts: Inference) -> bool:
+    """Whether each reader of the weight takes a part of it, and all the parts are no larger than it is."""
+    for number, use in enumerate(weight.uses):
+        reader = use.operation
+        takes_part = isinstance(reader, NpuOp) and reader.moves_data and not reader.needs_runtime
+        if number > _MAX_READERS or not takes_part or not all(map(constant_data, reader.operands)):
+            return False
+        if (part := result_bytes(reader, facts)) is None or (size := size - part) < 0:
+            return False
+    return True

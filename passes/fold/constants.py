@@ -1,0 +1,137 @@
+"""Runs the ops whose operands are all constants."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+from xdsl.ir import SSAValue
+
+from ...dialects.npu import ops
+from ...dialects.npu.data import ComputedData, InlineData, TensorData
+from ...dialects.npu.dtypes import Array
+from ...dialects.npu.editing import Editor, Pattern
+from ...dialects.npu.errors import FileError
+from ...dialects.npu.facts import MAX_TRACKED_ELEMENTS, Fact
+from ...dialects.npu.graphs import blocks_of, captured_values
+from ...dialects.npu.limits import MAX_FOLDED_TRIPS
+from ...dialects.npu.op import KERNEL_ERRORS, NpuOp
+from ...dialects.npu.ops.constant import constant_data
+from ...dialects.npu.ops.elementwise import ElementwiseOp
+from ...dialects.npu.ops.views import ReshapingOp, ViewOp
+from ...interpreter.machine import Program, contiguous
+from .budget import Budget, result_bytes
+
+_EAGER_BYTES = 1 << 16
+_MAX_DEFERRED_STEPS = 16
+_MAX_SPLAT_ELEMENTS = 1 << 24
+_MAX_REGION_ELEMENTS = 1 << 20
+
+
+class DeferredData(ComputedData):
+    """A weight that is computed from others when it is written, so that only one is in memory at a time."""
+
+    def __init__(
+        self, fact: Fact, sources: Sequence[TensorData | None], compute: Callable[[], Array]
+    ) -> None:
+        super().__init__(fact.dtype, fact.static_shape or (), compute)
+        self.steps = deferred_steps(sources)
+
+
+def deferred_steps(sources: Sequence[TensorData | None]) -> int:
+    return 1 + sum(source.steps for source in sources if isinstance(source, DeferredData))
+
+
+class FoldConstants(Pattern):
+    def __init__(self, budget: Budget) -> None:
+        self.revealed = False
+        """Whether a result is now known that inference didn't know, and could make use of."""
+        self._budget = budget
+
+    def rewrite(self, op: NpuOp, edit: Editor) -> None:
+        if op.is_constant or not all(value is None or constant_data(value) for value in op.inputs):
+            return
+        read = [value for value in (*op.inputs, *captured_values(op)) if value is not None]
+        if not op.results or not op.is_pure or op.quantized or not all(map(_can_be_read, read)):
+            return
+        if isinstance(op, ops.IdentityOp):
+            edit.replace(op, op.input)
+            return
+        expected = result_bytes(op, edit.facts)
+        if expected is None and (self.revealed or not _is_bounded(op, edit)):
+            return
+        if self._budget.growth(op, read, expected or 0, edit.facts) is None:
+            return
+        if (results := self._evaluate(op, read, expected, edit)) is None:
+            return
+        added = sum(data.nbytes for result, data in zip(op.results, results) if result.first_use is not None)
+        if (growth := self._budget.growth(op, read, added, edit.facts)) is not None:
+            self._budget.spend(growth)
+            self._replace(op, results, edit)
+
+    def _replace(self, op: NpuOp, results: Sequence[TensorData], edit: Editor) -> None:
+        values: list[SSAValue | None] = []
+        for result, data in zip(op.results, results):
+            known = edit.facts[result]
+            is_tracked = data.size <= MAX_TRACKED_ELEMENTS and data.dtype.is_native
+            self.revealed |= known.shape != data.shape or (is_tracked and known.constant is None)
+            values.append(None if result.first_use is None else edit.constant(data))
+        edit.replace(op, values)
+
+    def _evaluate(
+        self, op: NpuOp, read: Sequence[SSAValue], expected: int | None, edit: Editor
+    ) -> Sequence[TensorData] | None:
+        sources = [constant_data(value) for value in op.inputs]
+        facts = [edit.facts[result] for result in op.results]
+        dtypes = [fact.dtype for fact in facts]
+
+        def compute() -> list[Array]:
+            with np.errstate(all="ignore"):
+                return op.evaluate([data and contiguous(data.array()) for data in sources], dtypes)
+
+        if expected is not None and isinstance(op, ReshapingOp) and sources[0] is not None:
+            return [sources[0].reshaped(facts[0].static_shape or ())]
+        is_large = expected is not None and expected > _EAGER_BYTES
+        if is_large and _cannot_fail(op, facts[0]) and deferred_steps(sources) <= _MAX_DEFERRED_STEPS:
+            return [DeferredData(fact, sources, lambda i=i: compute()[i]) for i, fact in enumerate(facts)]
+        try:
+            if op.needs_runtime and not _is_bounded(op, edit):
+                return None
+            arrays = _run(op, read) if op.needs_runtime else compute()
+        except FileError:
+            raise
+        except KERNEL_ERRORS:
+            # The op fails when it runs, which is the time to say so: it may be in a branch that never does.
+            return None
+        return [TensorData.of(np.array(array, order="C")) for array in arrays]
+
+
+def _can_be_read(value: SSAValue) -> bool:
+    data = constant_data(value)
+    if data is None or data.dtype.kind == "stored":
+        return False
+    return not isinstance(data, InlineData) or not data.is_splat or data.size <= _MAX_SPLAT_ELEMENTS
+
+
+def _cannot_fail(op: NpuOp, result: Fact) -> bool:
+    """Once its shape rule has accepted it."""
+    is_float_arithmetic = isinstance(op, ElementwiseOp) and result.dtype.is_float
+    return is_float_arithmetic or isinstance(
+        op, ViewOp | ops.ConcatOp | ops.PackOp | ops.UnpackOp | ops.CastOp
+    )
+
+
+def _is_bounded(op: NpuOp, edit: Editor) -> bool:
+    """Whether running `op` takes little memory, though the shapes of its results may be unknown."""
+    if isinstance(op, ops.LoadOp):
+        return not op.layout.data.symbols
+    if not op.regions:
+        return isinstance(op, ops.NonZeroOp)
+    inner = [nested for block in blocks_of(op) for nested in block.walk()]
+    sizes = [edit.facts[result].size for nested in inner for result in nested.results]
+    is_small = all(isinstance(size, int) and size <= _MAX_REGION_ELEMENTS for size in sizes)
+    return is_small and all(isinstance(nested, NpuOp) and not nested.quantized for nested in inner)
+
+
+def _run(op: NpuOp, read: Sequence[SSAValue]) -> Sequence[Any]:
+    values = {value: data.array() for value in read if (data := constant_data(value))}
+    return Program(reproducible=True).run_op(op, values, MAX_FOLDED_TRIPS)

@@ -1,0 +1,102 @@
+"""One computation for each distinct expression of sizes, in as few ops as can be found."""
+
+from collections import Counter
+
+from xdsl.ir import Block, BlockArgument, Operation, SSAValue
+
+from ...dialects.npu import ops
+from ...dialects.npu.dtypes import I64
+from ...dialects.npu.editing import Editor, Pattern, apply_patterns
+from ...dialects.npu.graphs import ops_in, producer
+from ...dialects.npu.inference import Inference
+from ...dialects.npu.materialize import Recipe, SizeBuilder, Step, is_symbolic, node_count, parts_of
+from ...dialects.npu.op import NpuOp
+from ...dialects.npu.ops.shapes import ShapeReaderOp
+
+_MAX_COUNTED_USES = 16
+_MAX_COUNTED_OPS = 64
+
+
+def share_sizes(graph: Operation, facts: Inference) -> bool:
+    """Returns whether anything changed."""
+    body = ops_in(graph)
+    if not any(isinstance(op, ShapeReaderOp) for op in body):
+        return False
+    return apply_patterns(graph, (_ShareSizes(graph, _read_for_elements(body)),), facts, once=True)
+
+
+def _read_for_elements(body: list[Operation]) -> set[SSAValue]:
+    """The values that would stay even if no op read a shape."""
+    needed: set[SSAValue] = set()
+    for op in reversed(body):
+        if isinstance(op, ShapeReaderOp):
+            continue
+        if not isinstance(op, NpuOp) or not op.pure or not op.results or not needed.isdisjoint(op.results):
+            needed.update(op.operands)
+    return needed
+
+
+class _ShareSizes(Pattern):
+    def __init__(self, graph: Operation, needed: set[SSAValue]) -> None:
+        self._graph = graph
+        self._needed = needed
+        self._builder: SizeBuilder | None = None
+        self._entered: set[Block] = set()
+
+    def rewrite(self, op: NpuOp, edit: Editor) -> None:
+        # The results of an op with regions would be offered to the ops inside it, which come next.
+        if op.is_constant or op.regions:
+            return
+        builder = self._builder = self._builder or SizeBuilder(edit)
+        block = op.parent
+        while block is not None and block not in self._entered:
+            self._entered.add(block)
+            for argument in block.args:
+                builder.add_tensor(argument, block)
+            block = None if block.parent_op() is self._graph else block.parent_block()
+        for result in op.results:
+            if not is_symbolic(edit.facts[result]):
+                if result in self._needed:
+                    builder.add_tensor(result, op.parent)
+            elif len(op.results) > 1 or not op.is_pure or not self._improve(op, builder, edit):
+                builder.add_value(result, op.parent)
+
+    def _improve(self, op: NpuOp, builder: SizeBuilder, edit: Editor) -> bool:
+        fact = edit.facts[op.result]
+        if (known := builder.equal_to(fact)) is not None:
+            return edit.replace(op, known)
+        items = fact.items or []
+        if fact.dtype is not I64 or fact.rank not in (0, 1):
+            return False
+        if (recipe := builder.vector(items) if fact.rank else builder.scalar(items[0])) is None:
+            return False
+        if builder.cost(recipe) >= builder.own_cost(op.result):
+            return False
+        parts = set(parts_of(recipe))
+        kept = {part for part in parts if isinstance(part, SSAValue)}
+        return sum(map(_adds_an_op, parts)) <= _ops_freed(op, kept) and edit.replace(
+            op, builder.build(recipe)
+        )
+
+
+def _adds_an_op(part: Recipe) -> bool:
+    """An argument's shape is read at most once, and all that follows gains by it."""
+    if not isinstance(part, Step):
+        return False
+    return not (
+        part.op_class is ops.ShapeOp and not part.properties and isinstance(part.operands[0], BlockArgument)
+    )
+
+
+def _ops_freed(op: Operation, kept: set[SSAValue]) -> int:
+    """How many ops go if `op` does, while the `kept` values are still read."""
+    lost, pending, freed = Counter[SSAValue](), [op], 0
+    while pending and freed < _MAX_COUNTED_OPS:
+        freed += node_count(dying := pending.pop())
+        for value in dying.operands:
+            lost[value] += 1
+            source = producer(value)
+            if isinstance(source, NpuOp) and source.pure and len(source.results) == 1 and value not in kept:
+                uses = sum(1 for _ in zip(value.uses, range(_MAX_COUNTED_USES + 1)))
+                pending += [source] if uses == lost[value] <= _MAX_COUNTED_USES else []
+    return freed

@@ -1,0 +1,109 @@
+"""One op for each distinct constant and each distinct computation."""
+
+from collections.abc import Hashable
+from hashlib import blake2b
+
+from xdsl.ir import Operation
+
+from ...dialects.npu import ops
+from ...dialects.npu.data import FileData, InlineData, TensorData
+from ...dialects.npu.editing import Editor, Pattern
+from ...dialects.npu.op import NpuOp
+from ...dialects.npu.types import spec_of
+from ...dialects.npu.visibility import BlockTable
+
+_HEAD_BYTES = 256
+_MAX_COMPUTED_BYTES = 1 << 20
+# Not min and max, which choose between 0.0 and -0.0 by position.
+_COMMUTATIVE = (ops.AddOp, ops.MulOp, ops.AndOp, ops.OrOp, ops.XorOp, ops.EqualOp)
+
+
+class _Sharing(Pattern):
+    def start_sweep(self) -> None:
+        self._seen = BlockTable[tuple[NpuOp, Hashable]]()
+
+    def earlier(self, op: NpuOp, key: Hashable) -> NpuOp | None:
+        """The op before `op` that had this key. If there is none, `op` is that op from now on."""
+        for other, operands in self._seen.find(op.parent, key):
+            if other is not op and other.parent is not None and operands == tuple(other.operands):
+                return other
+        self._seen.of(op.parent)[key] = op, tuple(op.operands)
+        return None
+
+
+def _meaningful_attributes(op: Operation) -> Hashable:
+    """Notes from the ONNX file describe a node, and don't change what it does."""
+    kept = [(name, value) for name, value in op.attributes.items() if not name.startswith("onnx.")]
+    return frozenset(kept) if kept else None
+
+
+class ShareConstants(_Sharing):
+    roots = (ops.ConstantOp,)
+
+    def __init__(self) -> None:
+        self._heads: dict[TensorData, Hashable] = {}
+        self._digests: dict[TensorData, bytes] = {}
+
+    def rewrite(self, op: ops.ConstantOp, edit: Editor) -> None:
+        data = op.data
+        key = self._head(data), op.tokens, _meaningful_attributes(op)
+        if (other := self.earlier(op, key)) is None:
+            return
+        assert isinstance(other, ops.ConstantOp)
+        # Weights are read only if they begin alike.
+        if other.data != data and self._digest(other.data) != self._digest(data):
+            other = self.earlier(op, (key, self._digest(data)))
+        if other is not None:
+            edit.replace(op, other.result)
+
+    def _head(self, data: TensorData) -> Hashable:
+        if isinstance(data, InlineData):
+            return data
+        if data not in self._heads:
+            if isinstance(data, FileData):
+                head = data.head(_HEAD_BYTES)
+            else:
+                is_cheap = data.nbytes <= _MAX_COMPUTED_BYTES
+                head = next(data.chunks(), b"")[:_HEAD_BYTES] if is_cheap else data
+            self._heads[data] = data.dtype, data.shape, head
+        return self._heads[data]
+
+    def _digest(self, data: TensorData) -> bytes:
+        if data not in self._digests:
+            digest = blake2b()
+            for chunk in data.chunks():
+                digest.update(chunk)
+            self._digests[data] = digest.digest()
+        return self._digests[data]
+
+
+class ShareSubexpressions(_Sharing):
+    def rewrite(self, op: NpuOp, edit: Editor) -> None:
+        if op.is_constant or not op.results or (op.regions and not isinstance(op, ops.CompositeOp)):
+            return
+        operands = tuple(op.operands)
+        if isinstance(op, _COMMUTATIVE) and len(operands) == 2:
+            operands = frozenset(operands)
+        key = (
+            type(op),
+            operands,
+            _properties(op),
+            _meaningful_attributes(op) if op.attributes else None,
+            *(spec_of(result.type).dtype for result in op.results),
+        )
+        if (other := self.earlier(op, key)) is not None and op.is_pure:
+            edit.replace(op, other.results)
+
+
+def _properties(op: NpuOp) -> Hashable:
+    """Leaves out those that only spell their default."""
+    if not op.properties:
+        return None
+    found: list[tuple[str, object]] = []
+    for name, attribute in op.properties.items():
+        field = op.property_fields.get(name)
+        value = attribute if field is None else field.read(attribute)
+        if field is None or value != field.default:
+            # 0.0 == -0.0, and their texts tell them apart.
+            found.append((name, repr(value) if isinstance(value, float | tuple) else value))
+    return frozenset(found) or None
