@@ -1,0 +1,75 @@
+"""npu-to-linalg."""
+
+from dataclasses import dataclass
+
+from xdsl.context import Context
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.ir import Operation, SSAValue
+
+from ...dialects.npu.editing import Editor, apply_patterns
+from ...dialects.npu.errors import NpuError
+from ...dialects.npu.graphs import callees_first, ops_in
+from ...dialects.npu.op import NpuOp
+from ...dialects.npu.ops import YieldOp
+from ...dialects.npu.refinement import refine_types
+from ..base import NpuPass
+from .cleanup import TOKEN_OPS, erase_unused, remove_dialect
+from .composites import inline_composites
+from .pattern import LowerToLinalg
+from .sizes import Facts
+
+__all__ = ["ToLinalgPass"]
+
+
+@dataclass(frozen=True)
+class ToLinalgPass(NpuPass):
+    """Lowers to the `linalg`, `tensor`, `arith` and `math` dialects, with dynamic sizes.
+
+    No type or attribute of the dialect remains. An op that can't be lowered is an error.
+
+    `partial`: leave such ops in place instead. If one stays, so do the dialect's types and attributes.
+    """
+
+    name = "npu-to-linalg"
+    partial: bool = False
+
+    @property
+    def is_exact(self) -> bool:
+        return False
+
+    @property
+    def keeps_results(self) -> bool:
+        return False
+
+    def apply(self, ctx: Context, op: ModuleOp) -> None:
+        graphs = callees_first(op)
+        for graph in graphs:
+            inline_composites(graph)
+            refine_types(graph)
+        for graph in graphs:
+            self.apply_to_graph(graph)
+        if not any(isinstance(inner, NpuOp) and not isinstance(inner, TOKEN_OPS) for inner in op.walk()):
+            remove_dialect(op)
+
+    def apply_to_graph(self, graph: Operation) -> None:
+        pattern = LowerToLinalg(graph, facts := Facts(graph))
+        orderings = _tokens_before(graph, facts)
+        apply_patterns(graph, [pattern], facts, once=True)
+        erase_unused(pattern.builder.created)
+        for op, reason in pattern.refusals.items():
+            if not self.partial and not isinstance(op, TOKEN_OPS):
+                raise NpuError(
+                    f"can't be lowered to linalg: {reason}; with partial=true it is left in place", op
+                )
+        # A lowered op can't hold a control edge, so the ops that stay take those that they had through it.
+        for op, kept in _tokens_before(graph, facts).items():
+            if lost := [token for token in orderings[op] if token not in kept]:
+                op.add_tokens(lost)
+
+
+def _tokens_before(graph: Operation, facts: Facts) -> dict[NpuOp, tuple[SSAValue, ...]]:
+    carriers = [op for op in ops_in(graph) if isinstance(op, NpuOp) and not isinstance(op, YieldOp)]
+    if not (carriers and facts.has_tokens):
+        return {}
+    edit = Editor(carriers[0], facts)
+    return {op: edit.tokens_before(op) for op in carriers}

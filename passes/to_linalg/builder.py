@@ -1,0 +1,315 @@
+"""Builds `linalg` loop nests and `tensor` ops from symbolic shapes."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, TypeAlias
+
+from xdsl.dialects import builtin, tensor
+from xdsl.dialects.linalg import ops as linalg
+from xdsl.dialects.linalg.attrs import IteratorTypeAttr
+from xdsl.ir import Block, Operation, Region, SSAValue
+from xdsl.ir.affine import AffineExpr, AffineMap
+from xdsl.pattern_rewriter import PatternRewriter
+from xdsl.rewriter import InsertPoint
+
+from ...dialects.npu.dims import Dim, product
+from ...dialects.npu.dtypes import BY_NAME, Array, DType
+from ...dialects.npu.facts import Fact, Shape
+from ...dialects.npu.types import tensor_type
+from .scalars import POSITION, Formula, Scalar, Unsupported, constant, element_type
+from .sizes import Facts, SizeValues
+
+
+def plain_type(dtype: DType, shape: Sequence[Dim]) -> Any:
+    """A tensor type without names or a sign."""
+    signless = BY_NAME[dtype.name.removeprefix("u")]
+    return tensor_type(signless, [dim if isinstance(dim, int) else None for dim in shape])
+
+
+@dataclass(frozen=True)
+class Tensor:
+    """A value of `plain_type`, with what its type leaves out."""
+
+    value: SSAValue
+    dtype: DType
+    shape: Shape
+    elements: Array | None = None
+    """As in `Fact.value`."""
+    loops: Sequence[int | AffineExpr] | None = None
+    """The loop that runs along each axis when it is an operand of a nest. By default, the last ones."""
+
+    @property
+    def rank(self) -> int:
+        return len(self.shape)
+
+    @property
+    def fact(self) -> Fact:
+        return Fact(self.dtype, self.shape, self.elements)
+
+    def along(self, loops: Iterable[int | AffineExpr]) -> Tensor:
+        return replace(self, loops=tuple(loops))
+
+    def ints(self, what: str) -> list[int]:
+        if (ints := [] if 0 in self.shape else self.fact.ints) is None:
+            raise Unsupported(f"its {what} must be constant")
+        return ints
+
+    def items(self, what: str) -> list[Dim]:
+        if (items := [] if 0 in self.shape else self.fact.items) is None:
+            raise Unsupported(f"its {what} must be a short vector of known length")
+        return items
+
+
+Lowerings: TypeAlias = Mapping[type[Operation], Callable[..., Tensor | Sequence[Tensor]]]
+"""Each function takes the builder, the op, and a Tensor or None for each operand."""
+
+
+class Builder:
+    """Inserts ops before the one being lowered. `dtype` and `shape` are those of its first result."""
+
+    dtype: DType
+    shape: Shape
+
+    def __init__(self, facts: Facts) -> None:
+        self.facts = facts
+        self.sizes = SizeValues(facts, self.emit)
+        self.created: list[Operation] = []
+        self._body: Block | None = None
+
+    def move_to(self, anchor: Operation, rewriter: PatternRewriter) -> None:
+        self._anchor, self._rewriter = anchor, rewriter
+
+    def emit(self, op: Operation) -> SSAValue:
+        if self._body is None:
+            op.location = self._anchor.location
+            self._rewriter.insert(op, InsertPoint.before(self._anchor))
+            self.created.append(op)
+        else:
+            self._body.add_op(op)
+        return op.results[0]
+
+    # Scalars
+
+    def size(self, dim: Dim) -> Scalar:
+        """It is computed outside any loop nest, so that it can be shared."""
+        body, self._body = self._body, None
+        try:
+            return self.sizes[dim]
+        finally:
+            self._body = body
+
+    def counter(self, loop: int) -> Scalar:
+        return Scalar(self.emit, self.emit(linalg.IndexOp(loop)), POSITION)
+
+    def read(self, source: Tensor, place: Sequence[Scalar] | None = None) -> Scalar:
+        """One element: by default the first."""
+        indices = [index.value for index in place or [self.size(0)] * source.rank]
+        value = self.emit(tensor.ExtractOp(source.value, indices, element_type(source.dtype)))
+        return Scalar(self.emit, value, source.dtype)
+
+    # Loop nests
+
+    def _mixed(self, dims: Iterable[Dim]) -> list[SSAValue | int]:
+        return [dim if isinstance(dim, int) else self.size(dim).value for dim in dims]
+
+    def _dynamic(self, dims: Iterable[Dim]) -> list[SSAValue]:
+        return [size for size in self._mixed(dims) if not isinstance(size, int)]
+
+    def _tensor(self, op: Operation, dtype: DType, shape: Iterable[Dim]) -> Tensor:
+        return Tensor(self.emit(op), dtype, tuple(shape))
+
+    def empty(self, dtype: DType, shape: Sequence[Dim]) -> Tensor:
+        return self._tensor(tensor.EmptyOp(self._dynamic(shape), plain_type(dtype, shape)), dtype, shape)
+
+    def fill(self, dtype: DType, shape: Sequence[Dim], item: Scalar | Array | float) -> Tensor:
+        scalar = item if isinstance(item, Scalar) else constant(self.emit, item, dtype)
+        return self._tensor(linalg.FillOp([scalar.value], [self.empty(dtype, shape).value]), dtype, shape)
+
+    def map(self, dtype: DType, shape: Sequence[Dim], operands: Sequence[Tensor], body: Formula) -> Tensor:
+        """Each element is `body` of the operands' elements, which broadcast."""
+
+        def element(unset: Scalar, *items: Scalar) -> Scalar:
+            return body(*items)
+
+        return self._nest(shape, operands, self.empty(dtype, shape), (), element)
+
+    def each(
+        self, dtype: DType, shape: Sequence[Dim], source: Tensor, body: Callable[[Scalar], Scalar]
+    ) -> Tensor:
+        """`map`, of one operand."""
+        return self.map(dtype, shape, [source], body)
+
+    def generate(self, dtype: DType, shape: Sequence[Dim], body: Callable[[list[Scalar]], Scalar]) -> Tensor:
+        """Each element is `body` of its position."""
+        return self.map(dtype, shape, (), lambda: body([self.counter(loop) for loop in range(len(shape))]))
+
+    def reduce(
+        self,
+        dtype: DType,
+        extents: Sequence[Dim],
+        reduced: Sequence[int],
+        operands: Sequence[Tensor],
+        start: float,
+        body: Formula,
+    ) -> Tensor:
+        """Folds `body(total, *elements)` over the `reduced` loops. The result lies along the others."""
+        kept = [loop for loop in range(len(extents)) if loop not in reduced]
+        totals = self.fill(dtype, [extents[loop] for loop in kept], start)
+        return self._nest(extents, operands, totals, reduced, body).along(kept)
+
+    def _nest(
+        self,
+        extents: Sequence[Dim],
+        operands: Sequence[Tensor],
+        output: Tensor,
+        reduced: Sequence[int],
+        body: Callable[..., Scalar],
+    ) -> Tensor:
+        if 0 in extents:
+            return output
+        loops = range(len(extents))
+        places = [_affine_place(operand, extents) for operand in operands]
+        inputs = [operand for operand, place in zip(operands, places) if place is not None]
+        block = Block(arg_types=[element_type(source.dtype) for source in (*inputs, output)])
+        arguments = (
+            Scalar(self.emit, arg, source.dtype) for arg, source in zip(block.args, (*inputs, output))
+        )
+        self._body = block
+        try:
+            items = [
+                self._read_stretched(operand, extents) if place is None else next(arguments)
+                for operand, place in zip(operands, places)
+            ]
+            block.add_op(linalg.YieldOp(body(next(arguments), *items).to(output.dtype).value))
+        except BaseException:
+            block.drop_all_references()
+            raise
+        finally:
+            self._body = None
+        places.append(tuple(AffineExpr.dimension(loop) for loop in loops if loop not in reduced))
+        op = linalg.GenericOp(
+            [source.value for source in inputs],
+            [output.value],
+            Region(block),
+            [builtin.AffineMapAttr(AffineMap(len(loops), 0, place)) for place in places if place is not None],
+            [IteratorTypeAttr.reduction() if i in reduced else IteratorTypeAttr.parallel() for i in loops],
+            [output.value.type],
+        )
+        return self._tensor(op, output.dtype, output.shape)
+
+    def _read_stretched(self, source: Tensor, extents: Sequence[Dim]) -> Scalar:
+        """An indexing map can't say "0 if this size turns out to be 1"."""
+        place: list[Scalar] = []
+        for dim, loop in zip(source.shape, _loops(source, extents)):
+            assert isinstance(loop, int)
+            counter = self.size(0) if dim == 1 else self.counter(loop)
+            place.append(counter if dim in (1, extents[loop]) else counter.minimum(self.size(dim - 1)))
+        return self.read(source, place)
+
+    def copy(self, source: Tensor, shape: Sequence[Dim], dtype: DType | None = None) -> Tensor:
+        """`source`, broadcast to `shape` and converted to `dtype`."""
+        dtype = dtype or source.dtype
+        in_order = tuple(_loops(source, shape)) == tuple(range(len(shape)))
+        if in_order and dtype is source.dtype and source.shape == tuple(shape):
+            return source
+        return self.each(dtype, shape, source, lambda item: item)
+
+    # Views
+
+    def cast(self, source: Tensor, shape: Sequence[Dim]) -> Tensor:
+        """The same tensor, with its sizes spelled in another way."""
+        wanted = plain_type(source.dtype, shape)
+        if wanted == source.value.type:
+            return Tensor(source.value, source.dtype, tuple(shape))
+        return self._tensor(tensor.CastOp(source.value, wanted), source.dtype, shape)
+
+    def reshape(self, source: Tensor, target: Sequence[Dim]) -> Tensor:
+        """Collapses the axes that change into one, then expands that."""
+        old, new, dtype = source.shape, tuple(target), source.dtype
+        if old == new:
+            return self.cast(source, new)
+        if 0 in old or 0 in new:
+            return self.empty(dtype, new)
+        if not old or not new:
+            return self.map(dtype, new, (), lambda: self.read(source))
+        shared, front, back = min(len(old), len(new)) - 1, 0, 0
+        while front < shared and old[front] == new[front]:
+            front += 1
+        while front + back < shared and old[-1 - back] == new[-1 - back]:
+            back += 1
+        if product(old[front : len(old) - back]) != product(new[front : len(new) - back]):
+            front = back = 0
+        shape, groups = _merged(old, front, back)
+        if len(shape) < len(old):
+            collapse = tensor.CollapseShapeOp.build(
+                operands=[source.value],
+                result_types=[plain_type(dtype, shape)],
+                properties={"reassociation": groups},
+            )
+            source = self._tensor(collapse, dtype, shape)
+        shape, groups = _merged(new, front, back)
+        source = self.cast(source, shape)
+        if len(shape) == len(new):
+            return source
+        result = plain_type(dtype, new)
+        expand = tensor.ExpandShapeOp(source.value, self._dynamic(new), groups, result.get_shape(), result)
+        return self._tensor(expand, dtype, new)
+
+    def extract(
+        self, source: Tensor, starts: Sequence[Dim], shape: Sequence[Dim], steps: Sequence[Dim] = ()
+    ) -> Tensor:
+        if 0 in shape:
+            return self.empty(source.dtype, shape)
+        box = map(self._mixed, (starts, shape, steps or [1] * len(shape)))
+        op = tensor.ExtractSliceOp(
+            source.value, next(box), next(box), next(box), plain_type(source.dtype, shape)
+        )
+        return self._tensor(op, source.dtype, shape)
+
+    def insert(self, part: Tensor, whole: Tensor, starts: Sequence[Dim]) -> Tensor:
+        if 0 in part.shape:
+            return whole
+        op = tensor.InsertSliceOp.get(
+            part.value,
+            whole.value,
+            plain_type(part.dtype, part.shape).get_shape(),
+            [dim if isinstance(dim, int) else builtin.DYNAMIC_INDEX for dim in starts],
+            [1] * part.rank,
+            self._dynamic(starts),
+            self._dynamic(part.shape),
+        )
+        return self._tensor(op, whole.dtype, whole.shape)
+
+
+def _loops(source: Tensor, extents: Sequence[Dim]) -> Sequence[int | AffineExpr]:
+    return range(len(extents) - source.rank, len(extents)) if source.loops is None else source.loops
+
+
+def _affine_place(source: Tensor, extents: Sequence[Dim]) -> tuple[AffineExpr, ...] | None:
+    """None if it only shows at run time whether an axis stretches."""
+    place: list[AffineExpr] = []
+    for dim, loop in zip(source.shape, _loops(source, extents), strict=True):
+        if not isinstance(loop, int):
+            place.append(loop)
+        elif dim in (extents[loop], 1):
+            place.append(AffineExpr.dimension(loop) if dim == extents[loop] else AffineExpr.constant(0))
+        else:
+            return None
+    return tuple(place)
+
+
+def _merged(shape: Shape, front: int, back: int) -> tuple[Shape, Any]:
+    """The shape with all but so many outer and inner axes merged, and the groups as an attribute."""
+    end = len(shape) - back
+    groups = [*([i] for i in range(front)), range(front, end), *([i] for i in range(end, len(shape)))]
+    attribute = builtin.ArrayAttr(
+        builtin.ArrayAttr(builtin.IntegerAttr(axis, 64) for axis in group) for group in groups
+    )
+    return (*shape[:front], product(shape[front:end]), *shape[end:]), attribute
+
+
+def with_axis(items: Sequence[Any], axis: int, *new: Any) -> list[Any]:
+    """`items`, with `new` in place of the one at `axis`."""
+    return [*items[:axis], *new, *items[axis + 1 :]]

@@ -1,0 +1,207 @@
+"""Scalar arithmetic written with Python's operators, which emit `arith` and `math` ops."""
+
+from __future__ import annotations
+
+import math
+import operator
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, TypeAlias, cast
+
+from xdsl.dialects import arith, builtin
+from xdsl.ir import Attribute, Operation, SSAValue
+
+from ...dialects.npu.dtypes import BOOL, BY_NAME, F32, F64, FLOAT8, I64, Array, DType, round_to
+
+POSITION = DType("index", builtin.IndexType(), "signed", 64, numpy_name="int64")
+"""MLIR's `index`, the type of sizes and loop counters."""
+
+Emit: TypeAlias = Callable[[Operation], SSAValue]
+"""Inserts an op, and gives its result."""
+_Binary: TypeAlias = Callable[[SSAValue, SSAValue], Operation]
+
+
+class Unsupported(Exception):
+    """Why the current op can't be lowered."""
+
+
+def element_type(dtype: DType) -> Any:
+    """`arith` has no unsigned types: its ops carry the sign instead."""
+    return builtin.IntegerType(dtype.bits) if dtype.kind == "unsigned" else dtype.attribute
+
+
+def bits_of(dtype: DType) -> DType:
+    return BY_NAME[f"i{dtype.bits}"]
+
+
+def accumulator(dtype: DType) -> DType:
+    """What the interpreter computes this type in."""
+    return F32 if dtype.is_narrow else dtype
+
+
+def bounds(dtype: DType) -> tuple[float, float]:
+    if dtype.is_float:
+        return -math.inf, math.inf
+    return (0, 1) if dtype is BOOL else (int(dtype.info.min), int(dtype.info.max))
+
+
+def constant(emit: Emit, number: float | Array, dtype: DType) -> Scalar:
+    array = round_to(number, dtype)
+    if dtype.is_float and (dtype in FLOAT8 or math.isnan(array)):
+        # A Python float would not keep the bits of a NaN.
+        return constant(emit, array.view(bits_of(dtype).numpy), bits_of(dtype)).bitcast(dtype)
+    if dtype.is_float:
+        attribute = builtin.FloatAttr(float(array), element_type(dtype))
+    else:
+        attribute = builtin.IntegerAttr(int(array), element_type(dtype))
+    return Scalar(emit, emit(arith.ConstantOp(attribute)), dtype)
+
+
+@dataclass(frozen=True, eq=False)
+class Scalar:
+    """One element. Arithmetic on a narrow float gives f32, so a result is rounded once, by `to`."""
+
+    emit: Emit
+    value: SSAValue
+    dtype: DType
+
+    def like(self, other: Scalar | float) -> Scalar:
+        return other.to(self.dtype) if isinstance(other, Scalar) else constant(self.emit, other, self.dtype)
+
+    def _result(self, op: Operation, dtype: DType | None = None) -> Scalar:
+        return Scalar(self.emit, self.emit(op), dtype or self.dtype)
+
+    @property
+    def is_signed(self) -> bool:
+        return self.dtype.kind == "signed"
+
+    def widened(self) -> Scalar:
+        return self.to(accumulator(self.dtype))
+
+    def as_float(self) -> Scalar:
+        return self.widened() if self.dtype.is_float else self.to(F64)
+
+    def to(self, target: DType) -> Scalar:
+        """A plain `npu.cast`."""
+        source = self.dtype
+        if source is target:
+            return self
+        if target is BOOL:
+            return self.differs(0)
+        convert: Callable[[SSAValue, Any], Operation]
+        if POSITION in (source, target):
+            if I64 not in (source, target):
+                return self.to(I64).to(target)
+            convert = arith.IndexCastOp
+        elif source.is_narrow and target is not F32:
+            return self.widened().to(target)
+        elif source.is_float and target.is_float:
+            convert = arith.ExtFOp if target.bits > source.bits else arith.TruncFOp
+        elif source.is_float:
+            # Going through 64 bits makes a narrower integer wrap.
+            if target.bits < 64:
+                return self.to(I64).to(target)
+            convert = arith.FPToSIOp if target is I64 else arith.FPToUIOp
+        elif target.is_float:
+            if target in FLOAT8:
+                return self.to(F32).to(target)
+            convert = arith.SIToFPOp if self.is_signed else arith.UIToFPOp
+        elif source is BOOL or target.bits > source.bits:
+            convert = arith.ExtSIOp if self.is_signed else arith.ExtUIOp
+        elif target.bits < source.bits:
+            convert = arith.TruncIOp
+        else:
+            return Scalar(self.emit, self.value, target)
+        return self._result(convert(self.value, element_type(target)), target)
+
+    def bitcast(self, target: DType) -> Scalar:
+        return self._result(arith.BitcastOp(self.value, cast(Attribute, element_type(target))), target)
+
+    def apply(self, function: Callable[..., Operation], *others: Scalar | float) -> Scalar:
+        """Emit an op whose operands and result have one type."""
+        wide = self.widened()
+        return wide._result(function(wide.value, *(wide.like(other).value for other in others)))
+
+    def _by_kind(self, other: Scalar | float, real: _Binary, signed: _Binary, unsigned: _Binary) -> Scalar:
+        return self.apply(real if self.dtype.is_float else signed if self.is_signed else unsigned, other)
+
+    def __add__(self, other: Scalar | float) -> Scalar:
+        return self._by_kind(other, arith.AddfOp, arith.AddiOp, arith.AddiOp)
+
+    def __sub__(self, other: Scalar | float) -> Scalar:
+        return self._by_kind(other, arith.SubfOp, arith.SubiOp, arith.SubiOp)
+
+    def __mul__(self, other: Scalar | float) -> Scalar:
+        return self._by_kind(other, arith.MulfOp, arith.MuliOp, arith.MuliOp)
+
+    def __truediv__(self, other: Scalar | float) -> Scalar:
+        """Integers round toward zero."""
+        return self._by_kind(other, arith.DivfOp, arith.DivSIOp, arith.DivUIOp)
+
+    def __rtruediv__(self, other: float) -> Scalar:
+        return self.widened().like(other) / self
+
+    def __neg__(self) -> Scalar:
+        return self.apply(arith.NegfOp) if self.dtype.is_float else self.like(0) - self
+
+    def remainder(self, other: Scalar | float) -> Scalar:
+        """Of integers, with the sign of `self`."""
+        return self.apply(arith.RemSIOp if self.is_signed else arith.RemUIOp, other)
+
+    def maximum(self, other: Scalar | float) -> Scalar:
+        return self._by_kind(other, arith.MaximumfOp, arith.MaxSIOp, arith.MaxUIOp)
+
+    def minimum(self, other: Scalar | float) -> Scalar:
+        return self._by_kind(other, arith.MinimumfOp, arith.MinSIOp, arith.MinUIOp)
+
+    def __and__(self, other: Scalar | int) -> Scalar:
+        return self.apply(arith.AndIOp, other)
+
+    def __or__(self, other: Scalar | int) -> Scalar:
+        return self.apply(arith.OrIOp, other)
+
+    def __xor__(self, other: Scalar | int) -> Scalar:
+        return self.apply(arith.XOrIOp, other)
+
+    def __invert__(self) -> Scalar:
+        """Of a boolean."""
+        return self ^ 1
+
+    def _compare(self, relation: str, other: Scalar | float) -> Scalar:
+        wide = self.widened()
+        operands = wide.value, wide.like(other).value
+        if self.dtype.is_float:
+            return self._result(arith.CmpfOp(*operands, "une" if relation == "ne" else f"o{relation}"), BOOL)
+        sign = "" if relation in ("eq", "ne") else "s" if self.is_signed else "u"
+        return self._result(arith.CmpiOp(*operands, sign + relation), BOOL)
+
+    def equals(self, other: Scalar | float) -> Scalar:
+        return self._compare("eq", other)
+
+    def differs(self, other: Scalar | float) -> Scalar:
+        return self._compare("ne", other)
+
+    def __lt__(self, other: Scalar | float) -> Scalar:
+        return self._compare("lt", other)
+
+    def __le__(self, other: Scalar | float) -> Scalar:
+        return self._compare("le", other)
+
+    def __gt__(self, other: Scalar | float) -> Scalar:
+        return self._compare("gt", other)
+
+    def __ge__(self, other: Scalar | float) -> Scalar:
+        return self._compare("ge", other)
+
+    def is_nan(self) -> Scalar:
+        return self.differs(self)
+
+    def choose(self, if_true: Scalar, if_false: Scalar | float) -> Scalar:
+        return if_true._result(arith.SelectOp(self.value, if_true.value, if_true.like(if_false).value))
+
+
+Combine: TypeAlias = Callable[[Scalar, Scalar], Scalar]
+Formula: TypeAlias = Combine | Callable[[Scalar, Scalar, Scalar], Scalar] | Callable[..., Scalar]
+"""Takes any number of elements. The short forms let a type checker see the parameters of a lambda."""
+add: Combine = operator.add
+multiply: Combine = operator.mul
