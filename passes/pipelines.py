@@ -34,6 +34,8 @@ def pipeline_passes(
         (level >= 1, "npu-infer-shapes", {}),
         (level >= 1, "npu-fold", {} if fold_budget is None else {"budget": fold_budget}),
         (level >= 2, "npu-simplify", {"fuse": level >= 3}),
+        # Simplifying leaves more to fold. The first run has had the budget.
+        (level >= 2, "npu-fold", {"budget": 0}),
         (precision is not None, "npu-mixed-precision", {"device": device, **(precision or {})}),
         (device is not None, "npu-auto-cast", {"device": device, "excess_precision": excess_precision}),
     ]

@@ -18,10 +18,11 @@ from .graphs import captured_values, ops_in, opset_of, producer
 from .inference import Inference
 from .locations import Origin
 from .op import NpuOp, is_unreachable, set_type_in_place
+from .ops.cast import CastOp
 from .ops.constant import ConstantOp
 from .ops.identity import IdentityOp
 from .retyping import repair_uses, set_type
-from .types import TokenType
+from .types import TokenType, spec_of, tensor_type
 
 _Op = TypeVar("_Op", bound=NpuOp)
 _HINTS = ("npu.scope",)
@@ -64,9 +65,11 @@ class Editor:
         types = op_class.placeholders(results)
         return self.insert(op_class.assemble(inputs, op_class.encode(properties), types, regions=regions))
 
-    def add_like(self, op: _Op, *inputs: SSAValue | None) -> _Op:
-        """Insert a copy of `op`, which has no regions, on other operands."""
-        copy = op.assemble(inputs, dict(op.properties), op.placeholders(len(op.results)))
+    def add_like(self, op: _Op, *inputs: SSAValue | None, **changes: Any) -> _Op:
+        """Insert a copy of `op`, which has no regions, on other operands and with some properties changed."""
+        unranked = [tensor_type(spec_of(result.type).dtype, None) for result in op.results]
+        types = unranked if isinstance(op, CastOp) else op.placeholders(len(op.results))
+        copy = op.assemble(inputs, op.properties | op.encode(changes), types)
         copy.attributes.update(op.attributes)
         return self.insert(copy)
 
@@ -237,7 +240,7 @@ class Pattern(RewritePattern, ABC):
     def rewrite(self, op: Any, edit: Editor, /) -> object:
         """Rewrite `op` or leave it. The return value is ignored."""
 
-    def start_sweep(self) -> None:  # noqa: B027
+    def start_sweep(self) -> None:
         """A pattern that remembers the ops it has seen forgets them here."""
 
     def match_and_rewrite(self, op: Operation, rewriter: PatternRewriter, /) -> None:

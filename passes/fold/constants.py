@@ -1,13 +1,14 @@
 """Runs the ops whose operands are all constants."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
 from xdsl.ir import SSAValue
 
 from ...dialects.npu import ops
-from ...dialects.npu.data import ComputedData, InlineData, TensorData
+from ...dialects.npu.data import INLINE_BYTES, InlineData, TensorData
 from ...dialects.npu.dtypes import Array
 from ...dialects.npu.editing import Editor, Pattern
 from ...dialects.npu.errors import FileError
@@ -19,26 +20,11 @@ from ...dialects.npu.ops.constant import constant_data
 from ...dialects.npu.ops.elementwise import ElementwiseOp
 from ...dialects.npu.ops.views import ReshapingOp, ViewOp
 from ...interpreter.machine import Program, contiguous
+from ..deferred import derived
 from .budget import Budget, result_bytes
 
-_EAGER_BYTES = 1 << 16
-_MAX_DEFERRED_STEPS = 16
 _MAX_SPLAT_ELEMENTS = 1 << 24
 _MAX_REGION_ELEMENTS = 1 << 20
-
-
-class DeferredData(ComputedData):
-    """A weight that is computed from others when it is written, so that only one is in memory at a time."""
-
-    def __init__(
-        self, fact: Fact, sources: Sequence[TensorData | None], compute: Callable[[], Array]
-    ) -> None:
-        super().__init__(fact.dtype, fact.static_shape or (), compute)
-        self.steps = deferred_steps(sources)
-
-
-def deferred_steps(sources: Sequence[TensorData | None]) -> int:
-    return 1 + sum(source.steps for source in sources if isinstance(source, DeferredData))
 
 
 class FoldConstants(Pattern):
@@ -90,10 +76,12 @@ class FoldConstants(Pattern):
 
         if expected is not None and isinstance(op, ReshapingOp) and sources[0] is not None:
             return [sources[0].reshaped(facts[0].static_shape or ())]
-        is_large = expected is not None and expected > _EAGER_BYTES
-        if is_large and _cannot_fail(op, facts[0]) and deferred_steps(sources) <= _MAX_DEFERRED_STEPS:
-            return [DeferredData(fact, sources, lambda i=i: compute()[i]) for i, fact in enumerate(facts)]
         try:
+            if (expected or 0) > INLINE_BYTES and _cannot_fail(op, facts[0]):
+                parts = [partial(_nth, compute, index) for index in range(len(facts))]
+                return [
+                    derived(f.dtype, f.static_shape or (), sources, part) for f, part in zip(facts, parts)
+                ]
             if op.needs_runtime and not _is_bounded(op, edit):
                 return None
             arrays = _run(op, read) if op.needs_runtime else compute()
@@ -103,6 +91,10 @@ class FoldConstants(Pattern):
             # The op fails when it runs, which is the time to say so: it may be in a branch that never does.
             return None
         return [TensorData.of(np.array(array, order="C")) for array in arrays]
+
+
+def _nth(compute: Callable[[], list[Array]], index: int) -> Array:
+    return compute()[index]
 
 
 def _can_be_read(value: SSAValue) -> bool:

@@ -8,13 +8,51 @@ from ...dialects.npu.canonical import EXACT_PATTERNS
 from ...dialects.npu.editing import Pattern, apply_patterns
 from ...dialects.npu.inference import Inference
 from ...dialects.npu.patterns.known import EraseUnused
-from ...dialects.npu.refinement import mark_unreachable
+from ...dialects.npu.refinement import mark_unreachable, refine_types
 from ..base import InferringPass
+from . import activations, axes, broadcasts, convolutions, matrices, normalizations
 from .sharing import ShareConstants, ShareSubexpressions
+from .splitting import join_slices
+from .transposes import cancel_transposes
+from .zeros import DropAddedZero
+
+_EXACT = (
+    *EXACT_PATTERNS,
+    axes.KeepReducedAxes(),
+    axes.GatherWithItsAxis(),
+    broadcasts.ComputeOnFill(),
+    broadcasts.BroadcastInPlace(),
+    activations.MergeClips(),
+)
+_FUSIONS = (
+    convolutions.FoldIntoChannels(),
+    convolutions.PadInWindow(),
+    matrices.AddIntoGemm(),
+    matrices.TransposeIntoGemm(),
+    matrices.GemmBetweenReshapes(),
+    normalizations.FuseNormalization(),
+    normalizations.AbsorbScaleAndBias(),
+    normalizations.DivideAtOnce(),
+    activations.FuseGate(),
+    activations.FuseHardSigmoid(),
+)
 
 
 @dataclass(frozen=True)
 class SimplifyPass(InferringPass):
+    """Leaves fewer ops that give exactly the same results.
+
+    It shares equal constants and common subexpressions; drops casts, views, pads and arithmetic that do
+    nothing; merges chains of reshapes, transposes, slices and concats; cancels transposes across
+    elementwise ops; turns slices that cover an axis into a split; and leaves broadcasting to the op that
+    would do it anyway.
+
+    With `fuse`, which -O3 sets, it also makes rewrites that may change rounding, into standard ops of the
+    module's opset: batch normalisation, scales, biases and padding go into convolutions; a matrix product
+    and an addition become `npu.gemm`; and spelled-out layer, RMS and instance normalisation, GELU, hard
+    sigmoid and hard swish become one op each. An added 0.0 goes where the sign of a zero can't matter.
+    """
+
     name = "npu-simplify"
     level = 2
 
@@ -25,7 +63,12 @@ class SimplifyPass(InferringPass):
         return not self.fuse
 
     def rewrite(self, graph: Operation, facts: Inference) -> Inference:
-        mark_unreachable(facts)
-        patterns: list[Pattern] = [EraseUnused(), ShareConstants(), *EXACT_PATTERNS, ShareSubexpressions()]
-        apply_patterns(graph, patterns, facts)
-        return facts
+        while True:
+            mark_unreachable(facts)
+            sharing = ShareSubexpressions()
+            fusions: tuple[Pattern, ...] = (*_FUSIONS, DropAddedZero(graph)) if self.fuse else ()
+            apply_patterns(graph, (EraseUnused(), ShareConstants(), *_EXACT, sharing, *fusions), facts)
+            if sharing.revealed:
+                facts = refine_types(graph)
+            elif not (cancel_transposes(graph, facts, self.fuse) or join_slices(graph, facts)):
+                return facts

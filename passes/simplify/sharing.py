@@ -78,6 +78,9 @@ class ShareConstants(_Sharing):
 
 
 class ShareSubexpressions(_Sharing):
+    revealed = False
+    """Whether two values turned out to be one, though inference had told their sizes apart."""
+
     def rewrite(self, op: NpuOp, edit: Editor) -> None:
         if op.is_constant or not op.results or (op.regions and not isinstance(op, ops.CompositeOp)):
             return
@@ -92,7 +95,10 @@ class ShareSubexpressions(_Sharing):
             *(spec_of(result.type).dtype for result in op.results),
         )
         if (other := self.earlier(op, key)) is not None and op.is_pure:
-            edit.replace(op, other.results)
+            differ = any(
+                edit.facts[a].shape != edit.facts[b].shape for a, b in zip(op.results, other.results)
+            )
+            self.revealed |= edit.replace(op, other.results) and differ
 
 
 def _properties(op: NpuOp) -> Hashable:

@@ -1,0 +1,88 @@
+"""Tensors that only repeat something smaller."""
+
+import numpy as np
+from xdsl.ir import SSAValue
+
+from ...dialects.npu import ops
+from ...dialects.npu.constants import TensorAttr
+from ...dialects.npu.data import TensorData
+from ...dialects.npu.editing import Editor, Pattern
+from ...dialects.npu.errors import OpError
+from ...dialects.npu.facts import Shape
+from ...dialects.npu.graphs import producer
+from ...dialects.npu.op import KERNEL_ERRORS, NpuOp
+from ...dialects.npu.ops.elementwise import ElementwiseOp
+from ...dialects.npu.patterns.identities import uniform_element
+
+_BROADCASTING = (
+    ops.AddOp,
+    ops.SubOp,
+    ops.MulOp,
+    ops.DivOp,
+    ops.PowOp,
+    ops.AndOp,
+    ops.OrOp,
+    ops.XorOp,
+    ops.WhereOp,
+)
+
+
+def _broadcasts_freely(op: NpuOp) -> bool:
+    is_comparison = isinstance(op, ElementwiseOp) and op.gives_boolean and len(op.inputs) == 2
+    return is_comparison or isinstance(op, _BROADCASTING)
+
+
+class ComputeOnFill(Pattern):
+    """An elementwise op on filled tensors fills its result with another number."""
+
+    roots = (ElementwiseOp,)
+
+    def rewrite(self, op: ElementwiseOp, edit: Editor) -> None:
+        fill = next((s for s in map(producer, op.operands) if isinstance(s, ops.ConstantOfShapeOp)), None)
+        result = edit.facts[op.result]
+        if fill is None or result.shape is None or edit.facts[fill.result].shape != result.shape:
+            return
+        elements = [uniform_element(value) for value in op.inputs]
+        if not result.dtype.is_native or any(e is None and v for e, v in zip(elements, op.inputs)):
+            return
+        try:
+            with np.errstate(all="ignore"):
+                (element,) = op.evaluate(elements)
+        except KERNEL_ERRORS:
+            return
+        value = TensorAttr.of(TensorData.of(element.reshape(1)))
+        edit.replace(op, edit.add(ops.ConstantOfShapeOp, fill.shape, value=value))
+
+
+class BroadcastInPlace(Pattern):
+    """An op that broadcasts needs no operand expanded or filled for it."""
+
+    roots = (ElementwiseOp, ops.ExpandOp)
+
+    def rewrite(self, op: NpuOp, edit: Editor) -> None:
+        for index, source in enumerate(map(producer, op.operands)):
+            if not isinstance(source, ops.ExpandOp | ops.ConstantOfShapeOp):
+                continue
+            smaller = edit.facts[source.data].shape if isinstance(source, ops.ExpandOp) else ()
+            if smaller is not None and self._result_stays(op, index, smaller, edit):
+                inputs = list(op.inputs)
+                inputs[index] = self._unexpanded(source, edit)
+                edit.set_inputs(op, inputs)
+                return
+
+    def _result_stays(self, op: NpuOp, index: int, smaller: Shape, edit: Editor) -> bool:
+        facts = edit.facts
+        if isinstance(op, ops.ExpandOp):
+            others = [facts[op.shape].items if index == 0 else None]
+        elif _broadcasts_freely(op):
+            others = [facts[value].shape for i, value in enumerate(op.inputs) if value and i != index]
+        else:
+            return False
+        want = facts[op.result].shape
+        try:
+            return want is not None and facts.broadcast_shapes(smaller, *others) == want
+        except OpError:
+            return False
+
+    def _unexpanded(self, source: ops.ExpandOp | ops.ConstantOfShapeOp, edit: Editor) -> SSAValue:
+        return source.data if isinstance(source, ops.ExpandOp) else edit.constant(source.fill.reshaped(()))

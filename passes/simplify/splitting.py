@@ -1,0 +1,51 @@
+"""Slices that together cover an axis become one split."""
+
+from collections.abc import Sequence
+
+from xdsl.ir import Block, Operation, SSAValue
+
+from ...dialects.npu import ops
+from ...dialects.npu.editing import Editor, Pattern, apply_patterns
+from ...dialects.npu.graphs import ops_in
+from ...dialects.npu.inference import Inference
+from ...dialects.npu.patterns.slicing import windows_of
+
+_Part = tuple[ops.SliceOp, int]
+
+
+def join_slices(graph: Operation, facts: Inference) -> bool:
+    """Returns whether anything changed."""
+    slices = [op for op in ops_in(graph) if isinstance(op, ops.SliceOp) and not op.tokens]
+    siblings: dict[tuple[SSAValue, Block | None, int], dict[int, _Part]] = {}
+    for op in slices:
+        if op.data.has_more_than_one_use() and len(windows := windows_of(op, facts) or {}) == 1:
+            ((axis, (first, length, step)),) = windows.items()
+            if isinstance(first, int) and isinstance(length, int) and length and step == 1:
+                siblings.setdefault((op.data, op.parent, axis), {}).setdefault(first, (op, length))
+    positions = {op: position for position, op in enumerate(slices)}
+    plans: dict[ops.SliceOp, tuple[int, Sequence[_Part]]] = {}
+    for (data, _, axis), by_start in siblings.items():
+        parts, covered = list[_Part](), 0
+        while covered in by_start:
+            parts.append(by_start[covered])
+            covered += parts[-1][1]
+        if len(parts) > 1 and covered == (facts[data].shape or ())[axis]:
+            plans[min((op for op, _ in parts), key=positions.__getitem__)] = axis, parts
+    return bool(plans) and apply_patterns(graph, (_JoinSlices(plans),), facts, once=True)
+
+
+class _JoinSlices(Pattern):
+    """The split stands where the first of the slices stood."""
+
+    roots = (ops.SliceOp,)
+
+    def __init__(self, plans: dict[ops.SliceOp, tuple[int, Sequence[_Part]]]) -> None:
+        self._plans = plans
+
+    def rewrite(self, op: ops.SliceOp, edit: Editor) -> None:
+        if op in self._plans:
+            axis, parts = self._plans[op]
+            lengths = edit.constant([length for _, length in parts])
+            split = edit.add_op(ops.SplitOp, [op.data, lengths], {"axis": axis}, len(parts))
+            for (old, _), new in zip(parts, split.results):
+                edit.replace(old, new)

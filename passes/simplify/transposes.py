@@ -1,0 +1,204 @@
+"""Cancels the transposes around a group of ops that work in any order of axes."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from xdsl.ir import Block, Operation, SSAValue
+
+from ...dialects.npu import ops
+from ...dialects.npu.data import INLINE_BYTES
+from ...dialects.npu.editing import Editor, Pattern, apply_patterns
+from ...dialects.npu.graphs import ops_in, producer
+from ...dialects.npu.inference import Inference
+from ...dialects.npu.op import NpuOp
+from ...dialects.npu.ops.constant import constant_data
+from ...dialects.npu.ops.elementwise import ElementwiseOp
+from ...dialects.npu.ops.reductions import ReduceOp
+from ..deferred import derived
+
+Order = tuple[int, ...]
+_MAX_TRIED_ORDERS = 3
+
+
+def cancel_transposes(graph: Operation, facts: Inference, may_reorder_sums: bool) -> bool:
+    """Returns whether anything changed."""
+    body = ops_in(graph)
+    grouped: set[Operation] = set()
+    taken: set[Operation] = set()
+    chosen: dict[Operation, Order] = {}
+    analysis = _Analysis(facts, may_reorder_sums)
+    for op in body:
+        for use in op.result.uses if isinstance(op, ops.TransposeOp) else ():
+            if use.operation not in grouped and analysis.can_move(use.operation):
+                group = analysis.group_of(use.operation)
+                grouped.update(group)
+                # The savings of two groups don't add up if they count the same transpose.
+                if (order := analysis.best_order(group)) and taken.isdisjoint(border := _border(group)):
+                    taken |= border
+                    chosen.update(dict.fromkeys(group, order))
+    return bool(chosen) and apply_patterns(graph, (_MoveBeforeTranspose(chosen),), facts, once=True)
+
+
+def _inverse(order: Sequence[int]) -> Order:
+    return tuple(sorted(range(len(order)), key=order.__getitem__))
+
+
+def _moving_operands(op: Operation) -> Sequence[SSAValue]:
+    assert isinstance(op, NpuOp)
+    reads_all = isinstance(op, ElementwiseOp | ops.ConcatOp)
+    return [value for value in (op.inputs if reads_all else op.inputs[:1]) if value is not None]
+
+
+def _readers(op: Operation) -> list[Operation]:
+    return [use.operation for result in op.results for use in result.uses]
+
+
+def _border(group: dict[Operation, None]) -> set[Operation]:
+    near = (other for op in group for other in (*map(producer, op.operands), *_readers(op)))
+    return {op for op in near if isinstance(op, ops.TransposeOp)}
+
+
+def _reduced(op: ReduceOp, facts: Inference) -> list[int]:
+    written = facts[op.axes].ints if op.axes is not None else None
+    return sorted({axis % (facts[op.data].rank or 1) for axis in written or ()})
+
+
+def _result_order(op: Operation, order: Order, facts: Inference) -> Order:
+    if not isinstance(op, ReduceOp) or op.keepdims:
+        return order
+    gone = _reduced(op, facts)
+    left = [source for axis, source in enumerate(order) if axis not in gone]
+    return _inverse(_inverse(left))
+
+
+class _Analysis:
+    def __init__(self, facts: Inference, may_reorder_sums: bool) -> None:
+        self._facts = facts
+        self._may_reorder_sums = may_reorder_sums
+
+    def can_move(self, op: Operation) -> bool:
+        facts = self._facts
+        if (
+            not isinstance(op, ElementwiseOp | ops.ConcatOp | ops.SplitOp | ops.PadOp | ReduceOp)
+            or not op.pure
+        ):
+            return False
+        ranks = [facts[value].rank for value in _moving_operands(op)]
+        if None in ranks or (rank := max(rank or 0 for rank in ranks)) < 2:
+            return False
+        if isinstance(op, ReduceOp):
+            # Along the last axis a reduction is at its fastest already.
+            return self._may_reorder_sums and _reduced(op, facts) not in ([], [rank - 1])
+        if isinstance(op, ops.PadOp):
+            return op.axes is None and facts[op.pads].ints is not None
+        return all(
+            own == rank or constant_data(value) or facts[value].size == 1
+            for value, own in zip(_moving_operands(op), ranks)
+        )
+
+    def _rank(self, op: Operation) -> int:
+        return max(self._facts[value].rank or 0 for value in _moving_operands(op))
+
+    def _joins(self, source: Operation | None, reader: Operation, value: SSAValue) -> bool:
+        if source is None or source.parent is not reader.parent or not self.can_move(source):
+            return False
+        if not self.can_move(reader) or value not in _moving_operands(reader):
+            return False
+        return self._rank(source) == self._facts[value].rank == self._rank(reader)
+
+    def group_of(self, seed: Operation) -> dict[Operation, None]:
+        group, pending = {seed: None}, [seed]
+        while pending:
+            op = pending.pop()
+            near = [
+                producer(value) for value in _moving_operands(op) if self._joins(producer(value), op, value)
+            ]
+            near += [u.operation for r in op.results for u in r.uses if self._joins(op, u.operation, r)]
+            for other in near:
+                if other is not None and other not in group:
+                    group[other] = None
+                    pending.append(other)
+        return group
+
+    def best_order(self, group: dict[Operation, None]) -> Order | None:
+        """The order that the group's values are transposes of, if working in it leaves fewer transposes."""
+        rank = self._rank(next(iter(group)))
+        read = [value for op in group for value in _moving_operands(op) if producer(value) not in group]
+        entering = [s for s in map(producer, read) if isinstance(s, ops.TransposeOp)]
+        orders = Counter(op.order(rank) for op in entering if self._facts[op.result].rank == rank)
+        for order, _ in orders.most_common(_MAX_TRIED_ORDERS):
+            entries = sum(self._entry_cost(value, order, group) for value in set(read))
+            if entries + sum(self._exit_cost(op, order, group) for op in group) < 0:
+                return order
+        return None
+
+    def _entry_cost(self, value: SSAValue, order: Order, group: dict[Operation, None]) -> float:
+        source, fact = producer(value), self._facts[value]
+        if fact.size == 1:
+            return 0
+        goes = all(use.operation in group for use in value.uses)
+        if (data := constant_data(value)) is not None:
+            return (
+                0 if (goes or data.nbytes <= INLINE_BYTES) and data.dtype.kind != "stored" else float("inf")
+            )
+        if not isinstance(source, ops.TransposeOp):
+            return 1
+        return (source.order(len(order)) != order) - goes
+
+    def _exit_cost(self, op: Operation, order: Order, group: dict[Operation, None]) -> int:
+        own, cost = _result_order(op, order, self._facts), 0
+        for result in op.results:
+            outside = [u.operation for u in result.uses if not self._joins(op, u.operation, result)]
+            transposes = [reader for reader in outside if isinstance(reader, ops.TransposeOp)]
+            if own != tuple(range(len(own))) and self._facts[result].size != 1:
+                cost += len(outside) > len(transposes)
+                cost -= sum(reader.order(len(own)) == _inverse(own) for reader in transposes)
+        return cost
+
+
+class _MoveBeforeTranspose(Pattern):
+    """`op(x)` becomes `transpose(op(x'))`, where `x` is `transpose(x')`. The transposes between such ops cancel."""
+
+    def __init__(self, chosen: dict[Operation, Order]) -> None:
+        self._chosen = chosen
+        self._restored: dict[tuple[SSAValue, Block | None, Order], SSAValue] = {}
+
+    def rewrite(self, op: NpuOp, edit: Editor) -> None:
+        if (order := self._chosen.get(op)) is None:
+            return
+        facts, moving, inputs = edit.facts, _moving_operands(op), list(op.inputs)
+        for index, value in enumerate(inputs[: len(inputs) if len(moving) > 1 else 1]):
+            inputs[index] = value and self._untransposed(value, order, edit)
+        changes: dict[str, int] = {}
+        if isinstance(op, ops.ConcatOp | ops.SplitOp):
+            changes["axis"] = order[op.axis]
+        elif isinstance(op, ReduceOp):
+            inputs[1] = edit.constant(sorted(order[axis] for axis in _reduced(op, facts)))
+        elif isinstance(op, ops.PadOp):
+            pads = facts[op.pads].ints or []
+            inputs[1] = edit.constant(
+                [pads[half + axis] for half in (0, len(order)) for axis in _inverse(order)]
+            )
+        own = _result_order(op, order, facts)
+        results: list[SSAValue] = list(edit.add_like(op, *inputs, **changes).results)
+        if own != tuple(range(len(own))):
+            results = [r if facts[r].size == 1 else edit.add(ops.TransposeOp, r, perm=own) for r in results]
+        edit.replace(op, results)
+
+    def _untransposed(self, value: SSAValue, order: Order, edit: Editor) -> SSAValue:
+        source, back = producer(value), _inverse(order)
+        if edit.facts[value].size == 1:
+            return value
+        if isinstance(source, ops.TransposeOp) and source.order(len(order)) == order:
+            return source.data
+        key = value, edit.anchor.parent, order
+        if key not in self._restored:
+            if (data := constant_data(value)) is None:
+                self._restored[key] = edit.add(ops.TransposeOp, value, perm=back)
+            else:
+                shape = (1,) * (len(order) - len(data.shape)) + data.shape
+                moved = [shape[axis] for axis in back]
+                self._restored[key] = edit.constant(
+                    derived(data.dtype, moved, [data], lambda: data.array().reshape(shape).transpose(back))
+                )
+        return self._restored[key]
