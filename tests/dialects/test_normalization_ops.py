@@ -74,3 +74,13 @@ def test_a_kernel_refuses_what_numpy_would_broadcast():
 def test_a_log_probability_near_zero_keeps_its_digits():
     (result,) = Node("LogSoftmax", np.float32([[0, -30], [5, 5]])).run()
     np.testing.assert_allclose(result, [[-np.exp(-30), -30], [-np.log(2)] * 2], 1e-6)
+
+
+@pytest.mark.parametrize("p", [1, 2])
+def test_lp_normalization(p):
+    x = normal(np.random.default_rng(0), 3, 4, 2) * np.float32([0, 1])
+    for axis in (0, 1, -1):
+        Node("LpNormalization", x, axis=axis, p=p, opset=21).check()
+    expected = np.float32([3, -4]) / (7, 5)[p - 1]
+    for scale in (1e-30, 1e30):
+        Node("LpNormalization", np.float32([3 * scale, -4 * scale]), p=p).check(expected=[expected])

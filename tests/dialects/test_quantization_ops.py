@@ -84,3 +84,38 @@ def test_mat_mul_integer_is_exact_past_f32_and_takes_a_zero_point_for_each_row()
 def test_a_scale_of_the_wrong_length_is_refused():
     with pytest.raises(RunError, match=r"the scale.*\[3\] and \[1\]"):
         Node("DequantizeLinear", np.int8([[1]]), np.float32([1, 2, 3])).run()
+
+
+def test_integer_convolutions_agree_with_onnxruntime():
+    random = np.random.default_rng(0)
+    for channels, options in ((4, {"pads": [1, 0, 2, 1]}), (80, {"strides": [2, 1], "group": 2})):
+        x = integers(random, np.uint8, 2, channels, 5, 6)
+        w = integers(random, np.uint8, 4, channels // options.get("group", 1), 3, 3)
+        zero = np.uint8(131)
+        Node("ConvInteger", x, w, **options).check()
+        Node("ConvInteger", x, w, zero, np.uint8(7), **options).check()
+        for scale, bias in (
+            (np.float32(0.01), None),
+            (np.float32([1, 2, 3, 4]) / 256, np.int32([0, 900, -9000, 5])),
+        ):
+            Node(
+                "QLinearConv", x, np.float32(0.5), zero, w, scale, zero, np.float32(9), zero, bias, **options
+            ).check()
+
+
+def test_each_filter_may_have_its_own_zero_point():
+    x, w = np.int8([[[1, 2, 3]]]), np.int8([[[5, 6]], [[5, 6]]])
+    Node("ConvInteger", x, w, np.int8(1), np.int8([5, 6])).check(expected=[np.int32([[[1, 2], [0, -1]]])])
+
+
+def test_qlinear_mat_mul_agrees_with_onnxruntime():
+    random = np.random.default_rng(0)
+    for a, b, columns in (
+        ((2, 5, 9), (9, 4), (4,)),
+        ((9,), (9, 4), ()),
+        ((5, 9), (9,), ()),
+        ((9,), (9,), ()),
+    ):
+        a, b, zero = integers(random, np.uint8, *a), integers(random, np.uint8, *b), np.uint8(127)
+        b_parts = np.full(columns, 0.25, np.float32), integers(random, np.uint8, *columns)
+        Node("QLinearMatMul", a, np.float32(0.5), zero, b, *b_parts, np.float32(32), zero).check()

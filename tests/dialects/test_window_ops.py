@@ -144,3 +144,15 @@ def test_kernels_refuse_bad_sizes():
         Node("Conv", x, np.ones((3, 2, 1), np.float32), np.float32([1])).run()
     with pytest.raises(RunError, match="can't pool over an empty axis"):
         Node("MaxPool", x[..., :0], kernel_shape=[2], pads=[1, 1]).run()
+
+
+@pytest.mark.parametrize("p", [1, 2, 3])
+def test_lp_pools_agree_with_onnxruntime(p):
+    x = normal(np.random.default_rng(0), 2, 3, 7, 6)
+    Node("GlobalLpPool", x, p=p, opset=21).check()
+    for options in (
+        {"pads": [1, 0, 2, 1]},
+        {"ceil_mode": 1, "dilations": [1, 2]},
+        {"auto_pad": "SAME_LOWER"},
+    ):
+        Node("LpPool", x, p=p, kernel_shape=[3, 2], strides=[2, 2], **options).check()

@@ -17,6 +17,19 @@ def pick(random, *choices):
     return choices[random.integers(len(choices))]
 
 
+def in_onnxruntime(model, inputs):
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads, options.log_severity_level = 1, 4
+    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+    return onnxruntime.InferenceSession(model.SerializeToString(), options).run(None, inputs)
+
+
+def assert_close(outputs, expected, tolerance=2e-5, text=""):
+    for got, wanted in zip(outputs, expected, strict=True):
+        margin = tolerance if wanted.dtype.kind == "f" else 0
+        np.testing.assert_allclose(got, wanted, margin, margin, err_msg=text, strict=True)
+
+
 class Node:
     """None stands for a skipped operand. The operands at the positions in `constants` are initializers."""
 
@@ -44,10 +57,7 @@ class Node:
         return Interpreter(entry_function(from_proto(self.model()))).run_in_order(self.inputs)
 
     def expected(self):
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads, options.log_severity_level = 1, 4
-        model = self.model(lambda name, array: [None] * array.ndim)
-        return onnxruntime.InferenceSession(model.SerializeToString(), options).run(None, self.inputs)
+        return in_onnxruntime(self.model(lambda name, array: [None] * array.ndim), self.inputs)
 
     def facts(self, declare):
         function = entry_function(from_proto(self.model(declare)))
@@ -58,9 +68,7 @@ class Node:
     def check(self, tolerance=2e-5, exact=True, expected=None):
         """With `exact`, every size must follow from the inputs' sizes, be they numbers or names."""
         expected = self.expected() if expected is None else expected
-        for got, wanted in zip(self.run(), expected, strict=True):
-            margin = tolerance if wanted.dtype.kind == "f" else 0
-            np.testing.assert_allclose(got, wanted, margin, margin, err_msg=self.text, strict=True)
+        assert_close(self.run(), expected, tolerance, self.text)
         sizes = {f"{name}_{i}": n for name, array in self.inputs.items() for i, n in enumerate(array.shape)}
         for declare, ranked in (
             (lambda name, array: array.shape, True),

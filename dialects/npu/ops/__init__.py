@@ -4,6 +4,7 @@ from . import (
     activations,
     arithmetic,
     assembly,
+    bitwise,
     cast,
     cast_like,
     constant,
@@ -12,6 +13,7 @@ from . import (
     functions,
     identity,
     indexing,
+    integer_products,
     load,
     logic,
     matrix,
@@ -25,6 +27,8 @@ from . import (
     recurrent,
     reductions,
     resize,
+    sampling,
+    selection,
     shapes,
     signal,
     tokens,
@@ -33,6 +37,7 @@ from . import (
 from .activations import *
 from .arithmetic import *
 from .assembly import *
+from .bitwise import *
 from .cast import *
 from .cast_like import *
 from .constant import *
@@ -41,6 +46,7 @@ from .convolution import *
 from .functions import *
 from .identity import *
 from .indexing import *
+from .integer_products import *
 from .load import *
 from .logic import *
 from .matrix import *
@@ -54,6 +60,8 @@ from .ranking import *
 from .recurrent import *
 from .reductions import *
 from .resize import *
+from .sampling import *
+from .selection import *
 from .shapes import *
 from .signal import *
 from .tokens import *
@@ -63,6 +71,7 @@ __all__: list[str] = []
 __all__ += activations.__all__
 __all__ += arithmetic.__all__
 __all__ += assembly.__all__
+__all__ += bitwise.__all__
 __all__ += cast.__all__
 __all__ += cast_like.__all__
 __all__ += constant.__all__
@@ -71,6 +80,7 @@ __all__ += convolution.__all__
 __all__ += functions.__all__
 __all__ += identity.__all__
 __all__ += indexing.__all__
+__all__ += integer_products.__all__
 __all__ += load.__all__
 __all__ += logic.__all__
 __all__ += matrix.__all__
@@ -84,6 +94,8 @@ __all__ += ranking.__all__
 __all__ += recurrent.__all__
 __all__ += reductions.__all__
 __all__ += resize.__all__
+__all__ += sampling.__all__
+__all__ += selection.__all__
 __all__ += shapes.__all__
 __all__ += signal.__all__
 __all__ += tokens.__all__

@@ -215,6 +215,8 @@ class LoopOp(_RepeatingOp):
         carried, (goes_on, *results) = self.settle(sizes, counters, initial, (), 1)
         if goes_on.dtype is not BOOL:
             raise OpError(f"the body must yield a condition first, not {goes_on.type}")
+        # The body may turn an optional sequence into a plain one, and ONNX gives the result that type.
+        carried = [new if old.dtype.kind == "foreign" else old for old, new in zip(carried, results)]
         limit = trips and trips.items
         if limit and goes_on.scalar and (cond is None or cond.scalar):
             length = sizes.as_size(sizes.maximum(limit[0], 0))

@@ -22,12 +22,8 @@ _BLOCK_ELEMENTS = 2**20
 """Windows are copied into a matrix this much at a time, which bounds memory and stays near the cache."""
 
 
-class _ConvolutionOp(WindowOp, ABC):
-    x = Input(FLOAT)
-    w = Input(FLOAT)
-    bias = OptionalInput(FLOAT)
+class _FilterOp(WindowOp, ABC):
     group = IntProperty(1)
-    precision = "matrix"
 
     @abstractmethod
     def _channels(self, w: Shape) -> tuple[Dim, Dim]:
@@ -37,16 +33,16 @@ class _ConvolutionOp(WindowOp, ABC):
     def _lengths(self, sizes: Inference, lengths: Shape, kernel: Shape) -> list[Dim]: ...
 
     @abstractmethod
-    def _convolve(self, x: Array, w: Array) -> Array:
+    def convolve(self, x: Array, w: Array) -> Array:
         """Gives a new array."""
 
-    def infer(self, sizes: Inference, x: Fact, w: Fact, bias: Fact | None) -> Fact:
+    def filtered_shape(self, sizes: Inference, x: Fact, w: Fact, bias: Fact | None) -> Shape | None:
         require_positive(self.group, "'group'")
         require_channels(x, "'x'")
         require_channels(w, "'w'")
         rank = x.rank or w.rank or (len(self.kernel_shape) + 2 if self.kernel_shape else None)
         if rank is None:
-            return x.reshaped(None)
+            return None
         batch, channels, *lengths = shape_of_rank(sizes, x, rank, "'x'")
         weights = shape_of_rank(sizes, w, rank, "'w'")
         kernel = sizes.unify_shapes(
@@ -60,24 +56,28 @@ class _ConvolutionOp(WindowOp, ABC):
         read, written = self._channels(weights)
         sizes.equal(channels, read, "the channels of 'x' and those that 'w' reads")
         require_shape(sizes, bias, (written,), "'bias'")
-        return x.reshaped((batch, written, *self._lengths(sizes, tuple(lengths), kernel)))
+        return (batch, written, *self._lengths(sizes, tuple(lengths), kernel))
+
+
+class _ConvolutionOp(_FilterOp, ABC):
+    x = Input(FLOAT)
+    w = Input(FLOAT)
+    bias = OptionalInput(FLOAT)
+    precision = "matrix"
+
+    def infer(self, sizes: Inference, x: Fact, w: Fact, bias: Fact | None) -> Fact:
+        return x.reshaped(self.filtered_shape(sizes, x, w, bias))
 
     def compute(self, x: Array, w: Array, bias: Array | None) -> Array:
         check_arrays(self, x, w, bias)
-        result = self._convolve(x, w)
+        result = self.convolve(x, w)
         if bias is not None:
             result += along(bias, 1, x.ndim)
         return result
 
 
-class ConvOp(_ConvolutionOp):
-    """Convolves `x` [batch, channels, …] with the filters `w` [filters, channels / group, …] and adds `bias`.
-
-    `pads` lists the padding before each spatial axis, then that after each. The SAME modes of `auto_pad`
-    instead pad so that a length becomes `length ceildiv stride`, and never by a negative amount.
-    """
-
-    name = "npu.conv"
+class ForwardFilterOp(_FilterOp, ABC):
+    """The geometry and the sums of a convolution, whatever its element types."""
 
     def _channels(self, w: Shape) -> tuple[Dim, Dim]:
         return w[1] * self.group, w[0]
@@ -93,7 +93,7 @@ class ConvOp(_ConvolutionOp):
             results.append(room // slide.stride + 1)
         return results
 
-    def _convolve(self, x: Array, w: Array) -> Array:
+    def convolve(self, x: Array, w: Array) -> Array:
         lengths, kernel, group = x.shape[2:], w.shape[2:], self.group
         slides = self.padded_slides(lengths, kernel)
         counts = [
@@ -116,6 +116,16 @@ class ConvOp(_ConvolutionOp):
                 target = result[sample : sample + samples, ..., start * row : (start + rows) * row]
                 np.matmul(filters, np.ascontiguousarray(block).reshape(len(block), group, depth, -1), target)
         return result.reshape(shape)
+
+
+class ConvOp(ForwardFilterOp, _ConvolutionOp):
+    """Convolves `x` [batch, channels, …] with the filters `w` [filters, channels / group, …] and adds `bias`.
+
+    `pads` lists the padding before each spatial axis, then that after each. The SAME modes of `auto_pad`
+    instead pad so that a length becomes `length ceildiv stride`, and never by a negative amount.
+    """
+
+    name = "npu.conv"
 
 
 class ConvTransposeOp(_ConvolutionOp):
@@ -160,7 +170,7 @@ class ConvTransposeOp(_ConvolutionOp):
                 )
         return results
 
-    def _convolve(self, x: Array, w: Array) -> Array:
+    def convolve(self, x: Array, w: Array) -> Array:
         lengths, kernel, group = x.shape[2:], w.shape[2:], self.group
         slides = self.slides(len(kernel))
         channels = len(w) // group

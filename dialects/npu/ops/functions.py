@@ -196,7 +196,7 @@ def erf(x: Array) -> Array:
     if x.dtype != np.float32:
         return import_module("scipy.special").erf(x)
     flat = x.ravel()
-    result = np.empty_like(flat)
+    result: Array = np.empty(x.size, np.float32)
     # A block stays in the cache through all the steps.
     for start in range(0, len(flat), _ERF_BLOCK):
         block, total = flat[start : start + _ERF_BLOCK], result[start : start + _ERF_BLOCK]
@@ -207,7 +207,7 @@ def erf(x: Array) -> Array:
             total += coefficient
         total *= block
         np.tanh(total, out=total)
-    return result.reshape(x.shape)
+    return np.reshape(result, x.shape)
 
 
 class ErfOp(ElementwiseOp):

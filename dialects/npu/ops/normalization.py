@@ -29,6 +29,7 @@ __all__ = [
     "LRNOp",
     "LayerNormalizationOp",
     "LogSoftmaxOp",
+    "LpNormalizationOp",
     "RMSNormalizationOp",
     "SoftmaxOp",
 ]
@@ -260,6 +261,29 @@ class GroupNormalizationOp(_NormalizationOp):
     def compute(self, x: Array, scale: Array, bias: Array) -> Array:
         check_arrays(self, x, scale, bias)
         return self._by_groups(_stashed(x, self.stash_type), self.num_groups, scale, bias)
+
+
+class LpNormalizationOp(NpuOp):
+    """Divides by the `p`-norm along `axis`. Where that is 0, so is the result."""
+
+    name = "npu.lp_normalization"
+    input = Input(FLOAT)
+    axis = IntProperty(-1)
+    p = IntProperty(2, choices=(1, 2))
+    precision = "sensitive"
+    made_of = ("abs", "mul", "reduce_sum", "sqrt", "div")
+
+    def infer(self, sizes: Inference, input: Fact) -> Fact:
+        if input.rank is not None:
+            normalize_axis(self.axis, input.rank)
+        return input.reshaped(input.shape)
+
+    def compute(self, input: Array) -> Array:
+        axis = normalize_axis(self.axis, input.ndim)
+        # A power of two brings the peak near 1 exactly, so that no square overflows.
+        scaled = np.ldexp(input, -np.frexp(np.abs(input).max(axis, keepdims=True, initial=0))[1])
+        norm = (np.abs(scaled) ** self.p).sum(axis, keepdims=True) ** (1 / self.p)
+        return scaled / np.where(norm == 0, 1, norm)
 
 
 class LRNOp(NpuOp):

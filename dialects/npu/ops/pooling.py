@@ -17,10 +17,17 @@ from ..facts import Fact
 from ..fields import BoolProperty, Input, IntProperty, IntsProperty
 from ..inference import Inference
 from ..op import NpuOp
-from .layers import along, check_arrays, require_channels, shape_of_rank
+from .layers import along, check_arrays, require_channels, require_positive, shape_of_rank
 from .windows import Slide, WindowOp, each_tap, slack, too_short, windows
 
-__all__ = ["AveragePoolOp", "GlobalAveragePoolOp", "GlobalMaxPoolOp", "MaxPoolOp"]
+__all__ = [
+    "AveragePoolOp",
+    "GlobalAveragePoolOp",
+    "GlobalLpPoolOp",
+    "GlobalMaxPoolOp",
+    "LpPoolOp",
+    "MaxPoolOp",
+]
 
 
 def _count_rounding_up(length: Dim, taps: int, slide: Slide) -> Dim:
@@ -165,6 +172,29 @@ class AveragePoolOp(_PoolOp):
         return _fold_taps(np.add, windows(x, kernel, slides, counts), kernel) / np.maximum(divisor, 1)
 
 
+def _powers(x: Array, p: int) -> Array:
+    """In f64, where they don't overflow before the root is taken."""
+    return np.abs(x, dtype=np.float64) ** p
+
+
+class LpPoolOp(_PoolOp):
+    """The `p`-norm of each window, with the windows of `npu.max_pool`."""
+
+    name = "npu.lp_pool"
+    x = Input(FLOAT)
+    p = IntProperty(2)
+    precision = "sensitive"
+    made_of = ("abs", "pow", "reduce_sum")
+
+    def infer(self, sizes: Inference, x: Fact) -> Sequence[Fact]:
+        require_positive(self.p, "'p'")
+        return super().infer(sizes, x)
+
+    def compute(self, x: Array) -> Array:
+        kernel, (slides, counts) = self.kernel_shape, self._geometry(x)
+        return _fold_taps(np.add, windows(_powers(x, self.p), kernel, slides, counts), kernel) ** (1 / self.p)
+
+
 class _GlobalPoolOp(NpuOp, ABC):
     x = Input(FLOAT)
 
@@ -196,3 +226,19 @@ class GlobalMaxPoolOp(_GlobalPoolOp):
 
     def compute(self, x: Array) -> Array:
         return x.max(self._spatial_axes(x), keepdims=True, initial=-np.inf)
+
+
+class GlobalLpPoolOp(_GlobalPoolOp):
+    """The `p`-norm of each channel of each sample. The spatial axes stay, with size 1."""
+
+    name = "npu.global_lp_pool"
+    p = IntProperty(2)
+    precision = "sensitive"
+    made_of = LpPoolOp.made_of
+
+    def infer(self, sizes: Inference, x: Fact) -> Fact:
+        require_positive(self.p, "'p'")
+        return super().infer(sizes, x)
+
+    def compute(self, x: Array) -> Array:
+        return _powers(x, self.p).sum(self._spatial_axes(x), keepdims=True) ** (1 / self.p)

@@ -2,7 +2,6 @@
 
 from abc import ABC
 from collections.abc import Sequence
-from functools import reduce
 
 import numpy as np
 
@@ -15,24 +14,22 @@ from ..inference import Inference
 from ..op import NpuOp
 from ..types import spec_of
 from .cast import convert
-from .layers import along, check_arrays, dtype_of_array, dtype_of_code, require_shape, stretch_to
-from .matrix import matmul, matmul_shape
+from .layers import along, check_arrays, dtype_of_array, dtype_of_code, require_shape
 
-__all__ = ["DequantizeLinearOp", "DynamicQuantizeLinearOp", "MatMulIntegerOp", "QuantizeLinearOp"]
+__all__ = ["DequantizeLinearOp", "DynamicQuantizeLinearOp", "QuantizeLinearOp"]
 
-_BYTES = frozenset({I8, UI8})
-_QUANTIZED = _BYTES | {I16, UI16} | FLOAT8
-_REAL = frozenset({F16, BF16, F32})
-_EXACT_TERMS = 2**24 // 255**2
+BYTES = frozenset({I8, UI8})
+_QUANTIZED = BYTES | {I16, UI16} | FLOAT8
+REAL = frozenset({F16, BF16, F32})
 
 
-class _QuantizedOp(NpuOp, ABC):
+class QuantizedOp(NpuOp, ABC):
     quantized = True
     widens = False
     precision = "sensitive"
 
 
-class _LinearOp(_QuantizedOp, ABC):
+class _LinearOp(QuantizedOp, ABC):
     axis = IntProperty(1)
     block_size = IntProperty(0)
     output_dtype = IntProperty(0)
@@ -42,9 +39,9 @@ class _LinearOp(_QuantizedOp, ABC):
             raise OpError(f"'block_size' can't be negative, but is {self.block_size}")
         if not self.block_size:
             scale.require_rank("without 'block_size', the scale", 0, 1)
-        if zero_point is not None and any(_holds_several(sizes, fact) for fact in (scale, zero_point)):
+        if zero_point is not None and any(holds_several(sizes, fact) for fact in (scale, zero_point)):
             sizes.unify_shapes(scale.shape, zero_point.shape, "the scale and the zero point")
-        if x.shape is not None and _holds_several(sizes, scale):
+        if x.shape is not None and holds_several(sizes, scale):
             axis = normalize_axis(self.axis, len(x.shape))
             shape = list(x.shape)
             if self.block_size:
@@ -62,11 +59,11 @@ class _LinearOp(_QuantizedOp, ABC):
         return parameter.take(np.arange(x.shape[axis], dtype=np.intp) // self.block_size, axis)
 
 
-def _holds_several(sizes: Inference, fact: Fact) -> bool:
+def holds_several(sizes: Inference, fact: Fact) -> bool:
     return fact.size is not None and sizes.differ(fact.size, 1)
 
 
-def _quantize(ratio: Array, zero_point: Array | int, dtype: DType) -> Array:
+def quantize(ratio: Array, zero_point: Array | int, dtype: DType) -> Array:
     """To an integer type. NaN becomes its least value, as in onnxruntime."""
     shifted = np.rint(ratio) + zero_point
     return np.fmin(np.fmax(shifted, dtype.info.min), dtype.info.max).astype(dtype.numpy)
@@ -82,8 +79,8 @@ class QuantizeLinearOp(_LinearOp):
     """
 
     name = "npu.quantize_linear"
-    x = Input(_REAL | {I32}, shared=False)
-    y_scale = Input(_REAL | {I32}, shared=False)
+    x = Input(REAL | {I32}, shared=False)
+    y_scale = Input(REAL | {I32}, shared=False)
     y_zero_point = OptionalInput(_QUANTIZED, shared=False)
     saturate = BoolProperty(True)
 
@@ -100,7 +97,7 @@ class QuantizeLinearOp(_LinearOp):
 
     def _division_dtype(self, scale: DType) -> DType:
         if code := _PRECISION.__get__(self, type(self)):
-            return dtype_of_code(code, _REAL | {F64}, "precision")
+            return dtype_of_code(code, REAL | {F64}, "precision")
         return scale if scale.is_float else F64
 
     def compute(self, x: Array, scale: Array, zero_point: Array | None) -> Array:
@@ -110,7 +107,7 @@ class QuantizeLinearOp(_LinearOp):
         offset = 0 if zero_point is None else self._spread(zero_point, x)
         if dtype.is_float:
             return convert(ratio if zero_point is None else ratio + offset, dtype, saturate=self.saturate)
-        return _quantize(ratio, offset, dtype)
+        return quantize(ratio, offset, dtype)
 
 
 # ONNX's attribute has the name of the class variable that guides mixed precision, so it is added by hand.
@@ -127,13 +124,13 @@ class DequantizeLinearOp(_LinearOp):
 
     name = "npu.dequantize_linear"
     x = Input(_QUANTIZED | {I32})
-    x_scale = Input(_REAL, shared=False)
+    x_scale = Input(REAL, shared=False)
     x_zero_point = OptionalInput(_QUANTIZED | {I32})
 
     def infer(self, sizes: Inference, x: Fact, scale: Fact, zero_point: Fact | None) -> Fact:
         self._check_granularity(sizes, x, scale, zero_point)
         code = self.output_dtype
-        return x.retyped(dtype_of_code(code, _REAL, "output_dtype") if code else scale.dtype)
+        return x.retyped(dtype_of_code(code, REAL, "output_dtype") if code else scale.dtype)
 
     def compute(self, x: Array, scale: Array, zero_point: Array | None) -> Array:
         check_arrays(self, x, scale, zero_point)
@@ -146,7 +143,7 @@ class DequantizeLinearOp(_LinearOp):
         return result
 
 
-class DynamicQuantizeLinearOp(_QuantizedOp):
+class DynamicQuantizeLinearOp(QuantizedOp):
     """Quantizes to ui8 over the range of `x` and 0. Also gives the scale and the zero point."""
 
     name = "npu.dynamic_quantize_linear"
@@ -159,53 +156,5 @@ class DynamicQuantizeLinearOp(_QuantizedOp):
     def compute(self, x: Array) -> tuple[Array, ...]:
         least, most = x.min(initial=0), x.max(initial=0)
         scale = np.float32(1) if least == most else (most - least) / 255
-        zero_point = _quantize(-least / scale, 0, UI8)
-        return _quantize(x / scale, zero_point, UI8), np.asarray(scale), zero_point
-
-
-class MatMulIntegerOp(_QuantizedOp):
-    """`npu.mat_mul` of 8-bit integers less their zero points, summed in i32.
-
-    A zero point is one number, or one for each row of `a` or each column of `b`.
-    """
-
-    name = "npu.mat_mul_integer"
-    a = Input(_BYTES, shared=False)
-    b = Input(_BYTES, shared=False)
-    a_zero_point = OptionalInput(_BYTES, shared=False)
-    b_zero_point = OptionalInput(_BYTES, shared=False)
-
-    def infer(self, sizes: Inference, a: Fact, b: Fact, a_zero: Fact | None, b_zero: Fact | None) -> Fact:
-        shape = matmul_shape(sizes, a.shape, b.shape)
-        for name, matrix, zero, summed in (("a", a, a_zero, -1), ("b", b, b_zero, -2)):
-            if zero is None:
-                continue
-            if zero.dtype is not matrix.dtype:
-                raise OpError(
-                    f"'{name}' has element type {matrix.dtype}, but its zero point has {zero.dtype}"
-                )
-            if matrix.shape is not None and _holds_several(sizes, zero):
-                lines = [1, *matrix.shape] if matrix.rank == 1 else list(matrix.shape)
-                kept = 1 if matrix.rank == 1 else lines[-3 - summed]
-                lines[summed] = 1
-                stretch_to(sizes, (kept,) if zero.rank == 1 else tuple(lines), zero, f"'{name}_zero_point'")
-        return Fact(I32, shape)
-
-    def compute(self, a: Array, b: Array, a_zero: Array | None, b_zero: Array | None) -> Array:
-        check_arrays(self, a, b, a_zero, b_zero)
-        if a_zero is not None and a_zero.ndim == 1:
-            a_zero = a_zero[:, None]
-        # Only floats reach BLAS, so the sum is taken in pieces short enough to be exact in f32.
-        pieces = (slice(start, start + _EXACT_TERMS) for start in range(0, a.shape[-1] or 1, _EXACT_TERMS))
-        products = (
-            matmul(_less(a[..., piece], a_zero), _less(b[..., piece, :] if b.ndim > 1 else b[piece], b_zero))
-            for piece in pieces
-        )
-        return reduce(np.add, (product.astype(np.int32) for product in products))
-
-
-def _less(matrix: Array, zero_point: Array | None) -> Array:
-    result = matrix.astype(np.float32)
-    if zero_point is not None and zero_point.any():
-        result -= zero_point.item() if zero_point.size == 1 else zero_point.astype(np.float32)
-    return result
+        zero_point = quantize(-least / scale, 0, UI8)
+        return quantize(x / scale, zero_point, UI8), np.asarray(scale), zero_point

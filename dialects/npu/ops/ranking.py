@@ -12,7 +12,7 @@ from ..op import NpuOp
 from ..types import dim_text
 from .indexing import only_item
 
-__all__ = ["CumSumOp", "TopKOp"]
+__all__ = ["CumProdOp", "CumSumOp", "TopKOp"]
 
 
 class TopKOp(NpuOp):
@@ -54,16 +54,13 @@ class TopKOp(NpuOp):
         return np.take_along_axis(x, positions, axis), positions
 
 
-class CumSumOp(NpuOp):
-    """The running sum along `axis`. `exclusive` omits each element itself; `reverse` starts at the end."""
-
-    name = "npu.cum_sum"
+class _RunningOp(NpuOp):
     x = Input(NUMERIC)
     axis = Input(INDEX, shared=False)
     exclusive = BoolProperty(False)
     reverse = BoolProperty(False)
     precision = "sensitive"
-    made_of = ("add",)
+    combine: np.ufunc
 
     def infer(self, sizes: Inference, x: Fact, axis: Fact) -> Fact:
         x.require_rank("x", 1, MAX_RANK)
@@ -73,9 +70,25 @@ class CumSumOp(NpuOp):
 
     def compute(self, x: Array, axis: Array) -> Array:
         along = normalize_axis(int(axis.item()), x.ndim)
-        result = np.zeros(x.shape, x.dtype)
+        result = np.full(x.shape, self.combine.identity, x.dtype)
         source, target = (np.moveaxis(array, along, 0)[:: -1 if self.reverse else 1] for array in (x, result))
         if self.exclusive:
             source, target = source[:-1], target[1:]
-        np.cumsum(source, 0, x.dtype, target)
+        self.combine.accumulate(source, 0, x.dtype, target)
         return result
+
+
+class CumSumOp(_RunningOp):
+    """The running sum along `axis`. `exclusive` omits each element itself; `reverse` starts at the end."""
+
+    name = "npu.cum_sum"
+    combine = np.add
+    made_of = ("add",)
+
+
+class CumProdOp(_RunningOp):
+    """The running product along `axis`, with the options of `npu.cum_sum`."""
+
+    name = "npu.cum_prod"
+    combine = np.multiply
+    made_of = ("mul",)

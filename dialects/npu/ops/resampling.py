@@ -1,8 +1,6 @@
 """The arithmetic of `npu.resize`, one axis at a time."""
 
 import math
-import operator
-from functools import reduce
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -64,10 +62,10 @@ class Filter(NamedTuple):
     """A triangle, or a cubic with the coefficient `cubic`."""
 
     cubic: float | None
-    antialias: bool
-    exclude_outside: bool
+    antialias: bool = False
+    exclude_outside: bool = False
 
-    def _weights(self, distance: Array) -> Array:
+    def weights(self, distance: Array) -> Array:
         if (a := self.cubic) is None:
             return np.maximum(1 - distance, 0)
         inner = ((a + 2) * distance - (a + 3)) * distance * distance + 1
@@ -79,7 +77,7 @@ class Filter(NamedTuple):
         reach = math.ceil((1 if self.cubic is None else 2) / squeeze)
         offsets: Array = np.arange(1 - reach, reach + 1)
         taps: Array = np.floor(coordinates).astype(np.intp) + offsets[:, None]
-        weights = self._weights(np.abs(taps - coordinates) * squeeze)
+        weights = self.weights(np.abs(taps - coordinates) * squeeze)
         if self.exclude_outside:
             weights *= (taps >= 0) & (taps < stretch.old)
         if self.exclude_outside or self.antialias:
@@ -89,4 +87,7 @@ class Filter(NamedTuple):
             x.take(tap, axis, mode="clip") * along(weight, axis, x.ndim)
             for tap, weight in zip(taps, weights.astype(x.dtype))
         )
-        return reduce(operator.iadd, terms)
+        total = next(terms)
+        for term in terms:
+            total += term
+        return total

@@ -15,5 +15,7 @@ func.func @ranking(%x: tensor<?x?xf32, #npu.dims<b, s>>, %k: tensor<1xi64>, %any
   %sums = npu.cum_sum %x, %zero {exclusive = true, reverse = true} : tensor<*xf32>
   // TEXT: %sums = npu.cum_sum %x, %zero {exclusive = true, reverse = true} :
   // CHECK: %sums = {{.*}} : tensor<?x?xf32, #npu.dims<b, s>>
+  %products = npu.cum_prod %x, %zero : tensor<*xf32>
+  // CHECK: %products = {{.*}} : tensor<?x?xf32, #npu.dims<b, s>>
   func.return
 }

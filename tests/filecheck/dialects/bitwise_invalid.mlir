@@ -1,0 +1,31 @@
+// RUN: npu-opt %s --split-input-file --verify-diagnostics | filecheck %s
+
+func.func @f(%x: tensor<2xf32>) {
+  // CHECK: npu.bitwise_not: operand 0 ('x') must be a tensor of integers
+  %y = npu.bitwise_not %x : tensor<*xf32>
+  func.return
+}
+
+// -----
+
+func.func @f(%x: tensor<2xi8>, %y: tensor<3xi8>) {
+  // CHECK: npu.bitwise_and: the shapes [2] and [3] don't broadcast
+  %y = npu.bitwise_and %x, %y : tensor<*xi8>
+  func.return
+}
+
+// -----
+
+func.func @f(%x: tensor<2xi8>) {
+  // CHECK: npu.bit_shift: needs the property 'direction'
+  %y = npu.bit_shift %x, %x : tensor<*xi8>
+  func.return
+}
+
+// -----
+
+func.func @f(%x: tensor<2xi8>) {
+  // CHECK: npu.bit_shift: 'direction' must be one of "LEFT", "RIGHT", not "UP"
+  %y = npu.bit_shift %x, %x {direction = "UP"} : tensor<*xi8>
+  func.return
+}
