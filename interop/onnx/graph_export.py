@@ -14,8 +14,9 @@ from ...dialects.npu import ops
 from ...dialects.npu.constants import TensorAttr
 from ...dialects.npu.data import INLINE_BYTES, TensorData
 from ...dialects.npu.dtypes import BOOL, BY_CODE, F32, I64, Array, DType
-from ...dialects.npu.errors import NpuError
+from ...dialects.npu.errors import LimitError, NpuError
 from ...dialects.npu.fields import FloatsProperty
+from ...dialects.npu.limits import MAX_ONNX_NESTING
 from ...dialects.npu.locations import Origin
 from ...dialects.npu.op import NpuOp
 from ...dialects.npu.ops.control import yielded
@@ -68,6 +69,7 @@ class GraphExporter:
         self._source_opset = source_opset or opset
         self._has_initializers = has_initializers
         self._graph = _Graph(graph, None)
+        self._depth = 0
         self._value_names, self._node_names = Names(), Names()
         self._names: dict[SSAValue, str] = {}
         self._node_name_of: dict[Operation, str] = {}
@@ -167,12 +169,16 @@ class GraphExporter:
     def _export_region(self, block: Block) -> pb.GraphProto:
         assert block.last_op is not None
         attributes, outer = block.last_op.attributes, self._graph
+        if self._depth >= MAX_ONNX_NESTING:
+            raise LimitError(f"can't be exported: subgraphs nest deeper than the limit of {MAX_ONNX_NESTING}")
         self._graph = _Graph(pb.GraphProto(name="body"), outer)
+        self._depth += 1
         notes.write_notes(self._graph.proto, notes.GRAPH, attributes)
         names = notes.strings_of(attributes.get(SUBGRAPH_INPUTS)) + [""] * len(block.args)
         with self._value_names.scope(self._hoisted), self._node_names.scope([]):
             self.export_block(block, names[: len(block.args)], yielded(block), ())
         proto, self._graph = self._graph.proto, outer
+        self._depth -= 1
         return proto
 
     # Ops
@@ -443,7 +449,7 @@ class GraphExporter:
 
 
 def _attribute_value(op: NpuOp, name: str) -> Any:
-    value = getattr(op, name)
+    value = op.property_fields[name].read(op.properties[name])
     if isinstance(op.property_fields[name], FloatsProperty):
         return Floats(value)
     return cast(TensorAttr, value).data if isinstance(value, TensorAttr) else value

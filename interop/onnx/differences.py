@@ -1,0 +1,351 @@
+"""The kinds of change between opsets that the table in `opsets` is made of."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ...dialects.npu.dtypes import F32, F64, I64, DType, round_to
+from ...dialects.npu.types import TensorSpec
+from .nodes import Floats, Inexpressible, Node, NodeBuilder
+
+NEVER = 2**31
+"""As `since`: the dialect differs from every opset."""
+
+
+@dataclass(frozen=True)
+class Difference(ABC):
+    since: int
+    """The first opset in which the op is as the dialect has it."""
+
+    @abstractmethod
+    def upgrade(self, node: Node, graph: NodeBuilder) -> None:
+        """From before `since` to the newest. Raises Inexpressible if the node has to stay opaque."""
+
+    def downgrade(self, node: Node, graph: NodeBuilder) -> None:
+        """From the newest to before `since`."""
+        raise self.needs("its meaning changed")
+
+    def needs(self, reason: str) -> Inexpressible:
+        return Inexpressible(f"{reason} in opset {self.since}", self.since)
+
+
+@dataclass(frozen=True)
+class BecameInput(Difference):
+    attribute: str
+    index: int
+    dtype: DType | None = I64
+    """None is the type of the first input."""
+    form: str = "list"
+    """Or "scalar", or "single": a number that became a vector of one element."""
+
+    def upgrade(self, node: Node, graph: NodeBuilder) -> None:
+        if (value := node.attributes.pop(self.attribute, None)) is not None:
+            array = round_to(
+                [value] if self.form == "single" else value, self.dtype or graph.spec(node.input(0)).dtype
+            )
+            node.set_input(self.index, graph.constant(array))
+
+    def downgrade(self, node: Node, graph: NodeBuilder) -> None:
+        if not (name := node.input(self.index)):
+            return
+        array = graph.value_of(name)
+        if array is None or (
+            self.dtype is not I64 and not np.array_equal(array, round_to(array, F32), equal_nan=True)
+        ):
+            raise self.needs(f"'{self.attribute}' became an input")
+        items: list[Any] = (array if self.dtype is I64 else round_to(array, F32)).ravel().tolist()
+        if items:
+            node.attributes[self.attribute] = tuple(items) if self.form == "list" else items[0]
+        node.inputs[self.index] = ""
+
+
+@dataclass(frozen=True)
+class ClipBounds(Difference):
+    """A missing bound was the largest f32, which stops infinities."""
+
+    def upgrade(self, node: Node, graph: NodeBuilder) -> None:
+        if graph.spec(node.input(0)).dtype.bits >= 32:
+            node.attributes = {"min": float(F32.info.min), "max": float(F32.info.max)} | node.attributes
+
+    def downgrade(self, node: Node, graph: NodeBuilder) -> None:
+        node.attributes = {"min": -np.inf, "max": np.inf} | node.attributes
+
+
+@dataclass(frozen=True)
+class SliceSteps(Difference):
+    def upgrade(self, node: Node, graph: NodeBuilder) -> None:
+        pass
+
+    def downgrade(self, node: Node, graph: NodeBuilder) -> None:
+        if node.input(4):
+            if (steps := graph.value_of(node.input(4))) is None or (steps != 1).any():
+                raise self.needs("steps came")
+            node.inputs[4] = ""
+
+
+@dataclass(frozen=True)
+class FlattenedSoftmax(Difference):
+    """It normalised over all axes from `axis` on."""
+
+    def upgrade(self, node: Node, graph: NodeBuilder) -> None:
+        axis = node.attributes.setdefault("axis", 1)
+        source = node.input(0)
+        if axis not in (-1, len(graph.spec(source).shape or ()) - 1):
+            rows = graph.emit(node.op_type, graph.emit("Flatten", source, axis=axis), axis=1)
+            node.op_type, node.inputs, node.attributes = "Reshape", [rows, graph.emit("Shape", source)], {}
+
+    def downgrade(self, node: Node, graph: NodeBuilder) -> None:
+        axis, shape = node.attributes.setdefault("axis", -1), graph.spec(node.input(0)).shape
+        if shape is None:
+            if axis != -1:
+                raise self.needs("a single axis came")
+        elif axis % len(shape) == len(shape) - 1:
+            node.attributes["axis"] = len(shape) - 1
+        else:
+            order = list(range(len(shape)))
+            order[axis], order[-1] = order[-1], order[axis]
+            swapped = graph.emit("Transpose", node.input(0), perm=tuple(order))
+            node.inputs = [graph.emit(node.op_type, swapped, axis=-1)]
+            node.op_type, node.attributes = "Transpose", {"perm": tuple(order)}
+
+
+@dataclass(frozen=True)
+class UnevenSplit(Difference):
+    def upgrade(self, node: Node, graph: NodeBuilder) -> None:
+        pass
+
+    def downgrade(self, node: Node, graph: NodeBuilder) -> None:
+        if node.attributes.pop("num_outputs", None) and not node.input(1):
+            axis: int = node.attributes.get("axis", 0)
+            size = (shape := graph.spec(node.input(0)).shape) and shape[axis]
+            if not isinstance(size, int) or size % len(node.outputs):
+                raise self.needs("unequal parts came")
+
+
+@dataclass(frozen=True)
+class ScalesOnlyResize(Difference):
+    """Resize took only scales, as Upsample did, with asymmetric coordinates."""
+
+    def upgrade(self, node: Node, graph: NodeBuilder) -> None:
+        scales = node.attributes.pop("scales", None)
+        name = node.input(1) if scales is None else graph.constant(np.array(scales, np.float32))
+        node.op_type, node.inputs = "Resize", [node.input(0), "", name]
+        node.attributes |= {"coordinate_transformation_mode": "asymmetric"}
+        if node.attributes.get("mode", "nearest") == "nearest":
+            node.attributes["nearest_mode"] = "floor"
+            # onnxruntime rounds up when it shrinks, which no newer mode says for a mix of both.
+            given = graph.value_of(name)
+            if self.since == 11 and (given is None or (given < 1).any()):
+                if given is None or (given > 1).any():
+                    raise Inexpressible("its rounding depends on the scales")
+                node.attributes["nearest_mode"] = "ceil"
+
+    def downgrade(self, node: Node, graph: NodeBuilder) -> None:
+        mode, scales = node.attributes.get("mode", "nearest"), graph.value_of(node.input(2))
+        wanted = {"mode": mode, "coordinate_transformation_mode": "asymmetric"}
+        if mode == "nearest":
+            shrinks = scales is not None and (scales < 1).any()
+            wanted["nearest_mode"] = "ceil" if shrinks else "floor"
+            if scales is not None and shrinks and (scales > 1).any():
+                raise self.needs("a choice of rounding came")
+        if {"mode": mode} | node.attributes != wanted or mode == "cubic" or node.input(3):
+            raise self.needs("its modes and sizes came")
+        node.inputs, node.attributes = [node.input(0), node.input(2)], {"mode": mode}
+
+
+@dataclass(frozen=True)
+class AsUpsample(Difference):
+    """Before there was Resize, there was Upsample."""
+
+    def upgrade(self, node: Node, graph: NodeBuilder) -> None:
+        pass
+
+    def downgrade(self, node: Node, graph: NodeBuilder) -> None:
+        scales = graph.value_of(node.input(1))
+        if (scales is None and self.since == 9) or (scales is not None and (scales < 1).any()):
+            raise self.needs("shrinking and computed scales came")
+        node.op_type = "Upsample"
+        if scales is not None and self.since == 9:
+            node.inputs, node.attributes["scales"] = node.inputs[:1], Floats(scales.tolist())
+
+
+@dataclass(frozen=True)
+class BecameOptional(Difference):
+    indices: tuple[int, ...]
+    shape: tuple[int, ...]
+    dtype: DType | None
+
+    def upgrade(self, node: Node, graph: NodeBuilder) -> None:
+        pass
+
+    def downgrade(self, node: Node, graph: NodeBuilder) -> None:
+        for index in self.indices:
+            if not node.input(index):
+                dtype = self.dtype or graph.spec(node.input(0)).dtype
+                node.set_input(index, graph.constant(np.zeros(self.shape, dtype.numpy)))
+
+
+@dataclass(frozen=True)
+class OldBatchNormalization(Difference):
+    """Training was asked for by listing more outputs, and statistics could be kept per pixel."""
+
+    def upgrade(self, node: Node, graph: NodeBuilder) -> None:
+        if len(node.outputs) > 1 or not node.attributes.pop("spatial", 1):
+            raise Inexpressible("it trains, or isn't spatial")
+
+    def downgrade(self, node: Node, graph: NodeBuilder) -> None:
+        if node.attributes.get("training_mode"):
+            raise self.needs("training_mode came")
+
+
+@dataclass(frozen=True)
+class MixedFloats(Difference):
+    """The inputs in each group had one element type. A mix is computed in the widest and rounded once."""
+
+    groups: tuple[tuple[int, ...], ...]
+
+    def upgrade(self, node: Node, graph: NodeBuilder) -> None:
+        pass
+
+    def downgrade(self, node: Node, graph: NodeBuilder) -> None:
+        dtypes = [graph.spec(name).dtype for name in node.inputs]
+        if node.op_type == "Cast" or not all(dtype.is_float for dtype in dtypes):
+            return
+        if all(dtypes[index] is dtypes[group[0]] for group in self.groups for index in group):
+            return
+        if len(node.outputs) > 1:
+            raise Inexpressible(
+                "its operands differ in element type", None if self.since == NEVER else self.since
+            )
+        wide = F64 if F64 in dtypes else F32
+        node.inputs = [
+            name if dtype is wide else graph.emit("Cast", name, to=wide.code)
+            for name, dtype in zip(node.inputs, dtypes)
+        ]
+        if dtypes[0] is not wide:
+            node.inputs = [graph.emit(node.op_type, *node.inputs, **node.attributes)]
+            node.op_type, node.attributes = "Cast", {"to": dtypes[0].code}
+
+
+@dataclass(frozen=True)
+class FloatMask(Difference):
+    """Dropout's mask had the type of its input."""
+
+    def upgrade(self, node: Node, graph: NodeBuilder) -> None:
+        if len(node.outputs) > 1:
+            raise Inexpressible("its mask isn't boolean")
+
+    def downgrade(self, node: Node, graph: NodeBuilder) -> None:
+        if len(node.outputs) > 1:
+            raise self.needs("the boolean mask came")
+
+
+@dataclass(frozen=True)
+class ScalesPerGroup(Difference):
+    """GroupNormalization had one scale and bias for each group, not for each channel."""
+
+    def upgrade(self, node: Node, graph: NodeBuilder) -> None:
+        channels = graph.emit("Shape", node.input(0), start=1, end=2)
+        one, flat = (graph.constant(np.array([size])) for size in (1, -1))
+        each = graph.emit("Div", channels, graph.constant(np.array([node.attributes.get("num_groups", 1)])))
+        for index in (1, 2):
+            column = graph.emit("Unsqueeze", node.input(index), one)
+            node.inputs[index] = graph.emit("Reshape", graph.emit("Expand", column, each), flat)
+
+
+@dataclass(frozen=True)
+class NewDefault(Difference):
+    attribute: str
+    old: int
+    new: int
+
+    def upgrade(self, node: Node, graph: NodeBuilder) -> None:
+        node.attributes.setdefault(self.attribute, self.old)
+
+    def downgrade(self, node: Node, graph: NodeBuilder) -> None:
+        node.attributes.setdefault(self.attribute, self.new)
+
+
+@dataclass(frozen=True)
+class PlanarModes(Difference):
+    """GridSample's modes were "bilinear" and "bicubic"."""
+
+    def upgrade(self, node: Node, graph: NodeBuilder) -> None:
+        if isinstance(mode := node.attributes.get("mode"), str):
+            node.attributes["mode"] = mode.removeprefix("bi")
+
+    def downgrade(self, node: Node, graph: NodeBuilder) -> None:
+        if node.attributes.get("mode") in ("linear", "cubic"):
+            node.attributes["mode"] = f"bi{node.attributes['mode']}"
+
+
+@dataclass(frozen=True)
+class Extension(Difference):
+    """The op took in a case that it had no meaning for."""
+
+    what: str
+    is_used: Callable[[Node, TensorSpec], bool]
+    """Is given the type of the first input."""
+
+    def upgrade(self, node: Node, graph: NodeBuilder) -> None:
+        pass
+
+    def downgrade(self, node: Node, graph: NodeBuilder) -> None:
+        if self.is_used(node, graph.spec(node.input(0))):
+            raise self.needs(f"{self.what} came")
+
+
+def other_ranks(since: int, rank: int) -> Extension:
+    return Extension(since, f"ranks other than {rank}", lambda _, x: len(x.shape or range(rank)) != rank)
+
+
+@dataclass(frozen=True)
+class NegativeAxes(Difference):
+    """Where the rank is unknown they stay, since runtimes took them before ONNX did."""
+
+    def upgrade(self, node: Node, graph: NodeBuilder) -> None:
+        pass
+
+    def downgrade(self, node: Node, graph: NodeBuilder) -> None:
+        if (shape := graph.spec(node.input(0)).shape) is None:
+            return
+        if (axis := node.attributes.get("axis", 0)) < 0:
+            node.attributes["axis"] = axis + len(shape)
+        if axes := node.attributes.get("axes"):
+            rank = len(shape) + (len(axes) if node.op_type == "Unsqueeze" else 0)
+            node.attributes["axes"] = tuple(axis % rank for axis in axes)
+
+
+@dataclass(frozen=True)
+class TwoFloatTypes(Difference):
+    """In every opset the scale may have a type of its own. The dialect leaves that to the function body."""
+
+    def upgrade(self, node: Node, graph: NodeBuilder) -> None:
+        if graph.spec(node.input(0)).dtype is not graph.spec(node.input(1)).dtype:
+            raise Inexpressible("its operands differ in element type")
+
+    def downgrade(self, node: Node, graph: NodeBuilder) -> None:
+        pass
+
+
+@dataclass(frozen=True)
+class Renamed(Difference):
+    """An op that is gone, and whose successor is the same. Export needs the row of the successor."""
+
+    old: str
+    new: str
+
+    def upgrade(self, node: Node, graph: NodeBuilder) -> None:
+        node.op_type = self.new
+
+    def downgrade(self, node: Node, graph: NodeBuilder) -> None:
+        node.op_type = self.old
+
+
+@dataclass(frozen=True)
+class Unrelated(Difference):
+    def upgrade(self, node: Node, graph: NodeBuilder) -> None:
+        raise Inexpressible("it meant something else")
