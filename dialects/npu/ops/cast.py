@@ -7,7 +7,7 @@ import numpy as np
 from xdsl.ir import Attribute, Operation, SSAValue
 
 from ..dims import Dim
-from ..dtypes import ANY, BOOL, F16, F32, FLOAT8, UI64, Array, DType, round_to, widen
+from ..dtypes import ANY, BOOL, F16, F32, UI64, Array, DType, round_to, widen
 from ..errors import OpError
 from ..facts import Fact, Ratio
 from ..fields import BoolProperty, Input, StringProperty
@@ -124,31 +124,21 @@ def _to_float(array: Array, to: DType, mode: str, saturate: bool) -> Array:
     if saturate:
         most = np.float64(to.info.max)
         array = np.clip(array.astype(np.float64 if array.dtype.kind == "f" else np.longdouble), -most, most)
-    nearest = round_to(array, to)
-    return nearest if mode in ("none", "rint") else _round_directed(array, nearest, to, mode)
+    return round_to(array if mode in ("none", "rint") else _round_directed(array, to, mode), to)
 
 
-def _round_directed(array: Array, nearest: Array, to: DType, mode: str) -> Array:
-    """Moves the nearest float to its neighbour where `mode` asks. Neighbours differ by 1 in their bits."""
+def _round_directed(array: Array, to: DType, mode: str) -> Array:
+    """Rounds to a whole number of the steps that `to` has at each element's size."""
     exact = array.astype(np.longdouble)
-    bits = nearest.view(f"u{to.bits // 8}")
-
-    def value(pattern: Array) -> Array:
-        return widen(np.asarray(pattern, bits.dtype).view(to.numpy)).astype(np.longdouble)
-
-    near = value(bits)
-    inexact = np.isfinite(exact) & (near != exact) & ~np.isnan(near)
-    inward = np.where(inexact & (np.abs(near) > np.abs(exact)), bits - 1, bits)
-    outward = inward + 1
-    if to in FLOAT8:
-        # Some 8-bit floats have no negative zero: its bits mean NaN.
-        outward = np.where((inward == 0) & (exact < 0), 0x81, outward)
-        inward = np.where(np.isnan(value(inward)) & inexact, 0, inward)
-    if mode == "round":
-        gap_in, gap_out = np.abs(exact - value(inward)), np.abs(value(outward) - exact)
-        goes_out = (gap_out <= gap_in) | np.isinf(near)
-    elif mode == "odd":
-        goes_out = inward & 1 == 0
-    else:
-        goes_out = {"floor": exact < 0, "ceil": exact > 0}.get(mode, False)
-    return np.where(inexact & goes_out, outward, inward).astype(bits.dtype).view(to.numpy)
+    _, exponent = np.frexp(np.maximum(np.abs(exact), float(to.info.smallest_normal)))
+    step = np.ldexp(np.longdouble(1), exponent - 1 - to.info.nmant)
+    whole = _to_whole(steps := exact / step, mode)
+    if mode == "odd":
+        whole = np.where((whole != steps) & (whole % 2 == 0), whole + np.sign(steps), whole)
+    # Rounding towards zero never overflows.
+    most = float(to.info.max)
+    low, high = (
+        -np.inf if mode in ("round", "floor") else -most,
+        np.inf if mode in ("round", "ceil") else most,
+    )
+    return np.where(np.isfinite(exact), np.clip(whole * step, low, high), exact)
