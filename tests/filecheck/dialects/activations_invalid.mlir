@@ -2,7 +2,7 @@
 
 func.func @f(%x: tensor<2xi1>) {
   // CHECK: npu.relu: operand 0 ('x') must be a tensor of numbers
-  %y = npu.relu %x : tensor<*xi1>
+  %out = npu.relu %x : tensor<*xi1>
   func.return
 }
 
@@ -10,7 +10,7 @@ func.func @f(%x: tensor<2xi1>) {
 
 func.func @f(%x: tensor<2xi32>) {
   // CHECK: npu.sigmoid: operand 0 ('x') must be a tensor of floats
-  %y = npu.sigmoid %x : tensor<*xi32>
+  %out = npu.sigmoid %x : tensor<*xi32>
   func.return
 }
 
@@ -18,7 +18,7 @@ func.func @f(%x: tensor<2xi32>) {
 
 func.func @f(%x: tensor<2xf32>) {
   // CHECK: npu.gelu: 'approximate' must be one of "none", "tanh", not "erf"
-  %y = npu.gelu %x {approximate = "erf"} : tensor<*xf32>
+  %out = npu.gelu %x {approximate = "erf"} : tensor<*xf32>
   func.return
 }
 
@@ -26,7 +26,7 @@ func.func @f(%x: tensor<2xf32>) {
 
 func.func @f(%x: tensor<2xf32>) {
   // CHECK: npu.elu: 'alpha' must be a number
-  %y = npu.elu %x {alpha = "one"} : tensor<*xf32>
+  %out = npu.elu %x {alpha = "one"} : tensor<*xf32>
   func.return
 }
 
@@ -34,7 +34,7 @@ func.func @f(%x: tensor<2xf32>) {
 
 func.func @f(%x: tensor<2xf32>, %s: tensor<3xf32>) {
   // CHECK: npu.prelu: the shapes [2] and [3] don't broadcast
-  %y = npu.prelu %x, %s : tensor<*xf32>
+  %out = npu.prelu %x, %s : tensor<*xf32>
   func.return
 }
 
@@ -42,6 +42,6 @@ func.func @f(%x: tensor<2xf32>, %s: tensor<3xf32>) {
 
 func.func @f(%x: tensor<2xf32>, %s: tensor<2xf16>) {
   // CHECK: npu.prelu: operand 1 has element type f16, but operand 0 has f32
-  %y = npu.prelu %x, %s : tensor<*xf32>
+  %out = npu.prelu %x, %s : tensor<*xf32>
   func.return
 }

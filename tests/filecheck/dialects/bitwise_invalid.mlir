@@ -2,7 +2,7 @@
 
 func.func @f(%x: tensor<2xf32>) {
   // CHECK: npu.bitwise_not: operand 0 ('x') must be a tensor of integers
-  %y = npu.bitwise_not %x : tensor<*xf32>
+  %out = npu.bitwise_not %x : tensor<*xf32>
   func.return
 }
 
@@ -10,7 +10,7 @@ func.func @f(%x: tensor<2xf32>) {
 
 func.func @f(%x: tensor<2xi8>, %y: tensor<3xi8>) {
   // CHECK: npu.bitwise_and: the shapes [2] and [3] don't broadcast
-  %y = npu.bitwise_and %x, %y : tensor<*xi8>
+  %out = npu.bitwise_and %x, %y : tensor<*xi8>
   func.return
 }
 
@@ -18,7 +18,7 @@ func.func @f(%x: tensor<2xi8>, %y: tensor<3xi8>) {
 
 func.func @f(%x: tensor<2xi8>) {
   // CHECK: npu.bit_shift: needs the property 'direction'
-  %y = npu.bit_shift %x, %x : tensor<*xi8>
+  %out = npu.bit_shift %x, %x : tensor<*xi8>
   func.return
 }
 
@@ -26,6 +26,6 @@ func.func @f(%x: tensor<2xi8>) {
 
 func.func @f(%x: tensor<2xi8>) {
   // CHECK: npu.bit_shift: 'direction' must be one of "LEFT", "RIGHT", not "UP"
-  %y = npu.bit_shift %x, %x {direction = "UP"} : tensor<*xi8>
+  %out = npu.bit_shift %x, %x {direction = "UP"} : tensor<*xi8>
   func.return
 }

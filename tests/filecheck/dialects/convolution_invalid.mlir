@@ -2,7 +2,7 @@
 
 func.func @f(%x: tensor<1x4x5xf32>, %w: tensor<6x4x3xf32>) {
   // CHECK: npu.conv: 'group' must be at least 1, not 0
-  %y = npu.conv %x, %w {group = 0} : tensor<*xf32>
+  %out = npu.conv %x, %w {group = 0} : tensor<*xf32>
   func.return
 }
 
@@ -10,7 +10,7 @@ func.func @f(%x: tensor<1x4x5xf32>, %w: tensor<6x4x3xf32>) {
 
 func.func @f(%x: tensor<1x4xf32>, %w: tensor<6x4x3xf32>) {
   // CHECK: npu.conv: 'x' must have rank at least 3, but has shape [1, 4]
-  %y = npu.conv %x, %w : tensor<*xf32>
+  %out = npu.conv %x, %w : tensor<*xf32>
   func.return
 }
 
@@ -18,7 +18,7 @@ func.func @f(%x: tensor<1x4xf32>, %w: tensor<6x4x3xf32>) {
 
 func.func @f(%x: tensor<1x4x5xf32>, %w: tensor<6x4xf32>) {
   // CHECK: npu.conv: 'w' must have rank at least 3
-  %y = npu.conv %x, %w : tensor<*xf32>
+  %out = npu.conv %x, %w : tensor<*xf32>
   func.return
 }
 
@@ -26,7 +26,7 @@ func.func @f(%x: tensor<1x4x5xf32>, %w: tensor<6x4xf32>) {
 
 func.func @f(%x: tensor<1x4x5xf32>, %w: tensor<6x4x3x3xf32>) {
   // CHECK: npu.conv: 'w' must have rank 3, but has shape [6, 4, 3, 3]
-  %y = npu.conv %x, %w : tensor<*xf32>
+  %out = npu.conv %x, %w : tensor<*xf32>
   func.return
 }
 
@@ -34,7 +34,7 @@ func.func @f(%x: tensor<1x4x5xf32>, %w: tensor<6x4x3x3xf32>) {
 
 func.func @f(%x: tensor<1x4x5xf32>, %w: tensor<6x4x3xf32>) {
   // CHECK: npu.conv: the kernel in 'w' and 'kernel_shape' must have the same shape, but have [3] and [2]
-  %y = npu.conv %x, %w {kernel_shape = [2]} : tensor<*xf32>
+  %out = npu.conv %x, %w {kernel_shape = [2]} : tensor<*xf32>
   func.return
 }
 
@@ -42,7 +42,7 @@ func.func @f(%x: tensor<1x4x5xf32>, %w: tensor<6x4x3xf32>) {
 
 func.func @f(%x: tensor<1x4x5xf32>, %w: tensor<6x4x0xf32>) {
   // CHECK: npu.conv: the kernel in 'w' is empty
-  %y = npu.conv %x, %w : tensor<*xf32>
+  %out = npu.conv %x, %w : tensor<*xf32>
   func.return
 }
 
@@ -50,7 +50,7 @@ func.func @f(%x: tensor<1x4x5xf32>, %w: tensor<6x4x0xf32>) {
 
 func.func @f(%x: tensor<1x4x5xf32>, %w: tensor<6x4x3xf32>) {
   // CHECK: npu.conv: the 6 filters in 'w' don't divide into 4 groups
-  %y = npu.conv %x, %w {group = 4} : tensor<*xf32>
+  %out = npu.conv %x, %w {group = 4} : tensor<*xf32>
   func.return
 }
 
@@ -58,7 +58,7 @@ func.func @f(%x: tensor<1x4x5xf32>, %w: tensor<6x4x3xf32>) {
 
 func.func @f(%x: tensor<1x4x5xf32>, %w: tensor<6x4x3xf32>) {
   // CHECK: npu.conv: the channels of 'x' and those that 'w' reads must be equal, but are 4 and 8
-  %y = npu.conv %x, %w {group = 2} : tensor<*xf32>
+  %out = npu.conv %x, %w {group = 2} : tensor<*xf32>
   func.return
 }
 
@@ -66,7 +66,7 @@ func.func @f(%x: tensor<1x4x5xf32>, %w: tensor<6x4x3xf32>) {
 
 func.func @f(%x: tensor<1x4x5xf32>, %w: tensor<6x4x3xf32>, %b: tensor<4xf32>) {
   // CHECK: npu.conv: 'bias' and what the other operands call for must have the same shape, but have [4] and [6]
-  %y = npu.conv %x, %w, %b : tensor<*xf32>
+  %out = npu.conv %x, %w, %b : tensor<*xf32>
   func.return
 }
 
@@ -74,7 +74,7 @@ func.func @f(%x: tensor<1x4x5xf32>, %w: tensor<6x4x3xf32>, %b: tensor<4xf32>) {
 
 func.func @f(%x: tensor<1x4x5xf32>, %w: tensor<6x4x3xf32>) {
   // CHECK: npu.conv: the window spans 7, but axis 2 has size 5 with its padding
-  %y = npu.conv %x, %w {dilations = [3]} : tensor<*xf32>
+  %out = npu.conv %x, %w {dilations = [3]} : tensor<*xf32>
   func.return
 }
 
@@ -82,7 +82,7 @@ func.func @f(%x: tensor<1x4x5xf32>, %w: tensor<6x4x3xf32>) {
 
 func.func @f(%x: tensor<1x4x5xf32>, %w: tensor<6x4x3xf32>) {
   // CHECK: npu.conv: 'pads' must have 2 entries, two for each spatial axis, not 1
-  %y = npu.conv %x, %w {pads = [1]} : tensor<*xf32>
+  %out = npu.conv %x, %w {pads = [1]} : tensor<*xf32>
   func.return
 }
 
@@ -90,7 +90,7 @@ func.func @f(%x: tensor<1x4x5xf32>, %w: tensor<6x4x3xf32>) {
 
 func.func @f(%x: tensor<1x4x5xf32>, %w: tensor<6x4x3xf32>) {
   // CHECK: npu.conv: 'strides' must have 1 number, one for each spatial axis, not 2
-  %y = npu.conv %x, %w {strides = [1, 1]} : tensor<*xf32>
+  %out = npu.conv %x, %w {strides = [1, 1]} : tensor<*xf32>
   func.return
 }
 
@@ -98,7 +98,7 @@ func.func @f(%x: tensor<1x4x5xf32>, %w: tensor<6x4x3xf32>) {
 
 func.func @f(%x: tensor<1x4x5xf32>, %w: tensor<6x4x3xf32>) {
   // CHECK: npu.conv: each entry of 'dilations' must be at least 1, but they are [0]
-  %y = npu.conv %x, %w {dilations = [0]} : tensor<*xf32>
+  %out = npu.conv %x, %w {dilations = [0]} : tensor<*xf32>
   func.return
 }
 
@@ -106,7 +106,7 @@ func.func @f(%x: tensor<1x4x5xf32>, %w: tensor<6x4x3xf32>) {
 
 func.func @f(%x: tensor<1x4x5xf32>, %w: tensor<6x4x3xf32>) {
   // CHECK: npu.conv: 'auto_pad' must be one of "NOTSET", "SAME_UPPER", "SAME_LOWER", "VALID", not "SAME"
-  %y = npu.conv %x, %w {auto_pad = "SAME"} : tensor<*xf32>
+  %out = npu.conv %x, %w {auto_pad = "SAME"} : tensor<*xf32>
   func.return
 }
 
@@ -114,7 +114,7 @@ func.func @f(%x: tensor<1x4x5xf32>, %w: tensor<6x4x3xf32>) {
 
 func.func @f(%x: tensor<1x4x5xf32>, %w: tensor<4x2x3xf32>) {
   // CHECK: npu.conv_transpose: 'pads' trims 8 from axis 2, of size 7
-  %y = npu.conv_transpose %x, %w {pads = [4, 4]} : tensor<*xf32>
+  %out = npu.conv_transpose %x, %w {pads = [4, 4]} : tensor<*xf32>
   func.return
 }
 
@@ -122,7 +122,7 @@ func.func @f(%x: tensor<1x4x5xf32>, %w: tensor<4x2x3xf32>) {
 
 func.func @f(%x: tensor<1x4x5xf32>, %w: tensor<4x2x3xf32>) {
   // CHECK: npu.conv_transpose: each entry of 'output_padding' must be at least 0
-  %y = npu.conv_transpose %x, %w {output_padding = [-1]} : tensor<*xf32>
+  %out = npu.conv_transpose %x, %w {output_padding = [-1]} : tensor<*xf32>
   func.return
 }
 
@@ -130,6 +130,6 @@ func.func @f(%x: tensor<1x4x5xf32>, %w: tensor<4x2x3xf32>) {
 
 func.func @f(%x: tensor<1x4x5xf32>, %w: tensor<4x2x3xf32>) {
   // CHECK: npu.conv_transpose: 'output_shape' must have 1 number
-  %y = npu.conv_transpose %x, %w {output_shape = [7, 7]} : tensor<*xf32>
+  %out = npu.conv_transpose %x, %w {output_shape = [7, 7]} : tensor<*xf32>
   func.return
 }

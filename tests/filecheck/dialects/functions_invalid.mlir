@@ -2,7 +2,7 @@
 
 func.func @f(%x: tensor<2xi32>) {
   // CHECK: npu.sqrt: operand 0 ('x') must be a tensor of floats
-  %y = npu.sqrt %x : tensor<*xi32>
+  %out = npu.sqrt %x : tensor<*xi32>
   func.return
 }
 
@@ -10,7 +10,7 @@ func.func @f(%x: tensor<2xi32>) {
 
 func.func @f(%x: tensor<2xi1>) {
   // CHECK: npu.erf: operand 0 ('x') must be a tensor of numbers
-  %y = npu.erf %x : tensor<*xi1>
+  %out = npu.erf %x : tensor<*xi1>
   func.return
 }
 
@@ -18,7 +18,7 @@ func.func @f(%x: tensor<2xi1>) {
 
 func.func @f(%x: tensor<2xf32>) {
   // CHECK: npu.exp: takes 1 operand, not 2
-  %y = npu.exp %x, %x : tensor<*xf32>
+  %out = npu.exp %x, %x : tensor<*xf32>
   func.return
 }
 
@@ -26,6 +26,6 @@ func.func @f(%x: tensor<2xf32>) {
 
 func.func @f(%x: tensor<2xf32>) {
   // CHECK: npu.log: the result is declared as tensor<3xf32>, which contradicts the inferred tensor<2xf32>
-  %y = npu.log %x : tensor<3xf32>
+  %out = npu.log %x : tensor<3xf32>
   func.return
 }

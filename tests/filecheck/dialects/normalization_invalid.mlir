@@ -2,7 +2,7 @@
 
 func.func @f(%x: tensor<2x3xf32>) {
   // CHECK: npu.softmax: axis 2 is out of range: the valid range is [-2, 1]
-  %y = npu.softmax %x {axis = 2} : tensor<*xf32>
+  %out = npu.softmax %x {axis = 2} : tensor<*xf32>
   func.return
 }
 
@@ -10,7 +10,7 @@ func.func @f(%x: tensor<2x3xf32>) {
 
 func.func @f(%x: tensor<f32>) {
   // CHECK: npu.log_softmax: axis -1 is out of range: a scalar has no axes
-  %y = npu.log_softmax %x : tensor<*xf32>
+  %out = npu.log_softmax %x : tensor<*xf32>
   func.return
 }
 
@@ -18,7 +18,7 @@ func.func @f(%x: tensor<f32>) {
 
 func.func @f(%x: tensor<2x3xf32>, %s: tensor<3xf32>) {
   // CHECK: npu.layer_normalization: axis -3 is out of range
-  %y = npu.layer_normalization %x, %s {axis = -3} : tensor<*xf32>
+  %out = npu.layer_normalization %x, %s {axis = -3} : tensor<*xf32>
   func.return
 }
 
@@ -26,7 +26,7 @@ func.func @f(%x: tensor<2x3xf32>, %s: tensor<3xf32>) {
 
 func.func @f(%x: tensor<2x3xf32>, %s: tensor<2xf32>) {
   // CHECK: npu.layer_normalization: 'scale' has shape [2], which doesn't broadcast to [2, 3]
-  %y = npu.layer_normalization %x, %s : tensor<*xf32>
+  %out = npu.layer_normalization %x, %s : tensor<*xf32>
   func.return
 }
 
@@ -34,7 +34,7 @@ func.func @f(%x: tensor<2x3xf32>, %s: tensor<2xf32>) {
 
 func.func @f(%x: tensor<3xf32>, %s: tensor<3xf32>, %b: tensor<1x3xf32>) {
   // CHECK: npu.layer_normalization: 'bias' has shape [1, 3], which doesn't broadcast to [3]
-  %y = npu.layer_normalization %x, %s, %b : tensor<*xf32>
+  %out = npu.layer_normalization %x, %s, %b : tensor<*xf32>
   func.return
 }
 
@@ -42,7 +42,7 @@ func.func @f(%x: tensor<3xf32>, %s: tensor<3xf32>, %b: tensor<1x3xf32>) {
 
 func.func @f(%x: tensor<3xf32>) {
   // CHECK: npu.layer_normalization: 'stash_type' must be one of 1 (f32),
-  %y0, %y1 = npu.layer_normalization %x, %x {stash_type = 7} : tensor<*xf32>, tensor<*xf32>
+  %out0, %out1 = npu.layer_normalization %x, %x {stash_type = 7} : tensor<*xf32>, tensor<*xf32>
   func.return
 }
 
@@ -50,7 +50,7 @@ func.func @f(%x: tensor<3xf32>) {
 
 func.func @f(%x: tensor<2x3xf32>, %s: tensor<2xf32>) {
   // CHECK: npu.rms_normalization: 'scale' has shape [2], which doesn't broadcast to [2, 3]
-  %y = npu.rms_normalization %x, %s : tensor<*xf32>
+  %out = npu.rms_normalization %x, %s : tensor<*xf32>
   func.return
 }
 
@@ -58,7 +58,7 @@ func.func @f(%x: tensor<2x3xf32>, %s: tensor<2xf32>) {
 
 func.func @f(%x: tensor<2x3xf32>, %s: tensor<3xf32>) {
   // CHECK: npu.batch_normalization: gives running statistics only with training_mode = true
-  %y0, %y1, %y2 = npu.batch_normalization %x, %s, %s, %s, %s : tensor<*xf32>, tensor<*xf32>, tensor<*xf32>
+  %out0, %out1, %out2 = npu.batch_normalization %x, %s, %s, %s, %s : tensor<*xf32>, tensor<*xf32>, tensor<*xf32>
   func.return
 }
 
@@ -66,7 +66,7 @@ func.func @f(%x: tensor<2x3xf32>, %s: tensor<3xf32>) {
 
 func.func @f(%x: tensor<f32>, %s: tensor<1xf32>) {
   // CHECK: npu.batch_normalization: 'x' must have rank at least 1, but has shape []
-  %y = npu.batch_normalization %x, %s, %s, %s, %s : tensor<*xf32>
+  %out = npu.batch_normalization %x, %s, %s, %s, %s : tensor<*xf32>
   func.return
 }
 
@@ -74,7 +74,7 @@ func.func @f(%x: tensor<f32>, %s: tensor<1xf32>) {
 
 func.func @f(%x: tensor<2x3xf32>, %s: tensor<3xf32>) {
   // CHECK: npu.batch_normalization: 'bias' must have rank 1, but has shape [2, 3]
-  %y = npu.batch_normalization %x, %s, %x, %s, %s : tensor<*xf32>
+  %out = npu.batch_normalization %x, %s, %x, %s, %s : tensor<*xf32>
   func.return
 }
 
@@ -82,7 +82,7 @@ func.func @f(%x: tensor<2x3xf32>, %s: tensor<3xf32>) {
 
 func.func @f(%x: tensor<2x3xf32>, %s: tensor<3xf32>, %v: tensor<2xf32>) {
   // CHECK: npu.batch_normalization: 'input_var' and the channels must have the same shape, but have [2] and [3]
-  %y = npu.batch_normalization %x, %s, %s, %s, %v : tensor<*xf32>
+  %out = npu.batch_normalization %x, %s, %s, %s, %v : tensor<*xf32>
   func.return
 }
 
@@ -90,7 +90,7 @@ func.func @f(%x: tensor<2x3xf32>, %s: tensor<3xf32>, %v: tensor<2xf32>) {
 
 func.func @f(%x: tensor<2x3xf32>, %s: tensor<3xf32>) {
   // CHECK: npu.instance_normalization: 'x' must have rank at least 3
-  %y = npu.instance_normalization %x, %s, %s : tensor<*xf32>
+  %out = npu.instance_normalization %x, %s, %s : tensor<*xf32>
   func.return
 }
 
@@ -98,7 +98,7 @@ func.func @f(%x: tensor<2x3xf32>, %s: tensor<3xf32>) {
 
 func.func @f(%x: tensor<2x3x4xf32>, %s: tensor<3xf32>, %t: tensor<4xf32>) {
   // CHECK: npu.instance_normalization: 'scale' and what the other operands call for must have the same shape, but have [4] and [3]
-  %y = npu.instance_normalization %x, %t, %s : tensor<*xf32>
+  %out = npu.instance_normalization %x, %t, %s : tensor<*xf32>
   func.return
 }
 
@@ -106,7 +106,7 @@ func.func @f(%x: tensor<2x3x4xf32>, %s: tensor<3xf32>, %t: tensor<4xf32>) {
 
 func.func @f(%x: tensor<2x3x4xf32>, %s: tensor<3xf32>, %t: tensor<4xf32>) {
   // CHECK: npu.instance_normalization: 'bias' and what the other operands call for must have the same shape
-  %y = npu.instance_normalization %x, %s, %t : tensor<*xf32>
+  %out = npu.instance_normalization %x, %s, %t : tensor<*xf32>
   func.return
 }
 
@@ -114,7 +114,7 @@ func.func @f(%x: tensor<2x3x4xf32>, %s: tensor<3xf32>, %t: tensor<4xf32>) {
 
 func.func @f(%x: tensor<2x3xf32>, %s: tensor<3xf32>) {
   // CHECK: npu.group_normalization: 'num_groups' must be at least 1, not 0
-  %y = npu.group_normalization %x, %s, %s {num_groups = 0} : tensor<*xf32>
+  %out = npu.group_normalization %x, %s, %s {num_groups = 0} : tensor<*xf32>
   func.return
 }
 
@@ -122,7 +122,7 @@ func.func @f(%x: tensor<2x3xf32>, %s: tensor<3xf32>) {
 
 func.func @f(%x: tensor<3xf32>) {
   // CHECK: npu.group_normalization: 'x' must have rank at least 2
-  %y = npu.group_normalization %x, %x, %x {num_groups = 1} : tensor<*xf32>
+  %out = npu.group_normalization %x, %x, %x {num_groups = 1} : tensor<*xf32>
   func.return
 }
 
@@ -130,7 +130,7 @@ func.func @f(%x: tensor<3xf32>) {
 
 func.func @f(%x: tensor<2x3xf32>, %s: tensor<3xf32>) {
   // CHECK: npu.group_normalization: 3 channels don't divide into 2 groups
-  %y = npu.group_normalization %x, %s, %s {num_groups = 2} : tensor<*xf32>
+  %out = npu.group_normalization %x, %s, %s {num_groups = 2} : tensor<*xf32>
   func.return
 }
 
@@ -138,7 +138,7 @@ func.func @f(%x: tensor<2x3xf32>, %s: tensor<3xf32>) {
 
 func.func @f(%x: tensor<2x4xf32>, %s: tensor<2xf32>) {
   // CHECK: npu.group_normalization: 'scale' has shape [2], which doesn't broadcast to [4]
-  %y = npu.group_normalization %x, %s, %s {num_groups = 2} : tensor<*xf32>
+  %out = npu.group_normalization %x, %s, %s {num_groups = 2} : tensor<*xf32>
   func.return
 }
 
@@ -146,7 +146,7 @@ func.func @f(%x: tensor<2x4xf32>, %s: tensor<2xf32>) {
 
 func.func @f(%x: tensor<2x4xf32>, %s: tensor<4xf32>, %b: tensor<2xf32>) {
   // CHECK: npu.group_normalization: 'bias' has shape [2], which doesn't broadcast to [4]
-  %y = npu.group_normalization %x, %s, %b {num_groups = 2} : tensor<*xf32>
+  %out = npu.group_normalization %x, %s, %b {num_groups = 2} : tensor<*xf32>
   func.return
 }
 
@@ -154,7 +154,7 @@ func.func @f(%x: tensor<2x4xf32>, %s: tensor<4xf32>, %b: tensor<2xf32>) {
 
 func.func @f(%x: tensor<2xf32>) {
   // CHECK: npu.lp_normalization: 'p' must be one of 1, 2, not 3
-  %y = npu.lp_normalization %x {p = 3} : tensor<*xf32>
+  %out = npu.lp_normalization %x {p = 3} : tensor<*xf32>
   func.return
 }
 
@@ -162,7 +162,7 @@ func.func @f(%x: tensor<2xf32>) {
 
 func.func @f(%x: tensor<2xf32>) {
   // CHECK: npu.lp_normalization: axis 1 is out of range
-  %y = npu.lp_normalization %x {axis = 1} : tensor<*xf32>
+  %out = npu.lp_normalization %x {axis = 1} : tensor<*xf32>
   func.return
 }
 
@@ -170,7 +170,7 @@ func.func @f(%x: tensor<2xf32>) {
 
 func.func @f(%x: tensor<2x3xf32>) {
   // CHECK: npu.lrn: 'size' must be at least 1, not 0
-  %y = npu.lrn %x {size = 0} : tensor<*xf32>
+  %out = npu.lrn %x {size = 0} : tensor<*xf32>
   func.return
 }
 
@@ -178,6 +178,6 @@ func.func @f(%x: tensor<2x3xf32>) {
 
 func.func @f(%x: tensor<2xf32>) {
   // CHECK: npu.lrn: 'x' must have rank at least 2
-  %y = npu.lrn %x {size = 1} : tensor<*xf32>
+  %out = npu.lrn %x {size = 1} : tensor<*xf32>
   func.return
 }

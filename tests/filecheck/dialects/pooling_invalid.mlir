@@ -2,7 +2,7 @@
 
 func.func @f(%x: tensor<1x2x3xf32>) {
   // CHECK: npu.max_pool: needs the property 'kernel_shape'
-  %y = npu.max_pool %x : tensor<*xf32>
+  %out = npu.max_pool %x : tensor<*xf32>
   func.return
 }
 
@@ -10,7 +10,7 @@ func.func @f(%x: tensor<1x2x3xf32>) {
 
 func.func @f(%x: tensor<1x2x3xf32>) {
   // CHECK: npu.max_pool: 'kernel_shape' is empty
-  %y = npu.max_pool %x {kernel_shape = []} : tensor<*xf32>
+  %out = npu.max_pool %x {kernel_shape = []} : tensor<*xf32>
   func.return
 }
 
@@ -18,7 +18,7 @@ func.func @f(%x: tensor<1x2x3xf32>) {
 
 func.func @f(%x: tensor<1x2x3xf32>) {
   // CHECK: npu.max_pool: each entry of 'kernel_shape' must be at least 1
-  %y = npu.max_pool %x {kernel_shape = [0]} : tensor<*xf32>
+  %out = npu.max_pool %x {kernel_shape = [0]} : tensor<*xf32>
   func.return
 }
 
@@ -26,7 +26,7 @@ func.func @f(%x: tensor<1x2x3xf32>) {
 
 func.func @f(%x: tensor<1x2x3xf32>) {
   // CHECK: npu.average_pool: 'x' must have rank 4, but has shape [1, 2, 3]
-  %y = npu.average_pool %x {kernel_shape = [2, 2]} : tensor<*xf32>
+  %out = npu.average_pool %x {kernel_shape = [2, 2]} : tensor<*xf32>
   func.return
 }
 
@@ -34,7 +34,7 @@ func.func @f(%x: tensor<1x2x3xf32>) {
 
 func.func @f(%x: tensor<1x2x3xf32>) {
   // CHECK: npu.average_pool: the window spans 9, but axis 2 has size 3 with its padding
-  %y = npu.average_pool %x {kernel_shape = [9]} : tensor<*xf32>
+  %out = npu.average_pool %x {kernel_shape = [9]} : tensor<*xf32>
   func.return
 }
 
@@ -42,7 +42,7 @@ func.func @f(%x: tensor<1x2x3xf32>) {
 
 func.func @f(%x: tensor<1x2x3xf32>) {
   // CHECK: npu.max_pool: 'storage_order' must be one of 0, 1, not 2
-  %y = npu.max_pool %x {kernel_shape = [2], storage_order = 2} : tensor<*xf32>
+  %out = npu.max_pool %x {kernel_shape = [2], storage_order = 2} : tensor<*xf32>
   func.return
 }
 
@@ -50,7 +50,7 @@ func.func @f(%x: tensor<1x2x3xf32>) {
 
 func.func @f(%x: tensor<1x2x3xf32>) {
   // CHECK: npu.lp_pool: 'p' must be at least 1, not 0
-  %y = npu.lp_pool %x {kernel_shape = [2], p = 0} : tensor<*xf32>
+  %out = npu.lp_pool %x {kernel_shape = [2], p = 0} : tensor<*xf32>
   func.return
 }
 
@@ -58,7 +58,7 @@ func.func @f(%x: tensor<1x2x3xf32>) {
 
 func.func @f(%x: tensor<1x2x3xf32>) {
   // CHECK: npu.global_lp_pool: 'p' must be at least 1, not -1
-  %y = npu.global_lp_pool %x {p = -1} : tensor<*xf32>
+  %out = npu.global_lp_pool %x {p = -1} : tensor<*xf32>
   func.return
 }
 
@@ -66,6 +66,6 @@ func.func @f(%x: tensor<1x2x3xf32>) {
 
 func.func @f(%x: tensor<1x2xf32>) {
   // CHECK: npu.global_average_pool: 'x' must have rank at least 3
-  %y = npu.global_average_pool %x : tensor<*xf32>
+  %out = npu.global_average_pool %x : tensor<*xf32>
   func.return
 }

@@ -2,7 +2,7 @@
 
 func.func @f() {
   // CHECK: npu.random_normal: 'shape' can't hold a negative size, but is [2, -1]
-  %y = npu.random_normal {shape = [2, -1]} : tensor<*xf32>
+  %out = npu.random_normal {shape = [2, -1]} : tensor<*xf32>
   func.return
 }
 
@@ -10,7 +10,7 @@ func.func @f() {
 
 func.func @f() {
   // CHECK: npu.random_uniform: 'dtype' must be one of 1 (f32),
-  %y = npu.random_uniform {dtype = 7, shape = [2]} : tensor<*xi64>
+  %out = npu.random_uniform {dtype = 7, shape = [2]} : tensor<*xi64>
   func.return
 }
 
@@ -18,7 +18,7 @@ func.func @f() {
 
 func.func @f(%x: tensor<2xi64>) {
   // CHECK: npu.random_normal_like: needs 'dtype', since it can't draw numbers of its operand's type, i64
-  %y = npu.random_normal_like %x : tensor<*xf32>
+  %out = npu.random_normal_like %x : tensor<*xf32>
   func.return
 }
 
@@ -26,7 +26,7 @@ func.func @f(%x: tensor<2xi64>) {
 
 func.func @f(%x: tensor<2xf32>) {
   // CHECK: npu.dropout: 'ratio' must have one element, but has 2
-  %y = npu.dropout %x, %x : tensor<*xf32>
+  %out = npu.dropout %x, %x : tensor<*xf32>
   func.return
 }
 
@@ -34,6 +34,6 @@ func.func @f(%x: tensor<2xf32>) {
 
 func.func @f(%x: tensor<2xf32>, %t: tensor<2xi1>) {
   // CHECK: npu.dropout: 'training_mode' must have one element, but has 2
-  %y = npu.dropout %x, none, %t : tensor<*xf32>
+  %out = npu.dropout %x, none, %t : tensor<*xf32>
   func.return
 }

@@ -2,7 +2,7 @@
 
 func.func @f(%x: tensor<7x2x5xf32>, %w: tensor<1x12x5xf32>, %r: tensor<1x12x3xf32>) {
   // CHECK: npu.lstm: 'activations' must name 3 functions, not 1
-  %y = npu.lstm %x, %w, %r {activations = ["Tanh"]} : tensor<*xf32>
+  %out = npu.lstm %x, %w, %r {activations = ["Tanh"]} : tensor<*xf32>
   func.return
 }
 
@@ -10,7 +10,7 @@ func.func @f(%x: tensor<7x2x5xf32>, %w: tensor<1x12x5xf32>, %r: tensor<1x12x3xf3
 
 func.func @f(%x: tensor<7x2x5xf32>, %w: tensor<1x3x5xf32>, %r: tensor<1x3x3xf32>) {
   // CHECK: npu.rnn: "Gelu" is no activation; they are relu, tanh,
-  %y = npu.rnn %x, %w, %r {activations = ["Gelu"]} : tensor<*xf32>
+  %out = npu.rnn %x, %w, %r {activations = ["Gelu"]} : tensor<*xf32>
   func.return
 }
 
@@ -18,7 +18,7 @@ func.func @f(%x: tensor<7x2x5xf32>, %w: tensor<1x3x5xf32>, %r: tensor<1x3x3xf32>
 
 func.func @f(%x: tensor<7x2x5xf32>, %w: tensor<1x3x5xf32>, %r: tensor<1x3x3xf32>) {
   // CHECK: npu.rnn: 'clip' must be positive, not 0.0
-  %y = npu.rnn %x, %w, %r {clip = 0.0} : tensor<*xf32>
+  %out = npu.rnn %x, %w, %r {clip = 0.0} : tensor<*xf32>
   func.return
 }
 
@@ -26,7 +26,7 @@ func.func @f(%x: tensor<7x2x5xf32>, %w: tensor<1x3x5xf32>, %r: tensor<1x3x3xf32>
 
 func.func @f(%x: tensor<7x2x5xf32>, %w: tensor<1x3x5xf32>, %r: tensor<1x3x3xf32>) {
   // CHECK: npu.rnn: 'hidden_size' must be at least 1, not 0
-  %y = npu.rnn %x, %w, %r {hidden_size = 0} : tensor<*xf32>
+  %out = npu.rnn %x, %w, %r {hidden_size = 0} : tensor<*xf32>
   func.return
 }
 
@@ -34,7 +34,7 @@ func.func @f(%x: tensor<7x2x5xf32>, %w: tensor<1x3x5xf32>, %r: tensor<1x3x3xf32>
 
 func.func @f(%x: tensor<7x5xf32>, %w: tensor<1x3x5xf32>, %r: tensor<1x3x3xf32>) {
   // CHECK: npu.rnn: 'x' must have rank 3, but has shape [7, 5]
-  %y = npu.rnn %x, %w, %r : tensor<*xf32>
+  %out = npu.rnn %x, %w, %r : tensor<*xf32>
   func.return
 }
 
@@ -42,7 +42,7 @@ func.func @f(%x: tensor<7x5xf32>, %w: tensor<1x3x5xf32>, %r: tensor<1x3x3xf32>) 
 
 func.func @f(%x: tensor<7x2x5xf32>, %w: tensor<1x3x5xf32>, %r: tensor<3x3xf32>) {
   // CHECK: npu.rnn: 'r' must have rank 3
-  %y = npu.rnn %x, %w, %r : tensor<*xf32>
+  %out = npu.rnn %x, %w, %r : tensor<*xf32>
   func.return
 }
 
@@ -50,7 +50,7 @@ func.func @f(%x: tensor<7x2x5xf32>, %w: tensor<1x3x5xf32>, %r: tensor<3x3xf32>) 
 
 func.func @f(%x: tensor<7x2x5xf32>, %w: tensor<1x3x5xf32>, %r: tensor<1x3x3xf32>) {
   // CHECK: npu.gru: 'r' and what the other operands call for must have the same shape, but have [1, 3, 3] and [1, 9, 3]
-  %y = npu.gru %x, %w, %r : tensor<*xf32>
+  %out = npu.gru %x, %w, %r : tensor<*xf32>
   func.return
 }
 
@@ -58,7 +58,7 @@ func.func @f(%x: tensor<7x2x5xf32>, %w: tensor<1x3x5xf32>, %r: tensor<1x3x3xf32>
 
 func.func @f(%x: tensor<7x2x5xf32>, %w: tensor<1x3x5xf32>, %r: tensor<1x3x3xf32>) {
   // CHECK: npu.rnn: 'w' and what the other operands call for must have the same shape, but have [1, 3, 3] and [1, 3, 5]
-  %y = npu.rnn %x, %r, %r : tensor<*xf32>
+  %out = npu.rnn %x, %r, %r : tensor<*xf32>
   func.return
 }
 
@@ -66,7 +66,7 @@ func.func @f(%x: tensor<7x2x5xf32>, %w: tensor<1x3x5xf32>, %r: tensor<1x3x3xf32>
 
 func.func @f(%x: tensor<7x2x5xf32>, %w: tensor<1x3x5xf32>, %r: tensor<1x3x3xf32>, %b: tensor<1x3xf32>) {
   // CHECK: npu.rnn: 'bias' and what the other operands call for must have the same shape, but have [1, 3] and [1, 6]
-  %y = npu.rnn %x, %w, %r, %b : tensor<*xf32>
+  %out = npu.rnn %x, %w, %r, %b : tensor<*xf32>
   func.return
 }
 
@@ -74,7 +74,7 @@ func.func @f(%x: tensor<7x2x5xf32>, %w: tensor<1x3x5xf32>, %r: tensor<1x3x3xf32>
 
 func.func @f(%x: tensor<7x2x5xf32>, %w: tensor<1x3x5xf32>, %r: tensor<1x3x3xf32>, %n: tensor<7xi32>) {
   // CHECK: npu.rnn: 'sequence_lens' and what the other operands call for must have the same shape, but have [7] and [2]
-  %y = npu.rnn %x, %w, %r, none, %n : tensor<*xf32>
+  %out = npu.rnn %x, %w, %r, none, %n : tensor<*xf32>
   func.return
 }
 
@@ -82,7 +82,7 @@ func.func @f(%x: tensor<7x2x5xf32>, %w: tensor<1x3x5xf32>, %r: tensor<1x3x3xf32>
 
 func.func @f(%x: tensor<7x2x5xf32>, %w: tensor<1x3x5xf32>, %r: tensor<1x3x3xf32>) {
   // CHECK: npu.rnn: 'initial_h' and what the other operands call for must have the same shape, but have [1, 3, 3] and [1, 2, 3]
-  %y = npu.rnn %x, %w, %r, none, none, %r : tensor<*xf32>
+  %out = npu.rnn %x, %w, %r, none, none, %r : tensor<*xf32>
   func.return
 }
 
@@ -90,7 +90,7 @@ func.func @f(%x: tensor<7x2x5xf32>, %w: tensor<1x3x5xf32>, %r: tensor<1x3x3xf32>
 
 func.func @f(%x: tensor<7x2x5xf32>, %w: tensor<1x12x5xf32>, %r: tensor<1x12x3xf32>) {
   // CHECK: npu.lstm: 'initial_c' and what the other operands call for must have the same shape, but have [1, 12, 3] and [1, 2, 3]
-  %y = npu.lstm %x, %w, %r, none, none, none, %r : tensor<*xf32>
+  %out = npu.lstm %x, %w, %r, none, none, none, %r : tensor<*xf32>
   func.return
 }
 
@@ -98,6 +98,6 @@ func.func @f(%x: tensor<7x2x5xf32>, %w: tensor<1x12x5xf32>, %r: tensor<1x12x3xf3
 
 func.func @f(%x: tensor<7x2x5xf32>, %w: tensor<1x12x5xf32>, %r: tensor<1x12x3xf32>) {
   // CHECK: npu.lstm: 'peepholes' and what the other operands call for must have the same shape, but have [1, 12, 3] and [1, 9]
-  %y = npu.lstm %x, %w, %r, none, none, none, none, %r : tensor<*xf32>
+  %out = npu.lstm %x, %w, %r, none, none, none, none, %r : tensor<*xf32>
   func.return
 }

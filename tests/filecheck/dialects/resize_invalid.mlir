@@ -2,7 +2,7 @@
 
 func.func @f(%x: tensor<4xf32>) {
   // CHECK: npu.resize: needs exactly one of 'scales' and 'sizes'
-  %y = npu.resize %x : tensor<*xf32>
+  %out = npu.resize %x : tensor<*xf32>
   func.return
 }
 
@@ -10,7 +10,7 @@ func.func @f(%x: tensor<4xf32>) {
 
 func.func @f(%x: tensor<4xf32>, %s: tensor<1xf32>, %t: tensor<1xi64>) {
   // CHECK: npu.resize: needs exactly one of 'scales' and 'sizes'
-  %y = npu.resize %x, none, %s, %t : tensor<*xf32>
+  %out = npu.resize %x, none, %s, %t : tensor<*xf32>
   func.return
 }
 
@@ -18,7 +18,7 @@ func.func @f(%x: tensor<4xf32>, %s: tensor<1xf32>, %t: tensor<1xi64>) {
 
 func.func @f(%x: tensor<4xf32>, %s: tensor<2xf32>) {
   // CHECK: npu.resize: 'scales' and what the other operands call for must have the same shape, but have [2] and [1]
-  %y = npu.resize %x, none, %s : tensor<*xf32>
+  %out = npu.resize %x, none, %s : tensor<*xf32>
   func.return
 }
 
@@ -26,7 +26,7 @@ func.func @f(%x: tensor<4xf32>, %s: tensor<2xf32>) {
 
 func.func @f(%x: tensor<4xf32>, %t: tensor<2xi64>) {
   // CHECK: npu.resize: 'sizes' and what the other operands call for must have the same shape
-  %y = npu.resize %x, none, none, %t : tensor<*xf32>
+  %out = npu.resize %x, none, none, %t : tensor<*xf32>
   func.return
 }
 
@@ -34,7 +34,7 @@ func.func @f(%x: tensor<4xf32>, %t: tensor<2xi64>) {
 
 func.func @f(%x: tensor<4xf32>, %s: tensor<1xf32>) {
   // CHECK: npu.resize: 'roi' and what the other operands call for must have the same shape, but have [4] and [2]
-  %y = npu.resize %x, %x, %s {coordinate_transformation_mode = "tf_crop_and_resize"} : tensor<*xf32>
+  %out = npu.resize %x, %x, %s {coordinate_transformation_mode = "tf_crop_and_resize"} : tensor<*xf32>
   func.return
 }
 
@@ -42,7 +42,7 @@ func.func @f(%x: tensor<4xf32>, %s: tensor<1xf32>) {
 
 func.func @f(%x: tensor<4x4xf32>, %s: tensor<2xf32>) {
   // CHECK: npu.resize: axes [1, -1] name an axis twice
-  %y = npu.resize %x, none, %s {axes = [1, -1]} : tensor<*xf32>
+  %out = npu.resize %x, none, %s {axes = [1, -1]} : tensor<*xf32>
   func.return
 }
 
@@ -51,7 +51,7 @@ func.func @f(%x: tensor<4x4xf32>, %s: tensor<2xf32>) {
 func.func @f(%x: tensor<4xf32>) {
   %s = npu.constant dense<0.0> : tensor<1xf32>
   // CHECK: npu.resize: each scale must be positive and finite, but they are [0.0]
-  %y = npu.resize %x, none, %s : tensor<*xf32>
+  %out = npu.resize %x, none, %s : tensor<*xf32>
   func.return
 }
 
@@ -60,7 +60,7 @@ func.func @f(%x: tensor<4xf32>) {
 func.func @f(%x: tensor<4xf32>) {
   %s = npu.constant dense<1.0e30> : tensor<1xf32>
   // CHECK: npu.resize: a scale of 1e+30 makes a size of 4 too large
-  %y = npu.resize %x, none, %s : tensor<*xf32>
+  %out = npu.resize %x, none, %s : tensor<*xf32>
   func.return
 }
 
@@ -69,7 +69,7 @@ func.func @f(%x: tensor<4xf32>) {
 func.func @f(%x: tensor<4xf32>) {
   %t = npu.constant dense<-1> : tensor<1xi64>
   // CHECK: npu.resize: 'sizes' can't be negative, but is [-1]
-  %y = npu.resize %x, none, none, %t : tensor<*xf32>
+  %out = npu.resize %x, none, none, %t : tensor<*xf32>
   func.return
 }
 
@@ -77,6 +77,6 @@ func.func @f(%x: tensor<4xf32>) {
 
 func.func @f(%x: tensor<4xf32>, %s: tensor<1xf32>) {
   // CHECK: npu.resize: 'mode' must be one of "nearest", "linear", "cubic", not "area"
-  %y = npu.resize %x, none, %s {mode = "area"} : tensor<*xf32>
+  %out = npu.resize %x, none, %s {mode = "area"} : tensor<*xf32>
   func.return
 }

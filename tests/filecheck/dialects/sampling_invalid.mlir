@@ -2,7 +2,7 @@
 
 func.func @f(%x: tensor<1x2xf32>, %g: tensor<1x4x1xf32>) {
   // CHECK: npu.grid_sample: 'x' must have rank at least 3
-  %y = npu.grid_sample %x, %g : tensor<*xf32>
+  %out = npu.grid_sample %x, %g : tensor<*xf32>
   func.return
 }
 
@@ -10,7 +10,7 @@ func.func @f(%x: tensor<1x2xf32>, %g: tensor<1x4x1xf32>) {
 
 func.func @f(%x: tensor<1x2x3xf32>, %g: tensor<1x4xf32>) {
   // CHECK: npu.grid_sample: 'grid' must have rank at least 3
-  %y = npu.grid_sample %x, %g : tensor<*xf32>
+  %out = npu.grid_sample %x, %g : tensor<*xf32>
   func.return
 }
 
@@ -18,7 +18,7 @@ func.func @f(%x: tensor<1x2x3xf32>, %g: tensor<1x4xf32>) {
 
 func.func @f(%x: tensor<1x2x3xf32>, %g: tensor<1x4x4x2xf32>) {
   // CHECK: npu.grid_sample: 'grid' must have rank 3
-  %y = npu.grid_sample %x, %g : tensor<*xf32>
+  %out = npu.grid_sample %x, %g : tensor<*xf32>
   func.return
 }
 
@@ -26,7 +26,7 @@ func.func @f(%x: tensor<1x2x3xf32>, %g: tensor<1x4x4x2xf32>) {
 
 func.func @f(%x: tensor<1x2x3xf32>, %g: tensor<1x4x2xf32>) {
   // CHECK: npu.grid_sample: the last size of 'grid' and the number of spatial axes must be equal, but are 2 and 1
-  %y = npu.grid_sample %x, %g : tensor<*xf32>
+  %out = npu.grid_sample %x, %g : tensor<*xf32>
   func.return
 }
 
@@ -34,6 +34,6 @@ func.func @f(%x: tensor<1x2x3xf32>, %g: tensor<1x4x2xf32>) {
 
 func.func @f(%x: tensor<1x2x3xf32>, %g: tensor<2x4x1xf32>) {
   // CHECK: npu.grid_sample: the batches of 'x' and 'grid' must be equal, but are 1 and 2
-  %y = npu.grid_sample %x, %g : tensor<*xf32>
+  %out = npu.grid_sample %x, %g : tensor<*xf32>
   func.return
 }

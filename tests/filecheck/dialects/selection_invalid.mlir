@@ -2,7 +2,7 @@
 
 func.func @f(%x: tensor<2xf32>) {
   // CHECK: npu.hardmax: axis 1 is out of range
-  %y = npu.hardmax %x {axis = 1} : tensor<*xf32>
+  %out = npu.hardmax %x {axis = 1} : tensor<*xf32>
   func.return
 }
 
@@ -10,7 +10,7 @@ func.func @f(%x: tensor<2xf32>) {
 
 func.func @f(%x: tensor<2xf32>) {
   // CHECK: npu.eye_like: 'input' must have rank 2, but has shape [2]
-  %y = npu.eye_like %x : tensor<*xf32>
+  %out = npu.eye_like %x : tensor<*xf32>
   func.return
 }
 
@@ -18,7 +18,7 @@ func.func @f(%x: tensor<2xf32>) {
 
 func.func @f(%x: tensor<2x2xf32>) {
   // CHECK: npu.eye_like: 'dtype' must be one of 1 (f32),
-  %y = npu.eye_like %x {dtype = 8} : tensor<*xf32>
+  %out = npu.eye_like %x {dtype = 8} : tensor<*xf32>
   func.return
 }
 
@@ -26,7 +26,7 @@ func.func @f(%x: tensor<2x2xf32>) {
 
 func.func @f(%x: tensor<2xf32>, %c: tensor<i1>) {
   // CHECK: npu.compress: 'condition' must have rank 1, but has shape []
-  %y = npu.compress %x, %c : tensor<*xf32>
+  %out = npu.compress %x, %c : tensor<*xf32>
   func.return
 }
 
@@ -34,7 +34,7 @@ func.func @f(%x: tensor<2xf32>, %c: tensor<i1>) {
 
 func.func @f(%x: tensor<2xf32>, %c: tensor<2xi1>) {
   // CHECK: npu.compress: axis -2 is out of range
-  %y = npu.compress %x, %c {axis = -2} : tensor<*xf32>
+  %out = npu.compress %x, %c {axis = -2} : tensor<*xf32>
   func.return
 }
 
@@ -42,7 +42,7 @@ func.func @f(%x: tensor<2xf32>, %c: tensor<2xi1>) {
 
 func.func @f(%x: tensor<2x3xf32>, %n: tensor<3xi64>) {
   // CHECK: npu.reverse_sequence: 'batch_axis' and 'time_axis' must differ, but both are 1
-  %y = npu.reverse_sequence %x, %n {time_axis = 1} : tensor<*xf32>
+  %out = npu.reverse_sequence %x, %n {time_axis = 1} : tensor<*xf32>
   func.return
 }
 
@@ -50,7 +50,7 @@ func.func @f(%x: tensor<2x3xf32>, %n: tensor<3xi64>) {
 
 func.func @f(%x: tensor<3xf32>, %n: tensor<3xi64>) {
   // CHECK: npu.reverse_sequence: 'input' must have rank at least 2
-  %y = npu.reverse_sequence %x, %n : tensor<*xf32>
+  %out = npu.reverse_sequence %x, %n : tensor<*xf32>
   func.return
 }
 
@@ -58,7 +58,7 @@ func.func @f(%x: tensor<3xf32>, %n: tensor<3xi64>) {
 
 func.func @f(%x: tensor<2x3xf32>, %n: tensor<2xi64>) {
   // CHECK: npu.reverse_sequence: 'sequence_lens' and what the other operands call for must have the same shape, but have [2] and [3]
-  %y = npu.reverse_sequence %x, %n : tensor<*xf32>
+  %out = npu.reverse_sequence %x, %n : tensor<*xf32>
   func.return
 }
 
@@ -66,7 +66,7 @@ func.func @f(%x: tensor<2x3xf32>, %n: tensor<2xi64>) {
 
 func.func @f(%x: tensor<2x3xf32>) {
   // CHECK: npu.tensor_scatter: 'axis' can't be the first, which is the batch
-  %y = npu.tensor_scatter %x, %x : tensor<*xf32>
+  %out = npu.tensor_scatter %x, %x : tensor<*xf32>
   func.return
 }
 
@@ -74,7 +74,7 @@ func.func @f(%x: tensor<2x3xf32>) {
 
 func.func @f(%x: tensor<2x3x4xf32>, %u: tensor<2x3xf32>) {
   // CHECK: npu.tensor_scatter: 'update' must have rank 3
-  %y = npu.tensor_scatter %x, %u : tensor<*xf32>
+  %out = npu.tensor_scatter %x, %u : tensor<*xf32>
   func.return
 }
 
@@ -82,7 +82,7 @@ func.func @f(%x: tensor<2x3x4xf32>, %u: tensor<2x3xf32>) {
 
 func.func @f(%x: tensor<2x3x4xf32>, %u: tensor<2x5x4xf32>) {
   // CHECK: npu.tensor_scatter: an update of 5 doesn't fit a cache of 3
-  %y = npu.tensor_scatter %x, %u : tensor<*xf32>
+  %out = npu.tensor_scatter %x, %u : tensor<*xf32>
   func.return
 }
 
@@ -90,7 +90,7 @@ func.func @f(%x: tensor<2x3x4xf32>, %u: tensor<2x5x4xf32>) {
 
 func.func @f(%x: tensor<2x3x4xf32>, %u: tensor<2x1x1xf32>) {
   // CHECK: npu.tensor_scatter: 'update' and what the other operands call for must have the same shape, but have [2, 1, 1] and [2, 1, 4]
-  %y = npu.tensor_scatter %x, %u : tensor<*xf32>
+  %out = npu.tensor_scatter %x, %u : tensor<*xf32>
   func.return
 }
 
@@ -98,6 +98,6 @@ func.func @f(%x: tensor<2x3x4xf32>, %u: tensor<2x1x1xf32>) {
 
 func.func @f(%x: tensor<2x3x4xf32>, %n: tensor<3xi64>) {
   // CHECK: npu.tensor_scatter: 'write_indices' and what the other operands call for must have the same shape, but have [3] and [2]
-  %y = npu.tensor_scatter %x, %x, %n : tensor<*xf32>
+  %out = npu.tensor_scatter %x, %x, %n : tensor<*xf32>
   func.return
 }

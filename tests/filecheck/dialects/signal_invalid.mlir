@@ -2,7 +2,7 @@
 
 func.func @f(%x: tensor<8xf32>, %n: tensor<i64>) {
   // CHECK: npu.stft: 'signal' must have rank at least 2
-  %y = npu.stft %x, %n : tensor<*xf32>
+  %out = npu.stft %x, %n : tensor<*xf32>
   func.return
 }
 
@@ -10,7 +10,7 @@ func.func @f(%x: tensor<8xf32>, %n: tensor<i64>) {
 
 func.func @f(%x: tensor<1x8x3xf32>, %n: tensor<i64>) {
   // CHECK: npu.stft: the last axis of 'signal' must have size 1 (real) or 2 (complex), not 3
-  %y = npu.stft %x, %n : tensor<*xf32>
+  %out = npu.stft %x, %n : tensor<*xf32>
   func.return
 }
 
@@ -18,7 +18,7 @@ func.func @f(%x: tensor<1x8x3xf32>, %n: tensor<i64>) {
 
 func.func @f(%x: tensor<1x8x1xf32>, %n: tensor<2xi64>) {
   // CHECK: npu.stft: 'frame_step' must have one element, but has 2
-  %y = npu.stft %x, %n : tensor<*xf32>
+  %out = npu.stft %x, %n : tensor<*xf32>
   func.return
 }
 
@@ -27,7 +27,7 @@ func.func @f(%x: tensor<1x8x1xf32>, %n: tensor<2xi64>) {
 func.func @f(%x: tensor<1x8x1xf32>) {
   %n = npu.constant dense<0> : tensor<i64>
   // CHECK: npu.stft: 'frame_step' must be at least 1, not 0
-  %y = npu.stft %x, %n : tensor<*xf32>
+  %out = npu.stft %x, %n : tensor<*xf32>
   func.return
 }
 
@@ -36,7 +36,7 @@ func.func @f(%x: tensor<1x8x1xf32>) {
 func.func @f(%x: tensor<1x8x1xf32>, %n: tensor<i64>) {
   %m = npu.constant dense<-1> : tensor<i64>
   // CHECK: npu.stft: 'frame_length' must be at least 1, not -1
-  %y = npu.stft %x, %n, none, %m : tensor<*xf32>
+  %out = npu.stft %x, %n, none, %m : tensor<*xf32>
   func.return
 }
 
@@ -44,7 +44,7 @@ func.func @f(%x: tensor<1x8x1xf32>, %n: tensor<i64>) {
 
 func.func @f(%x: tensor<1x8x1xf32>, %n: tensor<i64>) {
   // CHECK: npu.stft: 'window' must have rank 1
-  %y = npu.stft %x, %n, %x : tensor<*xf32>
+  %out = npu.stft %x, %n, %x : tensor<*xf32>
   func.return
 }
 
@@ -53,7 +53,7 @@ func.func @f(%x: tensor<1x8x1xf32>, %n: tensor<i64>) {
 func.func @f(%x: tensor<1x8x1xf32>, %w: tensor<4xf32>) {
   %n = npu.constant dense<2> : tensor<i64>
   // CHECK: npu.stft: the window's length and 'frame_length' must be equal, but are 4 and 2
-  %y = npu.stft %x, %n, %w, %n : tensor<*xf32>
+  %out = npu.stft %x, %n, %w, %n : tensor<*xf32>
   func.return
 }
 
@@ -61,7 +61,7 @@ func.func @f(%x: tensor<1x8x1xf32>, %w: tensor<4xf32>) {
 
 func.func @f(%x: tensor<1x8x1xf32>, %n: tensor<i64>, %w: tensor<9xf32>) {
   // CHECK: npu.stft: a frame of 9 is longer than the signal, of 8
-  %y = npu.stft %x, %n, %w : tensor<*xf32>
+  %out = npu.stft %x, %n, %w : tensor<*xf32>
   func.return
 }
 
@@ -69,7 +69,7 @@ func.func @f(%x: tensor<1x8x1xf32>, %n: tensor<i64>, %w: tensor<9xf32>) {
 
 func.func @f(%x: tensor<2xf32>) {
   // CHECK: npu.dft: 'input' must have rank at least 2
-  %y = npu.dft %x : tensor<*xf32>
+  %out = npu.dft %x : tensor<*xf32>
   func.return
 }
 
@@ -77,7 +77,7 @@ func.func @f(%x: tensor<2xf32>) {
 
 func.func @f(%x: tensor<8x3xf32>) {
   // CHECK: npu.dft: the last axis of 'input' must have size 1 (real) or 2 (complex), not 3
-  %y = npu.dft %x : tensor<*xf32>
+  %out = npu.dft %x : tensor<*xf32>
   func.return
 }
 
@@ -86,7 +86,7 @@ func.func @f(%x: tensor<8x3xf32>) {
 func.func @f(%x: tensor<1x8x1xf32>) {
   %n = npu.constant dense<0> : tensor<i64>
   // CHECK: npu.dft: 'dft_length' must be at least 1, not 0
-  %y = npu.dft %x, %n : tensor<*xf32>
+  %out = npu.dft %x, %n : tensor<*xf32>
   func.return
 }
 
@@ -94,7 +94,7 @@ func.func @f(%x: tensor<1x8x1xf32>) {
 
 func.func @f(%x: tensor<8x1xf32>, %n: tensor<2xi64>) {
   // CHECK: npu.dft: 'axis' must have one element, but has 2
-  %y = npu.dft %x, none, %n : tensor<*xf32>
+  %out = npu.dft %x, none, %n : tensor<*xf32>
   func.return
 }
 
@@ -103,7 +103,7 @@ func.func @f(%x: tensor<8x1xf32>, %n: tensor<2xi64>) {
 func.func @f(%x: tensor<1x8x1xf32>) {
   %n = npu.constant dense<3> : tensor<i64>
   // CHECK: npu.dft: axis 3 is out of range
-  %y = npu.dft %x, none, %n : tensor<*xf32>
+  %out = npu.dft %x, none, %n : tensor<*xf32>
   func.return
 }
 
@@ -112,6 +112,6 @@ func.func @f(%x: tensor<1x8x1xf32>) {
 func.func @f(%x: tensor<1x8x1xf32>) {
   %n = npu.constant dense<-1> : tensor<i64>
   // CHECK: npu.dft: axis -1 holds the real and imaginary parts, so it can't be transformed
-  %y = npu.dft %x, none, %n : tensor<*xf32>
+  %out = npu.dft %x, none, %n : tensor<*xf32>
   func.return
 }
