@@ -85,7 +85,14 @@ class Staging:
 
 
 def _is_stream(path: Path) -> bool:
-    return os.path.exists(path) and not os.path.isfile(path) and not os.path.isdir(path)
+    # /dev/stdout may lead to a regular file, which the shell holds open and so must not be replaced.
+    is_descriptor = path.parent in (Path("/dev"), Path("/dev/fd"))
+    return os.path.exists(path) and (is_descriptor or not os.path.isfile(path))
+
+
+def portable_name(name: str) -> str:
+    """For a file that a model refers to: UTF-8, and short enough to take a suffix."""
+    return name.encode(errors="replace")[:200].decode(errors="ignore")
 
 
 @contextmanager
@@ -95,7 +102,9 @@ def writing(path: Path) -> Generator[tuple[BinaryIO, Staging]]:
     try:
         if path.is_dir():
             raise FileError(f"can't write '{path}': it is a folder")
-        file, temporary = staging.create() if staging.is_file else (path.open("wb"), None)
+        if path.exists() and not os.access(path, os.W_OK):
+            raise FileError(f"can't write '{path}': it is read-only")
+        file, temporary = staging.create() if staging.is_file else (path.open("ab"), None)
         with file:
             yield file, staging
         if temporary is not None:

@@ -1,12 +1,15 @@
 """What both commands share: how they fail, and how they find a file's format."""
 
+import os
 import sys
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
+from xdsl.dialects.builtin import ModuleOp
 from xdsl.utils.exceptions import DiagnosticException
 
-from ..dialects.npu.errors import NpuError, SourceError, caret
+from ..dialects.npu.data import FileData
+from ..dialects.npu.errors import FileError, NpuError, SourceError, caret, one_screen
 from ..dialects.npu.locations import Origin
 
 ONNX_FORMATS = ("onnx", "onnxtxt")
@@ -16,12 +19,23 @@ def extension(path: str | None) -> str:
     return Path(path or "").suffix.removeprefix(".").lower()
 
 
+def protect_inputs(module: ModuleOp, inputs: Iterable[str | None], outputs: Iterable[str | None]) -> None:
+    """Refuse an output that names one of `inputs`, or a file that holds weights of `module`."""
+    if existing := [path for path in outputs if path and os.path.isfile(path)]:
+        from ..interop.mlir.writing import weights_of
+
+        read = {*inputs, *(data.file.path for data in weights_of(module) if isinstance(data, FileData))}
+        for path in existing:
+            if any(source and os.path.isfile(source) and os.path.samefile(source, path) for source in read):
+                raise FileError(f"can't write '{path}': it holds the input or its weights; give another name")
+
+
 def describe_error(error: DiagnosticException, input_name: str, sources: Mapping[str, str]) -> str:
     """`sources` holds the text of the files that were read, for showing the line at fault."""
     if isinstance(error, SourceError):
         return str(error)
     if not isinstance(error, NpuError):
-        return f"{input_name}: error: {error}"
+        return f"{input_name}: error: {one_screen(str(error))}"
     line = Origin.of(error.op.location).line if error.op is not None else None
     if line is None:
         place = error.file or (input_name if error.op is not None else None)

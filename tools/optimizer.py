@@ -18,13 +18,13 @@ from xdsl.utils.arg_spec import parse_spec
 from xdsl.utils.exceptions import ArgSpecParseError, DiagnosticException, ParseError, ShrinkException
 from xdsl.xdsl_opt_main import xDSLOptMain
 
-from ..dialects.npu.errors import FileError, NpuError, SourceError
+from ..dialects.npu.errors import FileError, NpuError, SourceError, one_screen
 from ..dialects.npu.verify import verify
 from ..interop.files import Staging, decode_text, reading, writing
 from ..passes.base import NpuPass
 from ..passes.pipelines import pipeline_passes
 from . import options
-from .command import ONNX_FORMATS, describe_error, extension, say
+from .command import ONNX_FORMATS, describe_error, extension, protect_inputs, say
 from .reporting import Reporter
 
 if TYPE_CHECKING:
@@ -44,7 +44,7 @@ class NpuOptMain(xDSLOptMain):
         try:
             super().__init__(description, args)
         except (ArgSpecParseError, ParseError) as error:
-            self._usage_error(str(error))
+            self._pipeline_error(str(error).rstrip())
 
     # Setting up
 
@@ -78,6 +78,10 @@ class NpuOptMain(xDSLOptMain):
     def _usage_error(self, message: str) -> NoReturn:
         self._parser.error(message)
 
+    def _pipeline_error(self, message: str) -> NoReturn:
+        """An unknown pass or option is bad input, like an unknown device, rather than bad usage."""
+        self._parser.exit(1, f"error: {one_screen(message)}\n")
+
     def setup_pipeline(self) -> None:
         args = self.args
         if (problem := options.usage_problem(args)) is not None:
@@ -94,7 +98,7 @@ class NpuOptMain(xDSLOptMain):
             extra = PassPipeline.parse_spec(self.available_passes, args.passes).passes
         except (ValueError, TypeError, NpuError) as error:
             ours = ", ".join(name for name in self.available_passes if name.startswith("npu-"))
-            self._usage_error(
+            self._pipeline_error(
                 f"-p: {error}" + (f"; the npu passes are: {ours}" if "Unrecognized" in str(error) else "")
             )
         try:
@@ -111,7 +115,7 @@ class NpuOptMain(xDSLOptMain):
                 disabled=args.disable_pass,
             )
         except NpuError as error:
-            self._usage_error(error.message)
+            self._pipeline_error(error.message)
         self.pipeline = PassPipeline(tuple(passes))
 
     # Running
@@ -147,6 +151,7 @@ class NpuOptMain(xDSLOptMain):
         """The transformed module, or the diagnostic that the flags ask to print in its place."""
         try:
             module = read()
+            self._protect_inputs(module)
             self.apply_passes(module)
             return module
         except DiagnosticException as error:
@@ -157,6 +162,14 @@ class NpuOptMain(xDSLOptMain):
             ):
                 return self._describe(error) + "\n"
             raise
+
+    def _protect_inputs(self, module: ModuleOp) -> None:
+        """Only a model may replace a model."""
+        args, output = self.args, self.args.output_file
+        is_model = args.target in ("mlir", *ONNX_FORMATS)
+        may_replace = is_model and (output == args.input_file or extension(output) in ("mlir", *ONNX_FORMATS))
+        inputs = (args.input_file, args.device, *args.check, *args.calibrate)
+        protect_inputs(module, inputs, (args.report_json, None if may_replace else output))
 
     # Reading
 

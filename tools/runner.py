@@ -15,13 +15,13 @@ from xdsl.utils.exceptions import DiagnosticException
 from ..dialects.npu.dtypes import dtype_of_numpy
 from ..dialects.npu.errors import RunError
 from ..dialects.npu.graphs import entry_function
+from ..dialects.npu.text import printable
 from ..dialects.npu.types import shape_text
 from ..dialects.npu.verify import verify
 from ..interop.files import decode_text, reading, writing
 from ..interpreter import Interpreter
 from ..interpreter.arrays import load_arrays, write_arrays
-from ..passes.reports import printable
-from .command import ONNX_FORMATS, describe_error, extension, say
+from .command import ONNX_FORMATS, describe_error, extension, protect_inputs, say
 
 
 def _positive(text: str) -> int:
@@ -64,7 +64,9 @@ def _load(name: str, sources: dict[str, str]) -> ModuleOp:
 
 
 def _run(args: argparse.Namespace, sources: dict[str, str]) -> None:
-    function = entry_function(_load(args.model, sources), args.function)
+    module = _load(args.model, sources)
+    protect_inputs(module, (args.model, args.inputs), (args.outputs, args.trace))
+    function = entry_function(module, args.function)
     inputs = load_arrays(args.inputs) if args.inputs else {}
     # From here on garbage may hold large arrays, while the graph is beyond the collector's reach.
     gc.freeze()

@@ -16,8 +16,10 @@ def start(command: Callable[[], int]) -> int:
     """Ctrl-C, a kill and a closed pipe unwind quietly, which removes any temporary files."""
     # A graph is millions of long-lived objects, and searching them for garbage doubles the run time.
     gc.disable()
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, _interrupt)
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        # Under nohup, or in the background, a signal is ignored on purpose.
+        if signal.getsignal(number) is not signal.SIG_IGN:
+            signal.signal(number, _interrupt)
     try:
         status = command()
         sys.stdout.flush()

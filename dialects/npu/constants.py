@@ -73,7 +73,8 @@ def _parse_reference(parser: AttrParser) -> tuple[str, int, int | None]:
 def _weights_file(parser: AttrParser, name: str) -> WeightsFile:
     files: dict[str, WeightsFile] = parser_memo(parser, "files")
     if name not in files:
-        files[name] = WeightsFile(Path(parser.lexer.input.name).parent, name)
+        text_file = Path(parser.lexer.input.name)
+        files[name] = WeightsFile(text_file.parent, name, text_file.resolve().parent)
         if len(files) <= MAX_HELD_FILES:
             files[name].hold()
     return files[name]

@@ -18,7 +18,7 @@ import numpy as np
 
 from .dtypes import BOOL, Array, DType, dtype_of_numpy, round_to
 from .errors import FileError, LimitError, NpuError, RunError
-from .limits import MAX_MATERIALISED_ELEMENTS
+from .limits import MAX_MATERIALISED_ELEMENTS, MAX_SIZE
 
 INLINE_BYTES = 1024
 """A larger constant counts as a weight, and stays out of the text."""
@@ -34,6 +34,9 @@ class TensorData(ABC):
         self.shape = tuple(shape)
         self.size = math.prod(self.shape)
         self.nbytes = (self.size * dtype.bits + 7) // 8
+        # NumPy counts the bytes of an empty array too, leaving out the zeros.
+        if not self.size and math.prod(filter(None, self.shape)) * dtype.bits // 8 > MAX_SIZE:
+            raise LimitError(f"the sizes of the empty constant {list(self.shape)} multiply past 64 bits")
 
     @staticmethod
     def of(array: Array) -> TensorData:
@@ -172,11 +175,13 @@ class ConvertedData(TensorData):
 class WeightsFile:
     """A file that holds weights, as it was when the model was read."""
 
-    def __init__(self, folder: Path, name: str) -> None:
+    def __init__(self, folder: Path, name: str, real_folder: Path | None = None) -> None:
+        """If the model is a link, as in a download cache, the `real_folder` that it leads to counts too."""
         self.name = name
         try:
-            self.path = (folder / name).resolve()
-            inside = not Path(name).is_absolute() and self.path.is_relative_to(folder.resolve())
+            homes = (folder.resolve(), real_folder or folder.resolve())
+            self.path = (homes[0 if os.path.lexists(folder / name) else 1] / name).resolve()
+            inside = not Path(name).is_absolute() and any(map(self.path.is_relative_to, homes))
             status = self.path.stat() if inside else None
         except (OSError, ValueError, RuntimeError) as error:
             reason = error.strerror if isinstance(error, OSError) else error

@@ -1,13 +1,16 @@
 """The exceptions that library code raises."""
 
+import unicodedata
 from typing import Self
 
 from xdsl.ir import Operation
 from xdsl.utils.exceptions import DiagnosticException, VerifyException
 
 from .locations import describe_op
+from .text import printable
 
 _CONTEXT = 80
+_MAX_LINES, _MAX_LINE = 12, 600
 
 
 class NpuError(DiagnosticException):
@@ -28,7 +31,8 @@ class NpuError(DiagnosticException):
     @property
     def problem(self) -> str:
         """The op and the message, without the file."""
-        return self.message if self.op is None else f"{describe_op(self.op)}: {self.message}"
+        where = "" if self.op is None else f"{_shortened(describe_op(self.op))}: "
+        return where + one_screen(self.message)
 
     def __str__(self) -> str:
         return self.problem if self.file is None else f"{self.file}: {self.problem}"
@@ -63,11 +67,24 @@ class SourceError(FileError):
         self.line_text = text[start : len(text) if end < 0 else end]
 
     def __str__(self) -> str:
-        return f"{self.file}:{self.line}:{self.column}: error: {self.message}\n{caret(self.line_text, self.column)}"
+        place = f"{self.file}:{self.line}:{self.column}"
+        return f"{place}: error: {self.problem}\n{caret(self.line_text, self.column)}"
+
+
+def _shortened(line: str) -> str:
+    line, half = printable(line), _MAX_LINE // 2
+    return line if len(line) <= _MAX_LINE else f"{line[:half]} ... {line[-half:]}"
+
+
+def one_screen(message: str) -> str:
+    """A message quotes the input, which may be of any length and hold any characters."""
+    lines = message.split("\n")
+    return "\n".join(map(_shortened, lines if len(lines) <= _MAX_LINES else [*lines[:_MAX_LINES], "..."]))
 
 
 def caret(line: str, column: int) -> str:
     """The line, or the part of a long one around `column`, and a mark under that column."""
     start = max(column - 1 - _CONTEXT, 0) if len(line) > 2 * _CONTEXT else 0
     shown = "".join(c if c.isprintable() else " " for c in line[start : start + 2 * _CONTEXT])
-    return f"{shown}\n{' ' * (column - 1 - start)}^"
+    wide = sum(unicodedata.east_asian_width(c) in "WF" for c in shown[: column - 1 - start])
+    return f"{shown}\n{' ' * (column - 1 - start + wide)}^"

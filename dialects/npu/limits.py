@@ -1,18 +1,27 @@
 """Limits on input, set well above real use. docs/limits.md lists them."""
 
 MAX_NESTING = 64
-"""Levels of regions, subgraphs, function calls, or brackets in one expression or constant."""
+"""Levels of regions, or of function calls."""
+
+MAX_ONNX_NESTING = 30
+"""Levels of subgraphs and functions in ONNX. Protobuf can't read many more."""
 
 MAX_RANK = 32
 
 MAX_EXPRESSION_SIZE = 256
 """Names, numbers and functions in one dimension expression."""
 
+MAX_EXPRESSION_NESTING = 192
+"""Levels of brackets and signs in one. None that is within the size limit prints as many."""
+
 MAX_SIZE = 2**63 - 1
 """A dimension, or any number in a dimension expression."""
 
 MAX_MATERIALISED_ELEMENTS = 2**31
 """Elements of a splat constant that is expanded in memory or in a file."""
+
+MAX_INLINED_OPS = 2_000_000
+"""Ops that the calls in a model expand to, on import from ONNX or export to it."""
 
 MAX_FOLDED_TRIPS = 1000
 """Loop iterations spent on folding one op."""

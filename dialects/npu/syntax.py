@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 _Op = TypeVar("_Op", bound="NpuOp")
 
 # A model spells the same few types and properties again and again, so each spelling is parsed once.
-_PLAIN_TYPE = re.compile(r'tensor<[^<>"\n/#!]*(?:#npu\.dims<[^<>"\n/]*>)?>')
+_PLAIN_TYPE = re.compile(r'tensor<[^<>"\n/#!-]*(?:#npu\.dims<[^<>"\n/]*>)?>')
 _PLAIN_DICTIONARY = re.compile(r"\{[^{}\n/#!]*\}")
 _NEXT_OP_RESULTS = re.compile(r"%[\w$.-]+(?::\d+)?(?:\s*,\s*%[\w$.-]+(?::\d+)?)*\s*=")
 

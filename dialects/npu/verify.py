@@ -28,6 +28,8 @@ def _verify_op(op: Operation, local: Inference, visible: set[SSAValue], depth: i
             _verify_foreign(op)
     except NpuError as error:
         raise error.at(op) from None
+    except VerifyException as error:
+        raise OpError(str(error), op) from None
 
 
 def _verify_regions(op: Operation, local: Inference, visible: set[SSAValue], depth: int) -> None:
@@ -70,13 +72,10 @@ def _verify_block(
 def _verify_foreign(op: Operation) -> None:
     for result in op.results:
         spec_of(result.type)
-    try:
-        # `verify` would print the whole module into its exception; `verify_` holds the op's own checks.
-        op.verify_()
-        if op.successors:
-            op.verify(verify_nested_ops=False)
-    except VerifyException as error:
-        raise OpError(str(error)) from None
+    # `verify` would print the whole module into its exception; `verify_` holds the op's own checks.
+    op.verify_()
+    if op.successors:
+        op.verify(verify_nested_ops=False)
     if isinstance(op, FuncOp) and next(blocks_of(op), None):
         _verify_defaults(op)
 

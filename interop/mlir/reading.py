@@ -17,9 +17,10 @@ from ...dialects.npu.limits import MAX_NESTING
 from ...dialects.npu.locations import Origin, line_location
 from ..files import decode_text, reading
 from .lexer import Lexer
+from .upstream import UpstreamParser
 
 
-class _LocatingParser(Parser):
+class _LocatingParser(UpstreamParser):
     def __init__(self, context: Context, text: str, name: str, first_line: int) -> None:
         super().__init__(context, "", name)
         self._parser_state = ParserState(Lexer(Input(text, name)))

@@ -18,7 +18,7 @@ from ...dialects.npu.data import InlineData, TensorData
 from ...dialects.npu.locations import Origin
 from ...dialects.npu.op import NpuOp
 from ...dialects.npu.text import quote
-from ..files import Staging, writing
+from ..files import Staging, portable_name, writing
 
 _ALIGNMENT = 64
 
@@ -110,12 +110,14 @@ def _weights_in(attributes: Iterable[Attribute]) -> Iterator[TensorData]:
             yield from _weights_in(cast(ArrayAttr[Attribute], attribute).data)
 
 
+def weights_of(module: ModuleOp) -> Iterator[TensorData]:
+    for op in module.walk():
+        yield from _weights_in((*op.properties.values(), *op.attributes.values()))
+
+
 def write_weights(modules: Sequence[ModuleOp], staging: Staging) -> dict[TensorData, WeightsPlace]:
     """Stream every weight to one file, which is named after its digest so that it never replaces another."""
-    ops = (op for module in modules for op in module.walk())
-    weights = dict.fromkeys(
-        d for op in ops for d in _weights_in((*op.properties.values(), *op.attributes.values()))
-    )
+    weights = dict.fromkeys(data for module in modules for data in weights_of(module))
     if not weights:
         return {}
     digest, position = hashlib.sha256(), 0
@@ -133,7 +135,7 @@ def write_weights(modules: Sequence[ModuleOp], staging: Staging) -> dict[TensorD
             found[data] = position + len(padding), checksum
             position += len(padding) + data.nbytes
     name = staging.name_companion(
-        temporary, [f"{staging.path.stem}.{digest.hexdigest()[:16]}.weights"], overwrite=True
+        temporary, [f"{portable_name(staging.path.stem)}.{digest.hexdigest()[:16]}.weights"], overwrite=True
     )
     return {data: WeightsPlace(name, *place) for data, place in found.items()}
 

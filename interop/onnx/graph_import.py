@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from itertools import count
 from typing import Any
@@ -17,7 +17,7 @@ from ...dialects.npu.data import TensorData
 from ...dialects.npu.dtypes import ANY, BOOL, BY_CODE, FLOAT8, I64, Array
 from ...dialects.npu.errors import LimitError, NpuError, OpError
 from ...dialects.npu.inference import Inference
-from ...dialects.npu.limits import MAX_NESTING
+from ...dialects.npu.limits import MAX_ONNX_NESTING
 from ...dialects.npu.locations import Origin
 from ...dialects.npu.op import NpuOp, set_type_in_place
 from ...dialects.npu.ops.constant import constant_data
@@ -25,6 +25,7 @@ from ...dialects.npu.signature import check_structure
 from ...dialects.npu.types import TensorSpec, spec_of, tensor_type
 from . import definitions, notes, opsets
 from .catalog import Catalog
+from .expansion import check_expansion
 from .nodes import Floats, Inexpressible, Node, read_attribute, to_parameters
 from .ordering import in_order, names_read
 from .protos import pb
@@ -39,7 +40,6 @@ VALUE_NOTES = "onnx.value_info"
 SUBGRAPH_INPUTS = "onnx.inputs"
 """On a region's terminator, like the other notes about its graph."""
 
-MAX_INLINED_NODES = 2_000_000
 _DTYPE_ATTRIBUTES = ("to", "dtype", "output_dtype")
 _UNIT = UnitAttr()
 
@@ -59,8 +59,16 @@ class GraphImporter:
         self._catalog = catalog
         self._functions = {(normal_domain(f.domain), f.name, f.overload): f for f in model.functions}
         self._numbers = count()
-        self._inlined_nodes = 0
         self._node_name = ""
+        if self._functions:
+            check_expansion(self._calls(model.graph.node), lambda key: self._calls(self._functions[key].node))
+
+    def _calls(self, nodes: Iterable[pb.NodeProto]) -> Iterator[tuple[str, str, str] | None]:
+        for node in nodes:
+            key = normal_domain(node.domain), node.op_type, node.overload
+            yield key if key in self._functions else None
+            for attribute in node.attribute:
+                yield from self._calls(attribute.g.node)
 
     # Graphs
 
@@ -70,7 +78,7 @@ class GraphImporter:
         scope.declared = {value.name: value for value in (*graph.value_info, *graph.output)}
         for tensor in (*graph.initializer, *graph.sparse_initializer):
             name = text_field(tensor.name if isinstance(tensor, pb.TensorProto) else tensor.values.name)
-            if name not in scope.values:
+            if name and name not in scope.values:
                 scope.pending[name] = partial(self._import_initializer, scope, name, tensor)
         outputs = self._import_body(graph.node, [value.name for value in graph.output])
         while scope.pending:
@@ -79,8 +87,8 @@ class GraphImporter:
 
     def _import_body(self, protos: Iterable[pb.NodeProto], output_names: Sequence[str]) -> list[SSAValue]:
         scope = self.scope
-        if scope.depth > MAX_NESTING // 2:
-            raise LimitError(f"subgraphs and functions nest deeper than the limit of {MAX_NESTING // 2}")
+        if scope.depth > MAX_ONNX_NESTING:
+            raise LimitError(f"subgraphs and functions nest deeper than the limit of {MAX_ONNX_NESTING}")
         nodes = in_order([self._read_node(proto) for proto in protos])
         if any(node.op_type == "Dropout" for node in nodes):
             scope.read = {*output_names, *(name for node in nodes for name in names_read(node))}
@@ -291,9 +299,6 @@ class GraphImporter:
         return end
 
     def _function_scope(self, node: Node, function: pb.FunctionProto, block: Block, prefix: str) -> Scope:
-        self._inlined_nodes += len(function.node)
-        if self._inlined_nodes > MAX_INLINED_NODES:
-            raise LimitError(f"the model's functions expand past the limit of {MAX_INLINED_NODES} nodes")
         outer = self.scope
         imported = {normal_domain(entry.domain): entry.version for entry in function.opset_import}
         defaults = {

@@ -11,9 +11,9 @@ from ...dialects.npu.editing import Editor, Pattern, apply_patterns
 from ...dialects.npu.errors import NpuError
 from ...dialects.npu.graphs import entry_function, ops_in
 from ...dialects.npu.inference import Inference
-from ...dialects.npu.limits import MAX_NESTING
 from ...dialects.npu.refinement import forget_symbols, refine_types
 from ...dialects.npu.types import spec_of
+from .expansion import check_expansion
 
 
 def exportable_function(module: ModuleOp) -> FuncOp:
@@ -45,22 +45,27 @@ class _DecomposeLoad(Pattern):
 
 
 def _inline_calls(function: FuncOp) -> None:
-    for _ in range(MAX_NESTING):
-        calls = [op for op in ops_in(function) if isinstance(op, CallOp)]
-        for call in calls:
-            _inline(call, function)
-        if not calls:
-            return
-    raise NpuError(f"can't be exported: its calls recurse, or nest deeper than {MAX_NESTING}", function)
+    def calls(caller: FuncOp) -> list[FuncOp | None]:
+        return [_callee(op) if isinstance(op, CallOp) else None for op in ops_in(caller)]
+
+    try:
+        check_expansion(calls(function), calls)
+    except NpuError as error:
+        raise error.at(function) from None
+    while pending := [op for op in ops_in(function) if isinstance(op, CallOp)]:
+        for call in pending:
+            _inline(call)
 
 
-def _inline(call: CallOp, caller: FuncOp) -> None:
+def _callee(call: CallOp) -> FuncOp:
     callee = SymbolTable.lookup_symbol(call, call.callee)
-    if not isinstance(callee, FuncOp) or len(callee.body.blocks) != 1 or callee is caller:
-        raise NpuError(
-            f"can't be exported: {call.callee} must have a body of one block, and not recurse", call
-        )
-    block = callee.body.clone().block
+    if not isinstance(callee, FuncOp) or len(callee.body.blocks) != 1:
+        raise NpuError(f"can't be exported: {call.callee} must have a body of one block", call)
+    return callee
+
+
+def _inline(call: CallOp) -> None:
+    block = _callee(call).body.clone().block
     forget_symbols(block.walk())
     end = block.last_op
     assert end is not None

@@ -12,7 +12,7 @@ from xdsl.dialects.builtin import ModuleOp
 
 from ...dialects.npu.data import WeightsFile
 from ...dialects.npu.errors import FileError, NpuError
-from ..files import Staging, decode_text, reading, writing
+from ..files import Staging, decode_text, portable_name, reading, writing
 from . import wire
 from .exporter import Export, export_model
 from .importer import import_model
@@ -45,7 +45,7 @@ def read_onnx(file: BinaryIO, path: Path, is_text: bool, context: Context | None
     try:
         if is_text:
             model = parse_text_form(decode_text(file.read(), str(path)), str(path))
-        elif file.seekable() and path.is_file():
+        elif file.seekable() and path.is_file() and os.path.samestat(os.fstat(file.fileno()), path.stat()):
             # A model may be a link into a cache, so its own bytes needn't be in its folder.
             real = Path(os.path.realpath(path))
             (weights := WeightsFile(real.parent, real.name)).hold()
@@ -106,7 +106,7 @@ def write_export(export: Export, file: BinaryIO, is_text: bool, staging: Staging
 
 
 def _data_names(model_name: str) -> Iterator[str]:
-    return (f"{model_name}{f'.{number}' if number else ''}.data" for number in count())
+    return (f"{portable_name(model_name)}{f'.{number}' if number else ''}.data" for number in count())
 
 
 def _write_external_data(export: Export, staging: Staging) -> None:

@@ -74,7 +74,8 @@ class TensorReader:
                 f"its data is in '{location}', but the model came from no folder; load it by its path"
             )
         if location not in self._files:
-            self._files[location] = WeightsFile(self._folder, location)
+            real_folder = self._model_file and self._model_file.path.parent
+            self._files[location] = WeightsFile(self._folder, location, real_folder)
             if len(self._files) <= MAX_HELD_FILES:
                 self._files[location].hold()
         return self._files[location]

@@ -10,7 +10,7 @@ from .protos import pb
 from .tensors import TensorReader
 
 _POSITION = re.compile(r"\(line: (\d+) column: (\d+)\)")
-_BRACKETS = re.compile(r'"(?:[^"\\]|\\.)*"|#[^\n]*|([(<{\[])|((?<!=)>|[)}\]])')
+_BRACKETS = re.compile(r'"(?:[^"\\]|\\.)*+"?|#[^\n]*|([(<{\[])|((?<!=)>|[)}\]])')
 
 
 def parse_text_form(text: str, name: str) -> pb.ModelProto:
@@ -24,8 +24,10 @@ def parse_text_form(text: str, name: str) -> pb.ModelProto:
         ).splitlines() or [""]
         if (place := _POSITION.search(lines[0])) is None:
             raise FileError(f"it is not a model in ONNX's textual syntax: {lines[-1]}") from None
-        before = text.split("\n")[: int(place[1]) - 1]
-        position = sum(len(line) + 1 for line in before) + int(place[2]) - 1
+        *before, line = text.split("\n")[: int(place[1])]
+        # The parser counts columns in bytes.
+        column = len(line.encode()[: int(place[2]) - 1].decode(errors="ignore"))
+        position = sum(len(line) + 1 for line in before) + column
         raise SourceError(lines[-1], name, text, position) from None
 
 

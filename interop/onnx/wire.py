@@ -5,14 +5,15 @@ from typing import BinaryIO, NamedTuple
 
 from ...dialects.npu.data import INLINE_BYTES
 from ...dialects.npu.dtypes import BY_CODE, F32, F64
-from ...dialects.npu.errors import FileError
-from ...dialects.npu.limits import MAX_NESTING
+from ...dialects.npu.errors import FileError, LimitError
+from ...dialects.npu.limits import MAX_ONNX_NESTING
 from .protos import pb
 
 IN_MODEL_FILE = "npu.range"
 """The external_data key under which `without_weights` notes where a tensor's bytes are."""
 
 GRAPH, INITIALIZER, RAW_DATA = 7, 5, 9
+_LFS_POINTER = b"version https://git-lfs"
 _DATA_TYPE, _EXTERNAL_DATA = 2, 13
 # Packed floats have the same bytes as raw data.
 _PACKED_FLOATS = {F32.code: 4, F64.code: 10}
@@ -76,8 +77,9 @@ class _Scanner:
             position = stop
 
     def message(self, kind: str, start: int, end: int, depth: int) -> bytes:
-        if depth > 3 * MAX_NESTING:
-            raise FileError(f"its subgraphs nest deeper than the limit of {MAX_NESTING}")
+        # A subgraph lies in an attribute of a node of a graph.
+        if kind == "graph" and depth // 3 > MAX_ONNX_NESTING:
+            raise LimitError(f"its subgraphs nest deeper than the limit of {MAX_ONNX_NESTING}")
         if kind == "tensor":
             return self._tensor(start, end)
         parts: list[bytes] = []
@@ -118,4 +120,7 @@ def _malformed(position: int) -> FileError:
 
 def without_weights(file: BinaryIO, size: int) -> bytes:
     """The serialised model, with each large tensor's bytes replaced by their place in the file."""
+    file.seek(0)
+    if file.read(len(_LFS_POINTER)) == _LFS_POINTER:
+        raise FileError("it is a Git LFS pointer, not the model itself; fetch that with 'git lfs pull'")
     return _Scanner(file).message("model", 0, size, 0)

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+from ...dialects.npu.text import printable as printable
+
 
 class Report(NamedTuple):
     text: str
@@ -22,8 +24,3 @@ def table(header: Sequence[str], rows: Sequence[Sequence[object]]) -> str:
         "  ".join(c.rjust(w) if right else c.ljust(w) for c, w, right in zip(row, widths, numeric)).rstrip()
         for row in cells
     )
-
-
-def printable(text: str) -> str:
-    """A user's name can't break a line or steer the terminal."""
-    return text if text.isprintable() else "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)

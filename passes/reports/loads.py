@@ -18,11 +18,11 @@ from ...dialects.npu.layout.bounds import TYPICAL_SIZE, typical
 from ...dialects.npu.layout.strided import merged
 from ...dialects.npu.ops.load import LoadOp, source_nodes
 from ...dialects.npu.ops.views import ViewOp
-from ...dialects.npu.text import count
+from ...dialects.npu.text import count, printable
 from ...dialects.npu.types import shape_text, spec_of
 from ..analyze_loads import plan_copy
 from ..form_loads import FormLoadsPass, is_size_arithmetic
-from . import Report, printable, table
+from . import Report, table
 
 _MAX_ROWS = 20
 

@@ -2,7 +2,7 @@
 
 from xdsl.parser import AttrParser
 
-from ..limits import MAX_NESTING, MAX_SIZE
+from ..limits import MAX_EXPRESSION_NESTING, MAX_SIZE
 from ..text import parse_optional_text
 from .expr import KEYWORDS, Dim, Expr, ExpressionTooLarge, call_text, sum_text, symbol
 from .functions import FUNCTIONS
@@ -20,7 +20,8 @@ def parse_dim(parser: AttrParser) -> Dim:
 
 
 def _in_range(dim: Dim) -> Dim:
-    if isinstance(dim, int) and abs(dim) > MAX_SIZE:
+    # The least 64-bit number is written as a sign and 2**63.
+    if isinstance(dim, int) and abs(dim) > MAX_SIZE + 1:
         raise ExpressionTooLarge
     return dim
 
@@ -45,8 +46,8 @@ def _parse_product(parser: AttrParser, depth: int) -> Dim:
 
 
 def _parse_factor(parser: AttrParser, depth: int) -> Dim:
-    if depth > MAX_NESTING:
-        parser.raise_error(f"this dimension nests deeper than the limit of {MAX_NESTING}")
+    if depth > MAX_EXPRESSION_NESTING:
+        parser.raise_error(f"this dimension nests deeper than the limit of {MAX_EXPRESSION_NESTING}")
     if parser.parse_optional_punctuation("-"):
         return -_parse_factor(parser, depth + 1)
     if parser.parse_optional_punctuation("("):
