@@ -162,11 +162,11 @@ class _Frame:
             if not self._blocks_left:
                 raise LimitError("too many loop trips")
             self._blocks_left -= 1
-        values, observer = self.values, self._observer
+        values, observer, steps = self.values, self._observer, self._program.steps(block)
         values.update(zip(map(id, block.args), arguments))
         if observer:
             observer.entered(block, arguments)
-        for op, run, reads, writes, frees in self._program.steps(block):
+        for op, run, reads, writes, frees in steps:
             operands = [values[key] for key in reads]
             if observer:
                 observer.starting(op, operands)

@@ -19,8 +19,8 @@ from ..dialects.npu.locations import Origin
 from ..dialects.npu.op import NpuOp
 from ..dialects.npu.ops import CastOp, ConstantOp, LoadOp
 from ..dialects.npu.text import count as counted
+from ..dialects.npu.text import printable
 from ..dialects.npu.types import TokenType, shape_text, spec_of
-from ..passes.reports import printable
 
 _MAX_LINE = 200
 """Graphviz refuses to lay out a very wide label."""
@@ -91,7 +91,7 @@ class _Drawing:
             function = block.parent_op()
             if isinstance(op, ReturnOp) and isinstance(function, FuncOp):
                 for name, value in zip(output_names(function), op.operands):
-                    yield self._node([name], [value], (), _colours(value), "shape=ellipse", "peripheries=2")
+                    yield self._node([name], [value], (), _colours(value), "shape=ellipse", "penwidth=2")
             elif not isinstance(op, FuncOp | ModuleOp):
                 yield self._op(op)
             yield from self._regions(op)
@@ -101,6 +101,7 @@ class _Drawing:
         for index, block in enumerate(blocks_of(op)):
             title = f"@{op.sym_name.data}" if isinstance(op, FuncOp) else op.name
             yield f"subgraph cluster_{next(self._numbers)} {{"
+            yield "margin=18"
             yield f"label={_label(f'{title} {names[index]}' if index < len(names) else title)}"
             yield from self._block(block, self._input_names(op))
             yield "}"

@@ -5,7 +5,6 @@ import numpy as np
 import pytest
 from support.loads import load_module, numbered, numpy_view, parse, random_layout, run
 from xdsl.context import Context
-
 from xdsl_npu.dialects.npu import Inference, LoadOp, RunError, dims, dtypes
 from xdsl_npu.dialects.npu.graphs import entry_function
 from xdsl_npu.dialects.npu.layout import Layout
@@ -56,8 +55,8 @@ def test_errors_at_run_time(layout, message):
 def test_a_symbol_outlives_its_name_in_the_operand():
     module = parse("""func.func @main(%x: tensor<?xf32>, %y: tensor<?xf32>) -> tensor<*xf32> {
       %named = npu.identity %y : tensor<?xf32, #npu.dims<k>>
-      %0 = npu.load %x, %named {layout = #npu.layout<axes = [0], repeats = [k], strides = [k], vectorized = []>}
-        : tensor<*xf32>
+      %0 = npu.load %x, %named {layout = #npu.layout<axes = [0], repeats = [k], strides = [k],
+        vectorized = []>} : tensor<*xf32>
       func.return %0 : tensor<*xf32>
     }""")
     function = entry_function(module)

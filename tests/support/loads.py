@@ -6,7 +6,6 @@ from xdsl.context import Context
 from xdsl.dialects.builtin import Builtin
 from xdsl.dialects.func import Func
 from xdsl.parser import Parser
-
 from xdsl_npu.dialects.npu import NPU
 from xdsl_npu.dialects.npu.graphs import entry_function
 from xdsl_npu.dialects.npu.layout import Layout
@@ -17,11 +16,11 @@ from xdsl_npu.passes.form_loads import FormLoadsPass
 END = 2**63 - 1
 
 
-def parse(text):
+def parse(text, path="<text>"):
     context = Context()
     for dialect in (Builtin, Func, NPU):
         context.load_dialect(dialect)
-    module = Parser(context, text).parse_module()
+    module = Parser(context, text, str(path)).parse_module()
     verify(module)
     return module
 
@@ -165,14 +164,15 @@ class Chain:
             if len(kept) < min(3, len(self.outputs)):
                 return
             self.inputs, self.outputs = ([arrays[i] for i in kept] for arrays in (self.inputs, self.outputs))
+        halves = (size := self.fixed(axis) or 1) % 2 == 0 and self.random.random() < 0.6
+        if not halves and axis + 1 == self.rank:
+            return
         sizes = [self.size(index) for index in range(self.rank)]
-        if (size := self.fixed(axis) or 1) % 2 == 0 and self.random.random() < 0.6:
+        if halves:
             sizes[axis : axis + 1], taken, middle = [[2], [size // 2]], 1, lambda _: (2, size // 2)
-        elif axis + 1 < self.rank:
+        else:
             sizes[axis : axis + 2] = [self.node("Mul", *sizes[axis : axis + 2])]
             taken, middle = 2, lambda shape: (shape[axis] * shape[axis + 1],)
-        else:
-            return
         option = {"allowzero": 1} if self.opset >= 14 else {}
         value = self.node("Reshape", self.value, self.node("Concat", *sizes, axis=0), **option)
         self.apply(value, lambda a: a.reshape(*a.shape[:axis], *middle(a.shape), *a.shape[axis + taken :]))
