@@ -1,14 +1,14 @@
-"""Splits nodes into a narrow and a wide side, at the least cost."""
+"""Splits nodes into a narrow and a wide side, at the least cost.
 
+SciPy's maximum flow has 32-bit capacities, and importing it takes longer than converting a small model.
+"""
+
+from collections import deque
 from collections.abc import Iterable, Sequence
-from typing import Any, NamedTuple
-
-import numpy as np
+from typing import NamedTuple
 
 NARROW, WIDE = 0, 1
 """The two nodes whose side is given. The free ones are numbered from 2."""
-
-_CAPACITY_BITS = 29
 
 
 class Net(NamedTuple):
@@ -24,50 +24,87 @@ def narrow_nodes(count: int, nets: Iterable[Net], rather_narrow: Sequence[int]) 
     Ties go to fewer split nets, then to the wishes in `rather_narrow`. What is still open stays wide.
     """
     open_nets = [net for net in nets if len(net.nodes) > 1 and not {NARROW, WIDE} <= net.nodes]
-    if not open_nets or (len(rather_narrow) == count - 2 and all(WIDE not in net.nodes for net in open_nets)):
-        return {NARROW, *rather_narrow}
-    # One element outweighs the number of nets.
-    unit = len(open_nets) + 1
-    edges: list[tuple[int, int, int]] = []
+    network = _Network(count)
     for nodes, size in open_nets:
-        cost = min(size, 2**61 // unit**2) * unit + 1
+        # One element outweighs the number of nets.
+        network.join(nodes, size * (len(open_nets) + 1) + 1)
+    stranded = network.flood()
+    # The cheapest splits are those in which no spare capacity leads from the narrow side to the wide.
+    bound_to_wide = network.distances([WIDE], backwards=True)
+    wishes = (node for node in rather_narrow if node not in bound_to_wide)
+    return set(network.distances([NARROW, *stranded, *wishes]))
+
+
+class _Network:
+    """Edges are numbered in pairs, so that `edge ^ 1` is the way back."""
+
+    def __init__(self, count: int) -> None:
+        self._leaving: list[list[int]] = [[] for _ in range(count)]
+        self._head: list[int] = []
+        self._spare: list[int] = []
+
+    def join(self, nodes: frozenset[int], cost: int) -> None:
         if len(nodes) == 2:
             first, second = nodes
-            edges += (first, second, cost), (second, first, cost)
-        else:
-            # Every path between two members crosses one edge, so the net is paid for once.
-            inlet, outlet, count = count, count + 1, count + 2
-            edges.append((inlet, outlet, cost))
-            edges += (edge for node in nodes for edge in ((node, inlet, cost), (outlet, node, cost)))
-    residual = _residual(count, edges)
-    # The cheapest splits are those in which no spare capacity leads from the narrow side to the wide.
-    bound_to_wide = _reached(residual.T, [WIDE])
-    return _reached(residual, [NARROW, *(node for node in rather_narrow if node not in bound_to_wide)])
+            self._connect(first, second, cost, cost)
+            return
+        # Every path between two members crosses one edge, so the net is paid for once.
+        inlet, outlet = len(self._leaving), len(self._leaving) + 1
+        self._leaving += [], []
+        self._connect(inlet, outlet, cost, 0)
+        for node in nodes:
+            self._connect(node, inlet, cost, 0)
+            self._connect(outlet, node, cost, 0)
 
+    def _connect(self, tail: int, head: int, forwards: int, backwards: int) -> None:
+        self._leaving[tail].append(len(self._head))
+        self._leaving[head].append(len(self._head) + 1)
+        self._head += head, tail
+        self._spare += forwards, backwards
 
-def _residual(count: int, edges: Sequence[tuple[int, int, int]]) -> Any:
-    """The capacities that the largest flow from NARROW to WIDE leaves."""
-    from scipy import sparse
-    from scipy.sparse import csgraph
+    def distances(self, starts: Iterable[int], *, backwards: bool = False) -> dict[int, int]:
+        """The nodes that spare capacity leads to, or comes from, nearest first."""
+        found = dict.fromkeys(starts, 0)
+        order = list(found)
+        for node in order:
+            for edge in self._leaving[node]:
+                if self._spare[edge ^ backwards] and (head := self._head[edge]) not in found:
+                    found[head] = found[node] + 1
+                    order.append(head)
+        return found
 
-    table = np.array(edges, np.int64)
-    ends = table[:, 0].astype(np.int32), table[:, 1].astype(np.int32)
-    residual: Any = sparse.csr_array((table[:, 2], ends), shape=(count, count))
-    # SciPy's capacities have 32 bits, so the flow is found leading bits first, which is still exact.
-    bound = sum(cost for source, _, cost in edges if source == NARROW)
-    while bound:
-        shift = max(0, bound.bit_length() - _CAPACITY_BITS)
-        coarse = residual.copy()
-        coarse.data = (np.minimum(coarse.data, bound) >> shift).astype(np.int32)
-        flow: Any = csgraph.maximum_flow(coarse, NARROW, WIDE).flow
-        residual = residual - flow.astype(np.int64) * (1 << shift)
-        bound = coarse.nnz * ((1 << shift) - 1)
-    residual.eliminate_zeros()
-    return residual
+    def flood(self) -> list[int]:
+        """Push-relabel, from NARROW to WIDE. Returns the nodes left with flow that can't get there."""
+        excess = [0] * len(self._leaving)
+        for edge in self._leaving[NARROW]:
+            self._push(edge, self._spare[edge], excess)
+        while True:
+            heights = self.distances([WIDE], backwards=True)
+            # Farthest first, so that the flow along a chain gathers as it goes.
+            if not (active := deque(node for node in reversed(heights) if node != WIDE and excess[node])):
+                return [node for node, amount in enumerate(excess) if node != WIDE and amount > 0]
+            self._drain(active, heights, excess)
 
+    def _drain(self, active: deque[int], heights: dict[int, int], excess: list[int]) -> None:
+        """Stops after about as much work as measuring the heights again takes."""
+        budget = len(self._head)
+        while active and budget > 0:
+            edges = self._leaving[node := active.popleft()]
+            budget -= len(edges)
+            exits = [edge for edge in edges if self._spare[edge] and self._head[edge] in heights]
+            for edge in sorted(exits, key=lambda edge: heights[self._head[edge]]):
+                head = self._head[edge]
+                heights[node] = heights[head] + 1
+                if head != WIDE and not excess[head]:
+                    active.append(head)
+                self._push(edge, min(excess[node], self._spare[edge]), excess)
+                if not excess[node]:
+                    break
+            else:
+                del heights[node]
 
-def _reached(graph: Any, starts: Sequence[int]) -> set[int]:
-    from scipy.sparse import csgraph
-
-    distances: Any = csgraph.dijkstra(graph, indices=starts, unweighted=True, min_only=True)
-    return set(np.flatnonzero(np.isfinite(distances)).tolist())
+    def _push(self, edge: int, amount: int, excess: list[int]) -> None:
+        self._spare[edge] -= amount
+        self._spare[edge ^ 1] += amount
+        excess[self._head[edge]] += amount
+        excess[self._head[edge ^ 1]] -= amount
