@@ -6,7 +6,7 @@ from functools import partial, reduce
 from math import inf, nan, pi, sqrt
 from typing import Any
 
-from xdsl.dialects import math
+from xdsl.dialects import arith, math
 from xdsl.ir import Operation
 
 from ...dialects.npu import ops
@@ -38,6 +38,16 @@ def _float_remainder(a: Scalar, b: Scalar) -> Scalar:
 def _mod(op: ops.ModOp, a: Scalar, b: Scalar) -> Scalar:
     rest = _float_remainder(a, b) if a.dtype.is_float else a.remainder(b)
     return rest if op.fmod else (rest.differs(0) & ((rest < 0) ^ (b < 0))).choose(rest + b, rest)
+
+
+def _shift(op: ops.BitShiftOp, x: Scalar, y: Scalar) -> Scalar:
+    """`arith` leaves a shift by the width or more undefined."""
+    last = x.dtype.bits - 1
+    fits = (y >= 0) & (y <= last)
+    amount = fits.choose(y, last)
+    if op.direction == "RIGHT" and x.is_signed:
+        return x.apply(arith.ShRSIOp, amount)
+    return fits.choose(x.apply(arith.ShLIOp if op.direction == "LEFT" else arith.ShRUIOp, amount), 0)
 
 
 def _integer_power(x: Scalar, y: Scalar) -> Scalar:
@@ -128,6 +138,10 @@ _OPERATORS: Mapping[type[NpuOp], Callable[..., Any]] = {
     ops.AbsOp: absolute,
     ops.AddOp: operator.add,
     ops.AndOp: Scalar.__and__,
+    ops.BitwiseAndOp: Scalar.__and__,
+    ops.BitwiseNotOp: operator.invert,
+    ops.BitwiseOrOp: Scalar.__or__,
+    ops.BitwiseXorOp: Scalar.__xor__,
     ops.DivOp: Scalar.__truediv__,
     ops.EqualOp: Scalar.equals,
     ops.GreaterOp: operator.gt,
@@ -162,6 +176,7 @@ _OF_ONE: Mapping[type[NpuOp], Callable[[Any, Scalar], Scalar]] = {
 }
 
 _OF_SEVERAL: Mapping[type[NpuOp], Callable[[Any, tuple[Scalar, ...]], Scalar]] = {
+    ops.BitShiftOp: lambda op, items: _shift(op, *items),
     ops.MaxOp: lambda op, items: reduce(Scalar.maximum, items),
     ops.MeanOp: lambda op, items: reduce(add, items) / len(items),
     ops.MinOp: lambda op, items: reduce(Scalar.minimum, items),

@@ -78,7 +78,12 @@ def _trilu(b: Builder, op: ops.TriluOp, data: Tensor, k: Tensor | None) -> Tenso
     return b.map(b.dtype, b.shape, [data] if k is None else [data, b.reshape(k, ())], element)
 
 
+def _eye_like(b: Builder, op: ops.EyeLikeOp, data: Tensor) -> Tensor:
+    return b.generate(b.dtype, b.shape, lambda place: (place[1] - place[0]).equals(op.k))
+
+
 LOWERINGS: Lowerings = {
+    ops.EyeLikeOp: _eye_like,
     ops.GatherElementsOp: _gather_elements,
     ops.GatherNDOp: _gather_nd,
     ops.GatherOp: _gather,

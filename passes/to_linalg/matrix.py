@@ -6,6 +6,7 @@ from functools import reduce
 from ...dialects.npu import ops
 from ...dialects.npu.dims import Dim
 from ...dialects.npu.dtypes import F64
+from ...dialects.npu.op import NpuOp
 from ...dialects.npu.ops.matrix import Subscripts
 from .builder import Builder, Lowerings, Tensor
 from .reductions import as_result
@@ -51,7 +52,7 @@ def _product(b: Builder, left: Tensor, right: Tensor, flips: tuple[bool, bool] =
     )
 
 
-def _mat_mul(b: Builder, op: ops.MatMulOp, left: Tensor, right: Tensor) -> Tensor:
+def mat_mul(b: Builder, op: NpuOp, left: Tensor, right: Tensor) -> Tensor:
     return as_result(b, _product(b, left, right))
 
 
@@ -76,4 +77,4 @@ def _einsum(b: Builder, op: ops.EinsumOp, *operands: Tensor) -> Tensor:
     return as_result(b, _contract(b, operands, subscripts))
 
 
-LOWERINGS: Lowerings = {ops.EinsumOp: _einsum, ops.GemmOp: _gemm, ops.MatMulOp: _mat_mul}
+LOWERINGS: Lowerings = {ops.EinsumOp: _einsum, ops.GemmOp: _gemm, ops.MatMulOp: mat_mul}

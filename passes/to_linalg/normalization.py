@@ -10,7 +10,7 @@ from ...dialects.npu.dtypes import F64, DType
 from ...dialects.npu.facts import normalize_axis
 from .assembly import pad
 from .builder import Builder, Lowerings, Tensor, with_axis
-from .reductions import Axes, largest, mean, square, then, total
+from .reductions import Axes, largest, mean, norm, square, then, total
 from .scalars import Scalar, accumulator
 from .windows import fold_windows
 
@@ -107,6 +107,11 @@ def _group_normalization(b: Builder, op: ops.GroupNormalizationOp, x: Tensor, *a
     return b.reshape(_standardized(b, grouped, centre, inverse, scale, bias), b.shape)
 
 
+def _lp_normalization(b: Builder, op: ops.LpNormalizationOp, x: Tensor) -> Tensor:
+    norms = norm(b, x, [normalize_axis(op.axis, x.rank)], op.p)
+    return b.map(b.dtype, b.shape, [x, norms], lambda item, size: item / size.differs(0).choose(size, 1))
+
+
 def _lrn(b: Builder, op: ops.LRNOp, x: Tensor) -> Tensor:
     before, after = (with_axis([0] * x.rank, 1, amount) for amount in ((op.size - 1) // 2, op.size // 2))
     loops = with_axis(range(x.rank), 1, AffineExpr.dimension(1) + AffineExpr.dimension(x.rank))
@@ -125,6 +130,7 @@ LOWERINGS: Lowerings = {
     ops.LRNOp: _lrn,
     ops.LayerNormalizationOp: _layer_normalization,
     ops.LogSoftmaxOp: _softmax,
+    ops.LpNormalizationOp: _lp_normalization,
     ops.RMSNormalizationOp: _rms_normalization,
     ops.SoftmaxOp: _softmax,
 }

@@ -1,6 +1,7 @@
-"""Reductions along axes, and the running sum."""
+"""Reductions along axes, and running sums and products."""
 
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from math import inf
 from typing import TypeAlias
 
@@ -14,7 +15,7 @@ from ...dialects.npu.facts import normalize_axis
 from ...dialects.npu.ops.reductions import ArgExtremeOp, ReduceOp
 from .builder import Builder, Lowerings, Tensor, with_axis
 from .elementwise import absolute
-from .scalars import Formula, Scalar, accumulator, bounds, multiply
+from .scalars import Formula, Scalar, accumulator, add, bounds, multiply
 
 Axes: TypeAlias = Sequence[int]
 
@@ -64,7 +65,7 @@ def largest(b: Builder, data: Tensor, axes: Axes) -> Tensor:
     return b.reduce(accumulator(data.dtype), data.shape, axes, [data], bounds(data.dtype)[0], Scalar.maximum)
 
 
-def _smallest(b: Builder, data: Tensor, axes: Axes) -> Tensor:
+def smallest(b: Builder, data: Tensor, axes: Axes) -> Tensor:
     return b.reduce(accumulator(data.dtype), data.shape, axes, [data], bounds(data.dtype)[1], Scalar.minimum)
 
 
@@ -87,6 +88,32 @@ def _log_sum_exp(b: Builder, data: Tensor, axes: Axes) -> Tensor:
     return b.map(sums.dtype, sums.shape, operands, lambda item, peak: item.apply(math.LogOp) + peak)
 
 
+def scaled_power(item: Scalar, peak: Scalar, p: int) -> Scalar:
+    """A term of a p-norm. Dividing by the largest magnitude keeps it from overflowing."""
+    ratio = absolute(item) / _unit(peak)
+    return ratio if p == 1 else square(ratio) if p == 2 else ratio.apply(math.PowFOp, p)
+
+
+def scaled_root(powers: Scalar, peak: Scalar, p: int) -> Scalar:
+    root = powers if p == 1 else powers.apply(math.SqrtOp) if p == 2 else powers.apply(math.PowFOp, 1 / p)
+    return root * _unit(peak)
+
+
+def _unit(peak: Scalar) -> Scalar:
+    return ((peak > 0) & (peak < inf)).choose(peak, 1)
+
+
+def larger_magnitude(so_far: Scalar, item: Scalar) -> Scalar:
+    return so_far.maximum(absolute(item))
+
+
+def norm(b: Builder, data: Tensor, axes: Axes, p: int) -> Tensor:
+    peaks = b.reduce(accumulator(data.dtype), data.shape, axes, [data], 0, larger_magnitude)
+    powers = total(b, [data, peaks], axes, partial(scaled_power, p=p))
+    operands = [operand.along(range(peaks.rank)) for operand in (powers, peaks)]
+    return b.map(peaks.dtype, peaks.shape, operands, partial(scaled_root, p=p)).along(peaks.loops or ())
+
+
 def _applying(function: Callable[..., Operation]) -> Callable[[Scalar], Scalar]:
     return lambda item: item.apply(function)
 
@@ -100,7 +127,7 @@ _REDUCTIONS: Mapping[type[ReduceOp], Callable[[Builder, Tensor, Axes], Tensor]] 
     ),
     ops.ReduceMaxOp: largest,
     ops.ReduceMeanOp: lambda b, x, axes: mean(b, [x], axes, dtype=_roomy(x)),
-    ops.ReduceMinOp: _smallest,
+    ops.ReduceMinOp: smallest,
     ops.ReduceProdOp: lambda b, x, axes: b.reduce(accumulator(x.dtype), x.shape, axes, [x], 1, multiply),
     ops.ReduceSumOp: lambda b, x, axes: total(b, [x], axes),
     ops.ReduceSumSquareOp: lambda b, x, axes: total(b, [x], axes, square),
@@ -117,38 +144,51 @@ def _reduce(b: Builder, op: ReduceOp, data: Tensor, axes: Tensor | None) -> Tens
     return as_result(b, _REDUCTIONS[type(op)](b, data, reduced))
 
 
-def _arg_extreme(b: Builder, op: ArgExtremeOp, data: Tensor) -> Tensor:
+def _place_of(b: Builder, data: Tensor, axis: int, extreme: Tensor, last: bool = False) -> Tensor:
     """Finding the extreme first leaves two reductions that may run in any order."""
-    if not data.rank:
-        return b.fill(I64, (), 0)
-    axis = normalize_axis(op.axis, data.rank)
-    extreme = (largest if isinstance(op, ops.ArgMaxOp) else _smallest)(b, data, [axis])
-    nowhere = 0 if op.select_last_index else bounds(I64)[1]
+    nowhere = 0 if last else bounds(I64)[1]
 
     def body(found: Scalar, item: Scalar, wanted: Scalar) -> Scalar:
         matches = item.equals(wanted) | item.is_nan() if data.dtype.is_float else item.equals(wanted)
         place = matches.choose(b.counter(axis).to(I64), nowhere)
-        return found.maximum(place) if op.select_last_index else found.minimum(place)
+        return found.maximum(place) if last else found.minimum(place)
 
-    return as_result(b, b.reduce(I64, data.shape, [axis], [data, extreme], nowhere, body))
+    return b.reduce(I64, data.shape, [axis], [data, extreme], nowhere, body)
 
 
-def _cum_sum(b: Builder, op: ops.CumSumOp, data: Tensor, axis: Tensor) -> Tensor:
-    """`linalg` has no scan, so each sum is taken alone."""
+def _arg_extreme(b: Builder, op: ArgExtremeOp, data: Tensor) -> Tensor:
+    if not data.rank:
+        return b.fill(I64, (), 0)
+    axis = normalize_axis(op.axis, data.rank)
+    extreme = (largest if isinstance(op, ops.ArgMaxOp) else smallest)(b, data, [axis])
+    return as_result(b, _place_of(b, data, axis, extreme, bool(op.select_last_index)))
+
+
+def _hardmax(b: Builder, op: ops.HardmaxOp, data: Tensor) -> Tensor:
+    axis = normalize_axis(op.axis, data.rank)
+    places = _place_of(b, data, axis, largest(b, data, [axis]))
+    return b.each(b.dtype, b.shape, places, lambda place: place.equals(b.counter(axis)))
+
+
+def _running(b: Builder, op: ops.CumSumOp | ops.CumProdOp, data: Tensor, axis: Tensor) -> Tensor:
+    """`linalg` has no scan, so each sum or product is taken alone."""
     along, inner = normalize_axis(axis.ints("axis")[0], data.rank), data.rank
+    combine, start = (add, 0) if isinstance(op, ops.CumSumOp) else (multiply, 1)
 
     def body(so_far: Scalar, item: Scalar) -> Scalar:
         early, late = (b.counter(along), b.counter(inner))[:: 1 if op.reverse else -1]
-        return so_far + (early < late if op.exclusive else early <= late).choose(item, 0)
+        return combine(so_far, (early < late if op.exclusive else early <= late).choose(item, start))
 
     terms = data.along(with_axis(range(inner), along, inner))
     extents = (*data.shape, data.shape[along])
-    return as_result(b, b.reduce(accumulator(b.dtype), extents, [inner], [terms], 0, body))
+    return as_result(b, b.reduce(accumulator(b.dtype), extents, [inner], [terms], start, body))
 
 
 LOWERINGS: Lowerings = {
     **dict.fromkeys(_REDUCTIONS, _reduce),
     ops.ArgMaxOp: _arg_extreme,
     ops.ArgMinOp: _arg_extreme,
-    ops.CumSumOp: _cum_sum,
+    ops.CumProdOp: _running,
+    ops.CumSumOp: _running,
+    ops.HardmaxOp: _hardmax,
 }

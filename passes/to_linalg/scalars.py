@@ -164,8 +164,7 @@ class Scalar:
         return self.apply(arith.XOrIOp, other)
 
     def __invert__(self) -> Scalar:
-        """Of a boolean."""
-        return self ^ 1
+        return self ^ (-1 if self.is_signed else int(bounds(self.dtype)[1]))
 
     def _compare(self, relation: str, other: Scalar | float) -> Scalar:
         wide = self.widened()

@@ -1,7 +1,7 @@
 """Convolution and pooling: reductions over a window that slides across a padded copy."""
 
 from collections.abc import Sequence
-from functools import reduce
+from functools import partial, reduce
 
 from xdsl.ir.affine import AffineExpr
 
@@ -11,8 +11,8 @@ from ...dialects.npu.ops.windows import Slide, WindowOp
 from .assembly import pad
 from .builder import Builder, Lowerings, Tensor
 from .matrix import add_product
-from .reductions import as_result, largest, mean
-from .scalars import Combine, Scalar, Unsupported, accumulator, add, bounds, multiply
+from .reductions import as_result, larger_magnitude, largest, mean, norm, scaled_power, scaled_root
+from .scalars import Formula, Scalar, Unsupported, accumulator, add, bounds, multiply
 
 
 def _padding(b: Builder, op: WindowOp, x: Tensor, kernel: Sequence[Dim]) -> list[tuple[Dim, Dim]]:
@@ -67,7 +67,7 @@ def _convolve(
     return b.map(b.dtype, b.shape, [b.reshape(sums, b.shape), bias.along([1])], add)
 
 
-def _conv(b: Builder, op: ops.ConvOp, x: Tensor, w: Tensor, bias: Tensor | None) -> Tensor:
+def conv(b: Builder, op: ops.ConvOp | ops.ConvIntegerOp, x: Tensor, w: Tensor, bias: Tensor | None) -> Tensor:
     kernel = w.shape[2:]
     before, after = zip(*_padding(b, op, x, kernel))
     return _convolve(
@@ -118,25 +118,27 @@ def fold_windows(
     loops: Sequence[int | AffineExpr],
     kernel: Sequence[int],
     start: float,
-    combine: Combine,
+    combine: Formula,
+    *others: Tensor,
 ) -> Tensor:
-    """Reduces to the op's shape. `loops` reads `x`, with the taps of the kernel as the last loops."""
+    """Reduces to the op's shape, which `others` have. `loops` reads `x`; the last loops are the taps."""
     extents = [*b.shape, *kernel]
     taps = range(len(b.shape), len(extents))
     # linalg takes the length of each loop from an operand.
     window = b.empty(x.dtype, kernel).along(taps)
 
-    def body(so_far: Scalar, item: Scalar, unread: Scalar) -> Scalar:
-        return combine(so_far, item)
+    def body(so_far: Scalar, item: Scalar, unread: Scalar, *rest: Scalar) -> Scalar:
+        return combine(so_far, item, *rest)
 
-    return b.reduce(accumulator(x.dtype), extents, taps, [x.along(loops), window], start, body)
+    operands = [x.along(loops), window, *(other.along(range(other.rank)) for other in others)]
+    return b.reduce(accumulator(x.dtype), extents, taps, operands, start, body)
 
 
-def _pool(b: Builder, op: WindowOp, x: Tensor, start: float, combine: Combine) -> Tensor:
+def _pool(b: Builder, op: WindowOp, x: Tensor, start: float, combine: Formula, *others: Tensor) -> Tensor:
     kernel = op.kernel_shape
     slides, before = op.slides(len(kernel)), [amount for amount, _ in _padding(b, op, x, kernel)]
     padded = _covered(b, x, kernel, slides, before, start)
-    return fold_windows(b, padded, [0, 1, *_sliding(slides, 2, x.rank)], kernel, start, combine)
+    return fold_windows(b, padded, [0, 1, *_sliding(slides, 2, x.rank)], kernel, start, combine, *others)
 
 
 def _max_pool(b: Builder, op: ops.MaxPoolOp, x: Tensor) -> Tensor:
@@ -148,6 +150,10 @@ def _max_pool(b: Builder, op: ops.MaxPoolOp, x: Tensor) -> Tensor:
 def _average_pool(b: Builder, op: ops.AveragePoolOp, x: Tensor) -> Tensor:
     kernel = op.kernel_shape
     axes = list(zip(range(2, x.rank), op.slides(len(kernel)), kernel, _padding(b, op, x, kernel)))
+    for axis, slide, taps, (before, after) in axes if op.count_include_pad and op.ceil_mode else ():
+        reach = (b.shape[axis] - 1) * slide.stride + slide.span(taps)
+        if slide.dilation > 1 and not b.facts.at_least(before + x.shape[axis] + after, reach):
+            raise Unsupported("runtimes disagree on how a dilated window counts what hangs over the end")
 
     def taps_before(limit: Dim, axis: int, slide: Slide, taps: int) -> Scalar:
         room = (b.size(limit) - b.counter(axis) * slide.stride).maximum(0)
@@ -164,6 +170,16 @@ def _average_pool(b: Builder, op: ops.AveragePoolOp, x: Tensor) -> Tensor:
     return b.map(b.dtype, b.shape, [_pool(b, op, x, 0, add)], divide)
 
 
+def _lp_pool(b: Builder, op: ops.LpPoolOp, x: Tensor) -> Tensor:
+    peaks = _pool(b, op, x, 0, larger_magnitude)
+    powers = _pool(b, op, x, 0, lambda so_far, item, peak: so_far + scaled_power(item, peak, op.p), peaks)
+    return b.map(b.dtype, b.shape, [powers, peaks], partial(scaled_root, p=op.p))
+
+
+def _global_lp_pool(b: Builder, op: ops.GlobalLpPoolOp, x: Tensor) -> Tensor:
+    return as_result(b, norm(b, x, range(2, x.rank), op.p))
+
+
 def _global_average_pool(b: Builder, op: ops.GlobalAveragePoolOp, x: Tensor) -> Tensor:
     return as_result(b, mean(b, [x], range(2, x.rank)))
 
@@ -174,9 +190,11 @@ def _global_max_pool(b: Builder, op: ops.GlobalMaxPoolOp, x: Tensor) -> Tensor:
 
 LOWERINGS: Lowerings = {
     ops.AveragePoolOp: _average_pool,
-    ops.ConvOp: _conv,
+    ops.ConvOp: conv,
     ops.ConvTransposeOp: _conv_transpose,
     ops.GlobalAveragePoolOp: _global_average_pool,
+    ops.GlobalLpPoolOp: _global_lp_pool,
     ops.GlobalMaxPoolOp: _global_max_pool,
+    ops.LpPoolOp: _lp_pool,
     ops.MaxPoolOp: _max_pool,
 }

@@ -86,7 +86,7 @@ class QuantizeLinearOp(_LinearOp):
 
     def infer(self, sizes: Inference, x: Fact, scale: Fact, zero_point: Fact | None) -> Fact:
         self._check_granularity(sizes, x, scale, zero_point)
-        self._division_dtype(scale.dtype)
+        self.division_dtype(scale.dtype)
         dtype = UI8 if zero_point is None else zero_point.dtype
         if self.output_dtype:
             asked = dtype_of_code(self.output_dtype, _QUANTIZED, "output_dtype")
@@ -95,14 +95,14 @@ class QuantizeLinearOp(_LinearOp):
             dtype = asked
         return x.retyped(dtype)
 
-    def _division_dtype(self, scale: DType) -> DType:
+    def division_dtype(self, scale: DType) -> DType:
         if code := _PRECISION.__get__(self, type(self)):
             return dtype_of_code(code, REAL | {F64}, "precision")
         return scale if scale.is_float else F64
 
     def compute(self, x: Array, scale: Array, zero_point: Array | None) -> Array:
         check_arrays(self, x, scale, zero_point)
-        dtype, real = spec_of(self.result.type).dtype, self._division_dtype(dtype_of_array(scale))
+        dtype, real = spec_of(self.result.type).dtype, self.division_dtype(dtype_of_array(scale))
         ratio = widen(round_to(widen(round_to(x, real)) / self._spread(round_to(scale, real), x), real))
         offset = 0 if zero_point is None else self._spread(zero_point, x)
         if dtype.is_float:
