@@ -34,6 +34,13 @@ class RelocatingPrinter(Printer):
 
     places: Mapping[TensorData, WeightsPlace] = {}
 
+    def print_attribute(self, attribute: Attribute) -> None:
+        if isinstance(attribute, TensorAttr):
+            # Data that was in memory is a reference now, so the attribute's own name would be wrong.
+            self.print_string("#npu." + "".join(attribute.spelling(self)))
+        else:
+            super().print_attribute(attribute)
+
 
 def parse_contents(parser: AttrParser, keyword: str) -> _AwaitingType:
     """What follows `dense<` or `weights<`."""

@@ -5,7 +5,7 @@ Names are builtin locations, so they don't block `cse` and upstream MLIR reads t
 A line is fused with the names.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple, TypeVar, cast
 
 from xdsl.dialects.builtin import (
@@ -76,10 +76,15 @@ class Origin(NamedTuple):
             return named._replace(line=next((origin.line for origin in origins if origin.line), None))
         return Origin()
 
+    def _marked_values(self) -> Iterator[tuple[str, str]]:
+        """Upstream MLIR drops repeats from `fused[…]`, so a skipped result's empty name holds its position."""
+        is_fused = len(self.values) > 1
+        return ((value, str(i) if is_fused and not value else "") for i, value in enumerate(self.values))
+
     def location(self) -> LocationAttr:
         if self.node is None and not self.values:
             return self.line or UNKNOWN_LOCATION
-        values = [_named(value) for value in self.values]
+        values = [_named(value, _named(mark) if mark else _NONE) for value, mark in self._marked_values()]
         child = values[0] if len(values) == 1 else _fused(values) if values else _NONE
         names = _named(self.node or "", child)
         return names if self.line is None else _fused((names, self.line))
@@ -90,7 +95,7 @@ class Origin(NamedTuple):
             return ""
         if not self.values:
             return quote(self.node)
-        values = ", ".join(map(quote, self.values))
+        values = ", ".join(quote(value) + (mark and f'("{mark}")') for value, mark in self._marked_values())
         return f"{quote(self.node)}({values if len(self.values) == 1 else f'fused[{values}]'})"
 
 
