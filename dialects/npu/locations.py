@@ -77,7 +77,7 @@ class Origin(NamedTuple):
         return Origin()
 
     def _marked_values(self) -> Iterator[tuple[str, str]]:
-        """Upstream MLIR drops repeats from `fused[…]`, so a skipped result's empty name holds its position."""
+        """Upstream MLIR drops repeats from `fused[…]`, so each empty name holds its position."""
         is_fused = len(self.values) > 1
         return ((value, str(i) if is_fused and not value else "") for i, value in enumerate(self.values))
 

@@ -9,7 +9,14 @@ from io import StringIO
 from pathlib import Path
 from typing import IO, cast
 
-from xdsl.dialects.builtin import ArrayAttr, DictionaryAttr, ModuleOp, TensorType
+from xdsl.dialects.builtin import (
+    AnyFloat,
+    ArrayAttr,
+    DenseIntOrFPElementsAttr,
+    DictionaryAttr,
+    ModuleOp,
+    TensorType,
+)
 from xdsl.ir import Attribute, Dialect, Operation, SSAValue
 from xdsl.printer import Printer
 
@@ -68,6 +75,9 @@ class _NamingPrinter(RelocatingPrinter):
         return super().print_ssa_value(value)
 
     def print_attribute(self, attribute: Attribute) -> None:
+        if (raw := _signed_zeros(attribute)) is not None:
+            self.print_string(f'dense<"0x{raw.hex()}"> : {cast(DenseIntOrFPElementsAttr, attribute).type}')
+            return
         if type(attribute) is not TensorType:
             super().print_attribute(attribute)
             return
@@ -75,6 +85,16 @@ class _NamingPrinter(RelocatingPrinter):
         if (known := self._type_texts.get(id(tensor))) is None:
             known = self._type_texts[id(tensor)] = tensor, str(tensor)
         self.print_string(known[1])
+
+
+def _signed_zeros(dense: Attribute) -> bytes | None:
+    """The bytes of a builtin constant of 0.0 and -0.0, which xDSL would print as a splat of the first."""
+    if type(dense) is not DenseIntOrFPElementsAttr:
+        return None
+    raw = dense.data.data
+    if raw.strip(b"\x00\x80") or b"\x80" not in raw or not isinstance(dense.get_element_type(), AnyFloat):
+        return None
+    return raw if len(dense) > 1 and dense.is_splat() else None
 
 
 def _printer_class(style: Style) -> type[_NamingPrinter]:

@@ -1,6 +1,6 @@
 """Constants."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from typing import ClassVar, Self
 
 from xdsl.ir import Attribute, Operation, SSAValue
@@ -28,6 +28,20 @@ class _FoldsToItsValue(HasFolder):
         return (op.properties["value"],)
 
 
+class _HasTrait:
+    """A constant with a control edge doesn't pass for one: stock patterns would move it above its token."""
+
+    def __get__(self, op: Operation | None, op_class: type[Operation]) -> Callable[..., bool]:
+        def has_trait(trait: type[OpTrait] | OpTrait, *, value_if_unregistered: bool = True) -> bool:
+            found = op_class.get_trait(trait)
+            is_hidden = (
+                isinstance(found, ConstantLike | HasFolder) and op is not None and len(op.operands) > 0
+            )
+            return found is not None and not is_hidden
+
+        return has_trait
+
+
 class ConstantOp(NpuOp):
     """A tensor given in the text as `dense<…>`, or as `weights<…>`, a reference to bytes in a file."""
 
@@ -36,6 +50,7 @@ class ConstantOp(NpuOp):
     is_constant = True
     hidden_properties = ("value",)
     extra_traits: ClassVar[tuple[OpTrait, ...]] = (ConstantLike(), _FoldsToItsValue())
+    has_trait = _HasTrait()  # pyright: ignore[reportAssignmentType]
 
     def __init__(self, value: Array | TensorData, *, after: Sequence[SSAValue | Operation] = ()) -> None:
         data = value if isinstance(value, TensorData) else TensorData.of(value)
