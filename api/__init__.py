@@ -1,0 +1,42 @@
+"""The Python API. docs/embedding.md is its manual, and `xdsl_npu.dialects.npu` holds the ops."""
+
+from ..devices import Device, device_names, load_device
+from ..dialects.npu.errors import NpuError
+from ..dialects.npu.graphs import entry_function
+from ..dialects.npu.verify import verify
+from ..interop.onnx import from_proto, to_proto
+from ..interpreter.xdsl_functions import NpuFunctions, from_shaped_array, to_shaped_array
+from ..passes.reports.loads import LoadInfo
+from ..passes.reports.loads import ranked_loads as analyze_loads
+from ..passes.reports.shapes import LostSize, ShapeAnalysis, analyze_shapes
+from .context import create_context, register
+from .files import load, parse, save, to_text
+from .running import optimize, pipeline, run
+
+__all__ = [
+    "Device",
+    "LoadInfo",
+    "LostSize",
+    "NpuError",
+    "NpuFunctions",
+    "ShapeAnalysis",
+    "analyze_loads",
+    "analyze_shapes",
+    "create_context",
+    "device_names",
+    "entry_function",
+    "from_proto",
+    "from_shaped_array",
+    "load",
+    "load_device",
+    "optimize",
+    "parse",
+    "pipeline",
+    "register",
+    "run",
+    "save",
+    "to_proto",
+    "to_shaped_array",
+    "to_text",
+    "verify",
+]

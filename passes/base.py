@@ -9,7 +9,7 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation
 from xdsl.passes import ModulePass
 
-from ..dialects.npu.graphs import graphs_in
+from ..dialects.npu.graphs import callees_first
 from ..dialects.npu.inference import Inference
 
 
@@ -31,7 +31,7 @@ class NpuPass(ModulePass, ABC):
         return True
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
-        for graph in graphs_in(op):
+        for graph in callees_first(op):
             self.apply_to_graph(graph)
 
     @abstractmethod
@@ -41,7 +41,10 @@ class NpuPass(ModulePass, ABC):
 
 @dataclass(frozen=True)
 class InferringPass(NpuPass, ABC):
-    """Works from the facts about a graph, and keeps them true, so that the next such pass can take them over."""
+    """Works from the facts about a graph and keeps them true, so that the next such pass can have them."""
+
+    starts_afresh: ClassVar[bool] = False
+    """It needs all that can be inferred, not just what an earlier pass knew."""
 
     def apply_to_graph(self, graph: Operation) -> None:
         self.rewrite(graph, Inference.of(graph))

@@ -2,17 +2,15 @@
 
 from dataclasses import dataclass
 
-from xdsl.context import Context
-from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation
 
-from ..dialects.npu.graphs import callees_first
+from ..dialects.npu.inference import Inference
 from ..dialects.npu.refinement import refine_types
-from .base import NpuPass
+from .base import InferringPass
 
 
 @dataclass(frozen=True)
-class InferShapesPass(NpuPass):
+class InferShapesPass(InferringPass):
     """Writes into each result type all that the shape rules can tell, and updates signatures to match.
 
     A size that depends on data gets a fresh name. An op of another dialect keeps its operand types,
@@ -21,10 +19,7 @@ class InferShapesPass(NpuPass):
 
     name = "npu-infer-shapes"
     level = 1
+    starts_afresh = True
 
-    def apply(self, ctx: Context, op: ModuleOp) -> None:
-        for graph in callees_first(op):
-            self.apply_to_graph(graph)
-
-    def apply_to_graph(self, graph: Operation) -> None:
-        refine_types(graph)
+    def rewrite(self, graph: Operation, facts: Inference) -> Inference:
+        return refine_types(graph, facts)

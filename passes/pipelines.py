@@ -3,10 +3,45 @@
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from xdsl.passes import ModulePass
+from xdsl.context import Context
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.ir import Operation
+from xdsl.passes import ModulePass, PassPipeline
 
 from ..dialects.npu.errors import NpuError
+from ..dialects.npu.graphs import callees_first
+from ..dialects.npu.inference import Inference
 from . import PASSES
+from .base import InferringPass
+
+
+class PassRunner:
+    """Applies passes to one module in turn, handing the facts that one of ours kept true to the next."""
+
+    def __init__(self, context: Context, module: ModuleOp) -> None:
+        self._context = context
+        self._module = module
+        self._facts: dict[Operation, Inference] = {}
+
+    def apply(self, applied: ModulePass) -> None:
+        known, self._facts = self._facts, {}
+        if not isinstance(applied, InferringPass):
+            applied.apply(self._context, self._module)
+            return
+        for graph in callees_first(self._module):
+            facts = None if applied.starts_afresh else known.pop(graph, None)
+            self._facts[graph] = applied.rewrite(graph, facts or Inference.of(graph))
+
+
+class Pipeline(PassPipeline):
+    def apply(self, ctx: Context, op: ModuleOp) -> None:
+        if self.callback is not None:
+            # It may change the module between passes.
+            super().apply(ctx, op)
+            return
+        runner = PassRunner(ctx, op)
+        for applied in self.passes:
+            runner.apply(applied)
 
 
 def pipeline_passes(
@@ -22,7 +57,7 @@ def pipeline_passes(
     profile: bool = False,
     disabled: Iterable[str] = (),
 ) -> list[ModulePass]:
-    """`precision` holds the options of `npu-mixed-precision`. `extra` runs just before the profiling marker."""
+    """`precision` holds the options of `npu-mixed-precision`. `extra` runs before the profiling marker."""
     if level not in range(4):
         raise NpuError(f"the level must be 0 to 3, not {level}")
     disabled = set(disabled)

@@ -22,7 +22,7 @@ from ..dialects.npu.errors import FileError, NpuError, SourceError, one_screen
 from ..dialects.npu.verify import verify
 from ..interop.files import Staging, decode_text, reading, writing
 from ..passes.base import NpuPass
-from ..passes.pipelines import pipeline_passes
+from ..passes.pipelines import PassRunner, pipeline_passes
 from . import options
 from .command import ONNX_FORMATS, describe_error, extension, protect_inputs, say
 from .reporting import Reporter
@@ -239,9 +239,10 @@ class NpuOptMain(xDSLOptMain):
         kinds = args.report or (["summary"] if args.report_json else [])
         reporter = Reporter(prog, kinds, args.device, args.calibrate)
         checker = self._checker(prog) if args.check else None
+        runner = PassRunner(self.ctx, prog)
         for applied in passes:
             reporter.before(applied, prog)
-            self._apply(applied, prog)
+            self._apply(applied, runner)
             if checker or args.verify_each or applied is passes[-1]:
                 self._verify_after(applied, prog)
             if checker and isinstance(applied, NpuPass) and not applied.keeps_results:
@@ -269,11 +270,11 @@ class NpuOptMain(xDSLOptMain):
         samples = {path: load_arrays(path) for path in self.args.check if path}
         return Checker(module, samples, self.args.tolerance, dict(self.args.dim))
 
-    def _apply(self, applied: ModulePass, module: ModuleOp) -> None:
+    def _apply(self, applied: ModulePass, runner: PassRunner) -> None:
         if sys.stderr.isatty() and (with_progress := getattr(applied, "with_progress", None)):
             applied = with_progress(_show_progress)
         start = time.perf_counter()
-        applied.apply(self.ctx, module)
+        runner.apply(applied)
         if self.args.time_passes:
             print(f"Pass {applied.name} took {time.perf_counter() - start} seconds")
 

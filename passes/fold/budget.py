@@ -1,5 +1,6 @@
 """How much folding may grow a model."""
 
+import math
 from collections.abc import Sequence
 
 from xdsl.ir import Operation, SSAValue
@@ -22,9 +23,9 @@ def result_bytes(op: Operation, facts: Inference) -> int | None:
     total = 0
     for result in op.results:
         fact = facts[result]
-        if not isinstance(size := fact.size, int) or fact.dtype.kind == "foreign":
+        if (shape := fact.static_shape) is None:
             return None
-        total += size * fact.dtype.bits // 8 if result.first_use is not None else 0
+        total += math.prod(shape) * fact.dtype.bits // 8 if result.first_use is not None else 0
     return total
 
 

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -73,7 +73,9 @@ class ReshapeOp(ReshapingOp):
             if isinstance(total, int) and isinstance(given, int) and (total % given if given else total):
                 raise OpError(problem)
             rest = sizes.resolve(total // given) if given != 0 else None
-        for size in known if -1 in target else ():
+            if given == 0 and self.allowzero and data.static_shape and all(isinstance(s, int) for s in known):
+                rest = _without_zeros(data.static_shape) // _without_zeros(known)
+        for size in known if -1 in target and not self.allowzero else ():
             # A size of 0 would leave the -1 open, which runtimes refuse.
             sizes.assume_at_least(size, 1)
         reason = "the shape is read from a tensor's elements"
@@ -100,7 +102,15 @@ class ReshapeOp(ReshapingOp):
             target = [size or data.shape[index] for index, size in enumerate(target)]
         if min(target, default=0) < -1:
             raise OpError(f"the shape {target} has a negative size")
+        if self.allowzero and -1 in target and 0 in target:
+            rest, remainder = divmod(_without_zeros(data.shape), -_without_zeros(target))
+            target = [rest if size == -1 and not remainder else size for size in target]
         return data.reshape(target)
+
+
+def _without_zeros(sizes: Sequence[Any]) -> int:
+    """ONNX leaves a -1 beside a 0 undefined. onnxruntime works it out from the sizes that aren't 0."""
+    return math.prod(size for size in sizes if size)
 
 
 class FlattenOp(ReshapingOp):

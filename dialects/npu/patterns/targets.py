@@ -32,11 +32,15 @@ class ConstantReshapeTarget(Pattern):
 
     def rewrite(self, op: ReshapeOp, edit: Editor) -> None:
         facts = edit.facts
-        if facts[op.shape].constant is not None or (want := facts[op.result].shape) is None:
+        given, want = facts[op.shape].ints, facts[op.result].shape
+        is_ambiguous = given is not None and op.allowzero and {0, -1} <= set(given)
+        if want is None or (given is not None and not is_ambiguous):
             return
         if (target := constant_target(facts, facts[op.data].shape, want)) is not None:
             op.properties.pop("allowzero", None)
             edit.set_inputs(op, [op.data, edit.constant(target)])
+        elif op.allowzero and (static := facts[op.result].static_shape) is not None:
+            edit.set_inputs(op, [op.data, edit.constant(static)])
 
 
 class ConstantExpandTarget(Pattern):

@@ -1,0 +1,64 @@
+"""Transforming a module, and running it."""
+
+import os
+from collections.abc import Iterable, Mapping
+from typing import Literal
+
+from numpy.typing import ArrayLike
+from xdsl.context import Context
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.passes import PassPipeline
+
+from ..dialects.npu.dtypes import Array
+from ..dialects.npu.errors import NpuError
+from ..dialects.npu.graphs import entry_function
+from ..dialects.npu.verify import verify
+from ..interpreter import Interpreter
+from ..passes.pipelines import Pipeline, pipeline_passes
+from .context import register
+
+
+def pipeline(
+    level: int,
+    *,
+    dims: Mapping[str, int] | None = None,
+    precision: Literal["fp16", "bf16"] | None = None,
+    calibrate: Iterable[str | os.PathLike[str]] = (),
+    device: str | os.PathLike[str] | None = None,
+    excess_precision: bool = True,
+    profile: bool = False,
+    fold_budget: int | None = None,
+    disable: Iterable[str] = (),
+) -> PassPipeline:
+    """The passes that `npu-opt -O{level}` runs with the flags of these names."""
+    samples = tuple(map(os.fspath, calibrate))
+    if samples and precision is None:
+        raise NpuError("samples to calibrate on need a precision")
+    passes = pipeline_passes(
+        level,
+        dims=dims,
+        fold_budget=fold_budget,
+        precision=None if precision is None else {"precision": precision, "calibrate": samples},
+        device=None if device is None else os.fspath(device),
+        excess_precision=excess_precision,
+        profile=profile,
+        disabled=disable,
+    )
+    return Pipeline(tuple(passes))
+
+
+def optimize(module: ModuleOp, passes: int | PassPipeline = 2) -> None:
+    """Run an -O level or a pipeline on `module`, in place, and verify what it leaves."""
+    register(context := Context())
+    (pipeline(passes) if isinstance(passes, int) else passes).apply(context, module)
+    verify(module)
+
+
+def run(
+    module: ModuleOp, inputs: Mapping[str, ArrayLike], *, function: str | None = None
+) -> dict[str, Array]:
+    """Run `main`, or else the only public function, with NumPy.
+
+    Arrays go by input and output name, or `arg0` and `result0` onwards where there is none.
+    """
+    return Interpreter(entry_function(module, function)).run(inputs)

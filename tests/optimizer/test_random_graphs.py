@@ -1,0 +1,115 @@
+"""Random graphs at dynamic sizes, 0 and 1 included, against onnxruntime on the original."""
+
+import os
+
+import numpy as np
+import onnx
+import pytest
+from onnx import helper
+from support.oracle import optimised, optimised_module, session
+from support.random_graphs import SIZES, RandomGraph
+from xdsl.context import Context
+from xdsl_npu.interop.mlir import print_mlir
+from xdsl_npu.interop.onnx import from_proto, to_proto
+from xdsl_npu.passes.infer_shapes import InferShapesPass
+from xdsl_npu.passes.pipelines import pipeline_passes
+
+SEEDS = range(*map(int, os.environ.get("NPU_RANDOM_SEEDS", "0:90").split(":")))
+FUNCTIONS = {"min": min, "max": max, "broadcast": lambda a, b: b if a == 1 else a}
+
+
+def every_value(model):
+    """A session that also gives each value of the main graph."""
+    probe = onnx.ModelProto()
+    probe.CopyFrom(model)
+    names = [name for node in model.graph.node for name in node.output]
+    del probe.graph.output[:]
+    probe.graph.output.extend(onnx.ValueInfoProto(name=name) for name in names)
+    runner = session(probe) if names else None
+    return lambda feed: feed | (dict(zip(names, runner.run(None, feed))) if runner else {})
+
+
+def breaks_an_assumption(graph, values):
+    """A computed 0 in a Reshape target meant "copy", or a -1 stood beside a 0 and nothing decided it."""
+    for node in graph.model.graph.node:
+        if node.output[0] in graph.written_zeros:
+            data, target, result = (values[name] for name in (*node.input, *node.output))
+            zeros = [
+                i for i, size in enumerate(target) if not size and i != graph.written_zeros[node.output[0]]
+            ]
+            if any(result.shape[i] for i in zeros):
+                return True
+            if zeros and -1 in target and (data.shape.count(0), len(zeros)) != (1, 1):
+                return True
+    return False
+
+
+def runs_of(graph):
+    """The sizes at which the original runs, with its inputs and all its values there."""
+    probe = every_value(graph.model)
+    for (n, m), feed in zip(SIZES, graph.feeds):
+        try:
+            values = probe(feed)
+        except Exception:  # onnxruntime has no common base class for its refusals
+            continue
+        if not breaks_an_assumption(graph, values):
+            yield {"n": n, "m": m}, feed, values
+
+
+def assert_same(model, feed, values, tolerance):
+    for output, got in zip(model.get_outputs(), model.run(None, feed), strict=True):
+        want = values[output.name]
+        assert (got.shape, got.dtype) == (want.shape, want.dtype), output.name
+        np.testing.assert_allclose(got, want, tolerance, tolerance, err_msg=output.name)
+
+
+def assert_shapes_hold(model, sizes, values):
+    fresh = {}
+    for info in (*model.graph.value_info, *model.graph.output):
+        if info.name in values and info.type.tensor_type.HasField("shape"):
+            claimed = info.type.tensor_type.shape.dim
+            assert len(claimed) == values[info.name].ndim, info.name
+            for dim, size in zip(claimed, values[info.name].shape):
+                if dim.dim_param.isidentifier() and dim.dim_param not in sizes:
+                    assert fresh.setdefault(dim.dim_param, size) == size, info.name
+                elif dim.WhichOneof("value"):
+                    try:
+                        said = eval(dim.dim_param or str(dim.dim_value), FUNCTIONS | sizes | fresh)
+                    except NameError:
+                        continue
+                    assert said == size, f"{info.name}: {helper.printable_dim(dim)} at {sizes}"
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_each_level_keeps_results_and_tells_true_shapes(seed):
+    graph = RandomGraph(seed)
+    runs = list(runs_of(graph))
+    assert runs
+    module = from_proto(graph.model)
+    InferShapesPass().apply(Context(), module)
+    inferred = to_proto(module)
+    for sizes, _, values in runs:
+        assert_shapes_hold(inferred, sizes, values)
+    for level in range(4):
+        runner = session(optimised(graph.model, level))
+        for _, feed, values in runs:
+            assert_same(runner, feed, values, 1e-4 if level == 3 else 1e-6)
+
+
+@pytest.mark.parametrize("seed", SEEDS[::3])
+def test_fixed_sizes_keep_results(seed):
+    graph = RandomGraph(seed)
+    sizes, feed, values = list(runs_of(graph))[-1 if seed % 2 else 0]
+    named = {dim.dim_param for given in graph.model.graph.input for dim in given.type.tensor_type.shape.dim}
+    model = optimised(graph.model, 2, dims={name: size for name, size in sizes.items() if name in named})
+    assert_same(session(model), feed, values, 1e-6)
+
+
+@pytest.mark.parametrize("seed", SEEDS[::2])
+def test_no_pass_changes_anything_when_run_twice(seed):
+    module = optimised_module(RandomGraph(seed).model, 0)
+    for step in pipeline_passes(3):
+        step.apply(Context(), module)
+        once = print_mlir(module)
+        step.apply(Context(), module)
+        assert print_mlir(module) == once, step.name

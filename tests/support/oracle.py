@@ -1,0 +1,45 @@
+"""onnxruntime as the oracle, and our pipelines on ModelProtos."""
+
+import onnx
+import onnx.parser
+import onnxruntime as ort
+from xdsl.context import Context
+from xdsl_npu.dialects.npu.verify import verify
+from xdsl_npu.interop.onnx import from_proto, to_proto
+from xdsl_npu.passes.pipelines import PassRunner, pipeline_passes
+
+
+def session(model):
+    options = ort.SessionOptions()
+    options.log_severity_level = 4
+    options.intra_op_num_threads = 1
+    options.graph_optimization_level = ort.GraphOptimizationLevel.ORT_DISABLE_ALL
+    source = model.SerializeToString() if isinstance(model, onnx.ModelProto) else str(model)
+    return ort.InferenceSession(source, options)
+
+
+def run(model, feed):
+    return session(model).run(None, feed)
+
+
+def parse(graph, opset=17):
+    return onnx.parser.parse_model(f'<ir_version: 10, opset_import: ["": {opset}]> {graph}')
+
+
+def optimised_module(model, level, **options):
+    module = from_proto(model)
+    runner = PassRunner(Context(), module)
+    for step in pipeline_passes(level, **options):
+        runner.apply(step)
+        verify(module)
+    return module
+
+
+def optimised(model, level, **options):
+    result = to_proto(optimised_module(model, level, **options))
+    onnx.checker.check_model(result)
+    return result
+
+
+def op_types(model):
+    return [node.op_type for node in model.graph.node if node.op_type != "Constant"]
