@@ -146,6 +146,9 @@ class GraphExporter:
             node, values, _ = Origin.of(op.location)
             if node and values and (not isinstance(op, ops.ConstantOp) or CONSTANT_NODE in op.attributes):
                 self._node_name_of[op] = node if self._node_names.take(node) else ""
+            for inner in op.walk() if op.regions else ():
+                if (origin := Origin.of(inner.location)).node and origin.values:
+                    self._node_names.reserve(origin.node)
             for result, name in zip(op.results, values):
                 if result in self._names:
                     continue

@@ -20,6 +20,10 @@ class Names:
         self._ever.add(name)
         return True
 
+    def reserve(self, name: str) -> None:
+        """Keep a name from `unique`, for a subgraph to take later."""
+        self._ever.add(name)
+
     def unique(self, wanted: str) -> str:
         """A name, like the wanted one, that nothing has had in any scope."""
         name = wanted
