@@ -156,7 +156,7 @@ class _Reader(TomlFile):
         if kind is not object and type(value) is not kind:
             found = _KINDS.get(type(cast(object, value)), "a date or time")
             raise self.error(path, f"{_spelled(path)!r} must be {_KINDS[kind]}, not {found}")
-        return value
+        return cast(_T, value)
 
     def _keys(self, path: KeyPath, allowed: Collection[str] | None) -> list[str]:
         keys = list(cast(dict[str, Any], self._get(path, dict)))

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Mapping
 from functools import lru_cache
-from typing import cast
 
 from xdsl.dialects.builtin import ArrayAttr, DenseArrayBase
 from xdsl.ir import Attribute, Operation, SSAValue
@@ -66,10 +65,9 @@ def new_cast(
 
 def _last_entries(entries: Attribute, count: int) -> Attribute:
     if type(entries) is ArrayAttr:
-        items = cast(ArrayAttr[Attribute], entries).data
+        items = entries.data
         return ArrayAttr(items[max(len(items) - count, 0) :])
     if type(entries) is DenseArrayBase:
-        dense = cast(DenseArrayBase, entries)
-        kept = dense.data.data[max(len(dense) - count, 0) * dense.elt_type.size :]
-        return DenseArrayBase(dense.elt_type, type(dense.data)(kept))
+        kept = entries.data.data[max(len(entries) - count, 0) * entries.elt_type.size :]
+        return DenseArrayBase(entries.elt_type, type(entries.data)(kept))
     return entries

@@ -11,7 +11,7 @@ from xdsl.ir import Block, Operation, SSAValue
 from ...dialects.npu.dtypes import F32, Array, dtype_of_numpy, round_to, widen
 from ...dialects.npu.errors import FileError, RunError
 from ...dialects.npu.graphs import input_names
-from ...dialects.npu.ops.constant import ConstantOp
+from ...dialects.npu.ops import ConstantOp, OpaqueOp
 from ...interpreter import Interpreter, Observer
 from ...interpreter.arrays import load_arrays
 from ...interpreter.inputs import bind_inputs
@@ -90,7 +90,12 @@ def calibrate(
         sample = read_sample(path, function)
         if progress:
             progress(done, len(paths))
-        run_sample(interpreter, sample, path, recorder)
+        try:
+            run_sample(interpreter, sample, path, recorder)
+        except RunError as error:
+            if isinstance(error.op, OpaqueOp):
+                error.message += "; convert this model without samples"
+            raise
     if progress:
         progress(len(paths), len(paths))
     return {value: found for value, found in recorder.ranges.items() if not found.is_empty}

@@ -9,13 +9,14 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import reduce
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, TypeAlias
 
+from xdsl.dialects.func import FuncOp
 from xdsl.ir import Block, Operation, SSAValue
 
 from ...dialects.npu.data import TensorData
-from ...dialects.npu.dtypes import BOOL
-from ...dialects.npu.graphs import blocks_of, inner_blocks
+from ...dialects.npu.dtypes import BOOL, F32
+from ...dialects.npu.graphs import blocks_of, inner_blocks, input_defaults
 from ...dialects.npu.op import NpuOp
 from ...dialects.npu.ops import ConstantOfShapeOp, ConstantOp
 from ..casts.values import dtype_of
@@ -24,12 +25,15 @@ from .ranges import Format, Range
 _HUGE = 1e150
 """Bounds stop here, so that their products stay finite."""
 
+_Growth: TypeAlias = Literal["", "inverse", "sum", "power"]
+_FASTEST_FIRST: tuple[_Growth, ...] = ("power", "sum", "inverse")
+
 
 class Estimate(NamedTuple):
     low: float = -1.0
     high: float = 1.0
     is_proven: bool = False
-    growth: Literal["", "power", "sum", "inverse"] = ""
+    growth: _Growth = ""
     """The value is, or is computed from, a power, a sum or an inverse of data that has no known bound."""
     is_extreme: bool = False
     """A constant too large for the narrow type shows in the value, whether or not a sample selects it."""
@@ -48,11 +52,12 @@ UNKNOWN = Estimate()
 
 def _spanning(bounds: Iterable[float], *sources: Estimate) -> Estimate:
     clamped = [max(-_HUGE, min(bound, _HUGE)) for bound in bounds]
+    growths: list[_Growth] = [kind for kind in _FASTEST_FIRST if any(s.growth == kind for s in sources)]
     return Estimate(
         min(clamped),
         max(clamped),
         all(source.is_proven for source in sources),
-        max((source.growth for source in sources), default=""),
+        growths[0] if growths else "",
         any(source.is_extreme for source in sources),
     )
 
@@ -67,6 +72,10 @@ def _add(*items: Estimate) -> Estimate:
 
 def _neg(x: Estimate) -> Estimate:
     return _spanning((-x.low, -x.high), x)
+
+
+def _sub(a: Estimate, b: Estimate) -> Estimate:
+    return _add(a, _neg(b))
 
 
 def _abs(x: Estimate) -> Estimate:
@@ -143,23 +152,35 @@ def _square(x: Estimate) -> Estimate:
     return _pow(x, _between(2, 2))
 
 
+def _sqrt(x: Estimate) -> Estimate:
+    return _pow(x, _between(0.5, 0.5))
+
+
+def _sum_of_squares(x: Estimate) -> Estimate:
+    return _summed(_square(x))
+
+
+def _relu(x: Estimate) -> Estimate:
+    return _max(x, _between(0, 0))
+
+
 _GROUPS: Mapping[str, Callable[..., Estimate]] = {
     "add sum scatter_elements scatter_nd": _add,
-    "sub": lambda a, b: _add(a, _neg(b)),
+    "sub": _sub,
     "mul": _mul,
     "div": _div,
     "neg": _neg,
     "abs": _abs,
     "max": _max,
     "min": _min,
-    "relu": lambda x: _max(x, _between(0, 0)),
+    "relu": _relu,
     "reciprocal": _reciprocal,
     "pow": _pow,
-    "sqrt": lambda x: _pow(x, _between(0.5, 0.5)),
+    "sqrt": _sqrt,
     "exp expm1": _exp,
     "sinh cosh tan reduce_prod": _always(Estimate(growth="power")),
     "reduce_sum reduce_l1 cum_sum": _summed,
-    "reduce_sum_square": lambda x: _summed(_square(x)),
+    "reduce_sum_square": _sum_of_squares,
     "where mean": _hull,
     "sigmoid hard_sigmoid softmax": _always(_between(0, 1)),
     "tanh erf sin cos sign": _always(_between(-1, 1)),
@@ -179,6 +200,10 @@ class Estimates:
         self._narrow = narrow
         self._margin = margin
         self._known: dict[SSAValue, Estimate] = {}
+        if isinstance(graph, FuncOp) and not graph.is_declaration:
+            for argument, default in zip(graph.args, input_defaults(graph)):
+                if default is not None and default.dtype is F32:
+                    self._known[argument] = self._constant(argument, default)._replace(is_proven=False)
         for block in blocks_of(graph):
             self._sweep(block)
 

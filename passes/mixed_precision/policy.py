@@ -10,10 +10,12 @@ from xdsl.ir import Operation
 from ...devices import Device
 from ...dialects.npu.dtypes import F32, DType, round_to, widen
 from ...dialects.npu.errors import NpuError
+from ...dialects.npu.graphs import producer
 from ...dialects.npu.locations import source_name
 from ...dialects.npu.op import NpuOp
 from ...dialects.npu.ops.cast import CastOp
 from ...dialects.npu.ops.constant import constant_data
+from ...dialects.npu.ops.quantization import DequantizeLinearOp
 from ..casts.placement import Choice
 from ..casts.type_rules import TypeRules
 from ..casts.values import dtype_of
@@ -56,6 +58,10 @@ class Policy:
             reason = self._hazard(op, choice)
         if reason is None and op.name in self.op_types.narrow:
             return choice._replace(dtype=self.narrow), Reason("requested", "by op type")
+        if reason is None and _stands_for_integer_op(op, choice):
+            reason = Reason(
+                "quantized", "reads dequantized values, so a runtime can compute it on the integers"
+            )
         if reason is None and (op in self.delicate or op.precision == "sensitive"):
             reason = Reason("sensitive", self.delicate.get(op, "is of a kind that needs range or precision"))
         if reason is not None:
@@ -79,9 +85,9 @@ class Policy:
         return self._rules.choice(op, operands, self.narrow)
 
     def _hazard(self, op: NpuOp, choice: Choice) -> Reason | None:
-        values = [("its result", op.results[index]) for index in choice.results]
-        values += (("an operand", op.operands[index]) for index in choice.operands)
-        for what, value in values:
+        results = (("its result", op.results[index]) for index in choice.results)
+        operands = (("an operand", op.operands[index]) for index in choice.operands)
+        for what, value in (*results, *operands):
             if reason := self.hazards.of(value):
                 return reason._replace(detail=f"{what} {reason.detail}")
         return None
@@ -98,3 +104,9 @@ class Policy:
                         f"{rounded} in {self.narrow}; leave the node in f32",
                         op,
                     )
+
+
+def _stands_for_integer_op(op: NpuOp, choice: Choice) -> bool:
+    """A cast between the op and its `dequantize_linear` would hide that."""
+    dequantized = [isinstance(producer(op.operands[index]), DequantizeLinearOp) for index in choice.operands]
+    return any(dequantized) and (op.precision == "matrix" or all(dequantized))

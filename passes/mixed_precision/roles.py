@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 
 from xdsl.ir import Operation, SSAValue
 
-from ...dialects.npu.dtypes import F32, DType
+from ...dialects.npu.dtypes import BF16, F32, DType
 from ...dialects.npu.graphs import producer
 from ...dialects.npu.op import NpuOp
 from ...dialects.npu.ops.constant import constant_data
@@ -24,6 +24,9 @@ _DISCRETE = _named("floor ceil round mod equal range")
 _WITH_PARAMETERS = _named("resize one_hot")
 _ACCUMULATING = _named("cum_sum reduce_sum resize")
 _STEEP_AT_ZERO = _named("log sqrt reciprocal")
+_SUMS = _named("add sub")
+_SOFTMAXES = _named("softmax log_softmax")
+_SATURATING = _named("erf tanh")
 _GUARDING = CASTS | _named("add max clip abs sqrt where")
 _LARGE_ANGLE = 16
 """From here on, fp16 is off by up to a hundredth of a radian."""
@@ -52,6 +55,7 @@ def _behind(start: Iterable[SSAValue], passes: Callable[[Operation], bool]) -> s
 class Roles:
     def __init__(self, ops: Sequence[Operation], narrow: DType) -> None:
         self._ops = ops
+        self._narrow = narrow
         self.counts: set[SSAValue] = set()
         """Integers of any size held as floats, such as positions, and their multiples."""
         for op in ops:
@@ -92,7 +96,21 @@ class Roles:
                 found.setdefault(op, "computes an angle")
         exact = _behind(self._exact_operands(), self._keeps_errors)
         mark(exact, "computes a size, an index or something else that is rounded or compared exactly")
+        scores = _behind((op.operands[0] for op in self._ops if op.name in _SOFTMAXES), _moves)
+        sums = (value for value in scores if (op := producer(value)) and op.name in _SUMS)
+        mark(sums, "adds a mask or a bias to the scores of a softmax")
+        # Near 1, bf16 has steps of 1/256, which leave nothing of the tail of a GELU.
+        mark(
+            self._cancelling() if self._narrow is BF16 else (), "is part of a sum that cancels, as 1 + erf(x)"
+        )
         return found
+
+    def _cancelling(self) -> Iterator[SSAValue]:
+        for op in self._ops:
+            if op.name in _SUMS and any(map(constant_data, op.operands)):
+                for value in op.operands:
+                    if (source := producer(value)) is not None and source.name in _SATURATING:
+                        yield from (value, op.results[0])
 
     def _keeps_errors(self, op: Operation) -> bool:
         if _is_matrix(op):

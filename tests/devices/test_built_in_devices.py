@@ -1,7 +1,6 @@
 """The three device files against the published tables."""
 
 import pytest
-
 from xdsl_npu.devices import device_names, load_device
 from xdsl_npu.dialects.npu import NPU
 

@@ -5,7 +5,6 @@ import re
 
 import pytest
 from support.float_graphs import after, casts, parse
-
 from xdsl_npu.devices import load_device
 from xdsl_npu.dialects.npu.errors import FileError, NpuError
 from xdsl_npu.passes.auto_cast import AutoCastPass
@@ -98,7 +97,7 @@ def test_spellings_mean_the_same(path, spell):
 
 
 def test_files_that_are_no_device(path):
-    with pytest.raises(FileError, match="can't read the device file .* No such file"):
+    with pytest.raises(FileError, match=r"can't read the device file .* No such file"):
         load_device(str(path))
     with pytest.raises(FileError, match=":1:1: this is not UTF-8"):
         load(path, GOOD.encode("utf-16"))
