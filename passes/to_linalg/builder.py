@@ -257,15 +257,11 @@ class Builder:
         expand = tensor.ExpandShapeOp(source.value, self._dynamic(new), groups, result.get_shape(), result)
         return self._tensor(expand, dtype, new)
 
-    def extract(
-        self, source: Tensor, starts: Sequence[Dim], shape: Sequence[Dim], steps: Sequence[Dim] = ()
-    ) -> Tensor:
+    def extract(self, source: Tensor, starts: Sequence[Dim], shape: Sequence[Dim]) -> Tensor:
         if 0 in shape:
             return self.empty(source.dtype, shape)
-        box = map(self._mixed, (starts, shape, steps or [1] * len(shape)))
-        op = tensor.ExtractSliceOp(
-            source.value, next(box), next(box), next(box), plain_type(source.dtype, shape)
-        )
+        box = self._mixed(starts), self._mixed(shape), [1] * len(shape)
+        op = tensor.ExtractSliceOp(source.value, *box, plain_type(source.dtype, shape))
         return self._tensor(op, source.dtype, shape)
 
     def insert(self, part: Tensor, whole: Tensor, starts: Sequence[Dim]) -> Tensor:

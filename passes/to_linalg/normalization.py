@@ -19,16 +19,29 @@ def _exp_below(item: Scalar, peak: Scalar) -> Scalar:
     return (item - peak).apply(math.ExpOp)
 
 
-def _softmax(b: Builder, op: ops.SoftmaxOp | ops.LogSoftmaxOp, x: Tensor) -> Tensor:
+def _softmax(b: Builder, op: ops.SoftmaxOp, x: Tensor) -> Tensor:
+    axes = [normalize_axis(op.axis, x.rank)]
+    peaks = largest(b, x, axes)
+    operands = [x, peaks, total(b, [x, peaks], axes, _exp_below)]
+    return b.map(b.dtype, b.shape, operands, lambda item, peak, whole: _exp_below(item, peak) / whole)
+
+
+def _log_softmax(b: Builder, op: ops.LogSoftmaxOp, x: Tensor) -> Tensor:
+    """The peaks' terms, each 1, are summed apart, so that they don't absorb the small ones."""
     axes = [normalize_axis(op.axis, x.rank)]
     peaks = largest(b, x, axes)
 
-    def body(item: Scalar, peak: Scalar, whole: Scalar) -> Scalar:
-        if isinstance(op, ops.LogSoftmaxOp):
-            return item - peak - whole.apply(math.LogOp)
-        return _exp_below(item, peak) / whole
+    def is_peak(item: Scalar, peak: Scalar) -> Scalar:
+        return (item - peak).equals(0)
 
-    return b.map(b.dtype, b.shape, [x, peaks, total(b, [x, peaks], axes, _exp_below)], body)
+    def small_term(item: Scalar, peak: Scalar) -> Scalar:
+        return (~is_peak(item, peak)).choose(_exp_below(item, peak), 0)
+
+    def body(item: Scalar, peak: Scalar, ones: Scalar, rest: Scalar) -> Scalar:
+        return item - peak - (ones - 1 + rest).apply(math.Log1pOp)
+
+    sums = (total(b, [x, peaks], axes, term) for term in (is_peak, small_term))
+    return b.map(b.dtype, b.shape, [x, peaks, *sums], body)
 
 
 def _stash(x: Tensor, stash_type: int) -> DType:
@@ -129,7 +142,7 @@ LOWERINGS: Lowerings = {
     ops.InstanceNormalizationOp: _instance_normalization,
     ops.LRNOp: _lrn,
     ops.LayerNormalizationOp: _layer_normalization,
-    ops.LogSoftmaxOp: _softmax,
+    ops.LogSoftmaxOp: _log_softmax,
     ops.LpNormalizationOp: _lp_normalization,
     ops.RMSNormalizationOp: _rms_normalization,
     ops.SoftmaxOp: _softmax,

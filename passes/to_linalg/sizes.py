@@ -93,7 +93,11 @@ class SizeValues:
                     self._offer(fact.value.item(place), partial(self._read_element, value, place))
 
     def _offer(self, dim: Dim, read: Callable[[], Scalar]) -> None:
-        if not isinstance(dim, Expr) or dim in self._known or dim.symbols.issubset(self._known):
+        if (
+            not isinstance(dim, Expr)
+            or dim in self._known
+            or all(part in self._known for part in dim.symbols)
+        ):
             return
         self._known[dim] = read
         # A type that says only `2 * n + 1` still tells `n`.
