@@ -120,8 +120,7 @@ class _Reader(TomlFile):
                 given = self._keys(path, ("op", "when")) if is_table else ()
                 name_path = (*path, "op") if is_table else path
                 name = full_name(self._get(name_path, str))
-                # The built-in files are checked against the dialect by a test.
-                if name.startswith("npu.") and name not in classes and self.path.parent != _FOLDER:
+                if name.startswith("npu.") and name not in classes:
                     hint = _hint(name[4:], [known[4:] for known in classes])
                     advice = hint or "; an op of another package goes by its full name, such as 'acme.gelu'"
                     raise self.error(name_path, f"there is no op {name!r}{advice}")

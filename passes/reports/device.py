@@ -11,7 +11,8 @@ from ...devices import Device
 from ...dialects.npu.graphs import graphs_in, ops_in
 from ...dialects.npu.locations import source_name
 from ...dialects.npu.op import NpuOp
-from ...dialects.npu.ops import CastOp, OpaqueOp
+from ...dialects.npu.ops import CastOp
+from ...dialects.npu.ops.opaque import CarriedOp
 from ...dialects.npu.text import count
 from ..casts.routes import is_native
 from ..casts.values import NOMINAL_SIZE, bytes_converted
@@ -39,7 +40,7 @@ def device_report(before: ModuleOp, after: ModuleOp, device: Device) -> Report:
     places: dict[str, Counter[str]] = {}
     for op in _ops(before):
         if isinstance(op, NpuOp) and op.results and not (op.is_constant or isinstance(op, CastOp)):
-            name = f"npu.opaque {op.op_type}" if isinstance(op, OpaqueOp) else op.name
+            name = f"{op.name} {op.op_type}" if isinstance(op, CarriedOp) else op.name
             places.setdefault(name, Counter())[_place(op, device)] += 1
     old, new, host = casts_in(before), casts_in(after), host_casts(after, device)
     if new:
@@ -69,6 +70,6 @@ def device_report(before: ModuleOp, after: ModuleOp, device: Device) -> Report:
 
 
 def _place(op: NpuOp, device: Device) -> str:
-    if isinstance(op, OpaqueOp):
+    if isinstance(op, CarriedOp):
         return "host"
     return "promoted" if any(needs_promotion(op, dtype, device) for dtype in PROMOTABLE) else "native"

@@ -5,7 +5,7 @@ import re
 
 import pytest
 from support.float_graphs import after, casts, parse
-from xdsl_npu.devices import load_device
+from xdsl_npu.devices import device_names, load_device
 from xdsl_npu.dialects.npu.errors import FileError, NpuError
 from xdsl_npu.passes.auto_cast import AutoCastPass
 
@@ -54,6 +54,19 @@ def test_it_drives_the_pass(path):
     }""")
     result = after(AutoCastPass(str(path)), module)
     assert [cast.input.name_hint for cast in casts(result)] == ["x", "a"]
+
+
+def test_an_installed_package_adds_a_device(path, monkeypatch):
+    load(path, GOOD)
+    (path.parent / "acme_chips.py").write_text(f"PATH = {str(path)!r}")
+    (package := path.parent / "acme-1.dist-info").mkdir()
+    (package / "METADATA").write_text("Name: acme")
+    (package / "entry_points.txt").write_text("[xdsl_npu.devices]\nmine = acme_chips:PATH\nbad = acme_chips:NO")
+    monkeypatch.syspath_prepend(path.parent)
+    assert "mine" in device_names()
+    assert load_device("mine") == load_device(path)
+    with pytest.raises(FileError, match="'acme_chips:NO' of device 'bad' must be the path of a TOML file"):
+        load_device("bad")
 
 
 SPELLINGS = {
