@@ -1,11 +1,13 @@
 """The Python API. docs/embedding.md is its manual, and `xdsl_npu.dialects.npu` holds the ops."""
 
 from ..devices import Device, device_names, load_device
+from ..dialects.npu.editing import Editor, Pattern, apply_patterns
 from ..dialects.npu.errors import NpuError
 from ..dialects.npu.graphs import entry_function
 from ..dialects.npu.verify import verify
 from ..interop.onnx import from_proto, to_proto
 from ..interpreter.xdsl_functions import NpuFunctions, from_shaped_array, to_shaped_array
+from ..passes.base import NpuPass
 from ..passes.reports.loads import LoadInfo
 from ..passes.reports.loads import ranked_loads as analyze_loads
 from ..passes.reports.shapes import LostSize, ShapeAnalysis, analyze_shapes
@@ -15,13 +17,17 @@ from .running import optimize, pipeline, run
 
 __all__ = [
     "Device",
+    "Editor",
     "LoadInfo",
     "LostSize",
     "NpuError",
     "NpuFunctions",
+    "NpuPass",
+    "Pattern",
     "ShapeAnalysis",
     "analyze_loads",
     "analyze_shapes",
+    "apply_patterns",
     "create_context",
     "device_names",
     "entry_function",

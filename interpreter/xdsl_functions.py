@@ -41,7 +41,7 @@ def from_shaped_array(tensor: ShapedArray[Any]) -> Array:
     if (dtype := dtype_of_element(cast(Any, tensor.element_type))) is None or dtype.kind == "stored":
         raise RunError(f"npu ops can't compute with {tensor.element_type} elements")
     elements = np.frombuffer(
-        tensor.data_ptr.raw.memoryview(), np.int8 if dtype is BOOL else dtype.numpy, tensor.size
+        tensor.data_ptr.raw.memoryview, np.int8 if dtype is BOOL else dtype.numpy, tensor.size
     )
     return elements.astype(dtype.numpy).reshape(tensor.shape)
 

@@ -2,8 +2,6 @@
 
 from collections.abc import Callable, Sequence
 
-import numpy as np
-
 from ..dialects.npu.data import ComputedData, TensorData
 from ..dialects.npu.dtypes import Array, DType
 
@@ -24,4 +22,4 @@ def derived(
     data.steps = 1 + sum(source.steps for source in sources if isinstance(source, _DeferredData))
     if data.nbytes > _EAGER_BYTES and data.steps <= _MAX_STEPS:
         return data
-    return TensorData.of(np.array(data.array(), order="C"))
+    return TensorData.of(data.array())

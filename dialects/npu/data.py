@@ -9,7 +9,7 @@ import stat
 import weakref
 import zlib
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO, Self
@@ -45,7 +45,11 @@ class TensorData(ABC):
         array = array.astype(dtype.numpy, copy=False)
         if array.nbytes <= INLINE_BYTES:
             return InlineData(dtype, array.shape, array.tobytes())
-        return ComputedData(dtype, array.shape, lambda: array)
+        if not any(array.strides):
+            return InlineData(dtype, array.shape, array.flat[:1].tobytes())
+        # The caller may write to its array later, and a view would keep a larger one alive.
+        own = np.array(array, order="C")
+        return ComputedData(dtype, array.shape, lambda: own)
 
     @abstractmethod
     def chunks(self) -> Iterator[bytes]:
@@ -209,7 +213,7 @@ class WeightsFile:
             raise FileError(f"can't open the weights file '{self.name}': {error.strerror}") from None
 
     @contextmanager
-    def opened(self) -> Iterator[int]:
+    def opened(self) -> Generator[int]:
         descriptor = self._open() if self._held is None else self._held
         try:
             if _identity(os.fstat(descriptor)) != self._identity:

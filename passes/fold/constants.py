@@ -90,7 +90,7 @@ class FoldConstants(Pattern):
         except KERNEL_ERRORS:
             # The op fails when it runs, which is the time to say so: it may be in a branch that never does.
             return None
-        return [TensorData.of(np.array(array, order="C")) for array in arrays]
+        return [TensorData.of(array) for array in arrays]
 
 
 def _nth(compute: Callable[[], list[Array]], index: int) -> Array:

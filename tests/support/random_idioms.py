@@ -14,7 +14,7 @@ def idiom(weight=1, least_rank=0, floats=False):
         def guarded(g, x):
             if x.rank < least_rank or (floats and x.dtype != np.float32):
                 x = g.pick(lambda v: v.rank >= least_rank and (not floats or v.dtype == np.float32))
-            return function(g, x) if x else None
+            return function(g, x) if x and all(array.size for array in x.arrays) else None
 
         IDIOMS.extend([guarded] * weight)
         return function
@@ -256,7 +256,9 @@ def linear(g, x):
     if g.chance():
         return g.add("Add", g.add("MatMul", x, g.array([width, 2])), _fixed(g, [*x.shape[:-1], 2]))
     rows = g.add("Gemm", g.add("Reshape", x, [-1, width]), g.array([width, 2]), g.array([2]))
-    return g.add("Reshape", rows, g.vector([g.size(size) for size in (*x.shape[:-1], 2)]))
+    result = g.add("Reshape", rows, g.vector([g.size(size) for size in (*x.shape[:-1], 2)]))
+    g.written_zeros[result] = None
+    return result
 
 
 @idiom(2, 3, True)

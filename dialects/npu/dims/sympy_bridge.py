@@ -16,6 +16,14 @@ def _sympy() -> Any:
     return import_module("sympy")
 
 
+@cache
+def _broadcast() -> Any:
+    def evaluate(cls: Any, a: Any, b: Any) -> Any:
+        return (b if a == 1 else a) if a.is_Integer else None
+
+    return type("broadcast", (_sympy().Function,), {"eval": classmethod(evaluate), "is_integer": True})
+
+
 def to_sympy(dim: Dim) -> Any:
     """The SymPy expression for `dim`, over non-negative integer symbols."""
     sympy = _sympy()
@@ -30,7 +38,7 @@ def to_sympy(dim: Dim) -> Any:
     if dim.kind == "floordiv":
         return sympy.floor(a / b)
     if dim.kind == "broadcast":
-        return sympy.Function("broadcast", integer=True)(a, b)
+        return _broadcast()(a, b)
     return {"mod": sympy.Mod, "min": sympy.Min, "max": sympy.Max}[dim.kind](a, b)
 
 
