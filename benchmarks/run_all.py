@@ -1,0 +1,29 @@
+"""Runs the benchmarks of docs/performance.md, and fails if one misses a target.
+
+python benchmarks/run_all.py CORPUS
+"""
+
+import subprocess
+import sys
+from pathlib import Path
+
+
+def main(corpus: str) -> int:
+    benchmarks = [
+        ["compile.py", corpus],
+        ["large_model.py"],
+        ["scaling.py"],
+        ["text.py"],
+        ["inference.py", corpus],
+    ]
+    missed: list[str] = []
+    for script, *arguments in benchmarks:
+        print(f"\n== {script}", flush=True)
+        if subprocess.run([sys.executable, Path(__file__).with_name(script), *arguments]).returncode:
+            missed.append(script)
+    print(f"\nMissed a target: {', '.join(missed)}" if missed else "\nEvery target is met.")
+    return int(bool(missed))
+
+
+if __name__ == "__main__":
+    sys.exit(main(*sys.argv[1:]))
