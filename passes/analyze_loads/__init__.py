@@ -43,7 +43,7 @@ class AnalyzeLoadsPass(NpuPass):
     """Says of each `npu.load` how contiguous it is, and which kind of copy it needs, in its `access`.
 
     - `device`: a chip's name or TOML file. Each load then also gets a `plan`: its tile, descriptor and
-      loops within that chip's limits. A plan holds for one element type, so run this pass last.
+      loops within that chip's limits. A pass that changes a load's type or sizes drops its plan.
     """
 
     name = "npu-analyze-loads"

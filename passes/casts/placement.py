@@ -16,6 +16,7 @@ from ...dialects.npu.graphs import ops_in, producer
 from ...dialects.npu.op import NpuOp, set_type_in_place
 from ...dialects.npu.ops.cast import CastOp
 from ...dialects.npu.ops.constant import ConstantOp
+from ...dialects.npu.ops.load import LoadOp
 from .min_cut import NARROW, WIDE, Net, narrow_nodes
 from .sweep import sweep
 from .values import dtype_of, elements_of, new_cast, retyped
@@ -165,6 +166,9 @@ class _Retype(Pattern):
                 continue
             self._old_types[result] = result.type
             set_type_in_place(result, retyped(result.type, dtype))
+            if isinstance(result.op, LoadOp):
+                # A copy plan counts bytes, so it holds for one element type only.
+                result.op.properties.pop("plan", None)
             edit.rewriter.notify_op_modified(result.op)
             if choice.rounds and (uses := list(result.uses)):
                 rounded = self._convert(result, self._placement.narrow, edit)

@@ -3,6 +3,7 @@ from random import Random
 
 import numpy as np
 import pytest
+from support.commands import npu_opt
 from support.loads import load_module, numbered, numpy_view, parse, random_layout, run
 from xdsl.context import Context
 from xdsl_npu.dialects.npu import Inference, LoadOp, RunError, dims, dtypes
@@ -73,6 +74,20 @@ def test_substitute_drops_only_a_stale_analysis():
     assert load.access and load.plan
     load.substitute({n: 3})
     assert load.layout.data.repeats == (3,) and set(load.properties) == {"layout"}
+
+
+def test_a_plan_does_not_outlive_its_element_type():
+    text = b"""func.func @main(%x: tensor<8x8xf32>) -> tensor<*xf32> {
+      %square = npu.mat_mul %x, %x : tensor<8x8xf32>
+      %turned = npu.transpose %square : tensor<8x8xf32>
+      %y = npu.mat_mul %turned, %square : tensor<*xf32>
+      func.return %y : tensor<*xf32>
+    }"""
+    planned = npu_opt("-p", "npu-form-loads,npu-analyze-loads{device=ascend950}", stdin=text).succeeded()
+    assert "element_bytes = 4" in planned
+    narrowed = parse(npu_opt("--precision", "bf16", stdin=planned.encode()).succeeded())
+    (load,) = (op for op in narrowed.walk() if isinstance(op, LoadOp))
+    assert str(load.result.type) == "tensor<8x8xbf16>" and load.access and load.plan is None
 
 
 def test_inference_follows_sizes_through_a_load():
