@@ -130,9 +130,8 @@ class NpuOptMain(xDSLOptMain):
             self._write(results)
             if self.args.report_json:
                 with writing(Path(self.args.report_json)) as (file, _):
-                    data = (
-                        self._report_data if self.args.split_input_file else next(iter(self._report_data), {})
-                    )
+                    first = self._report_data[0] if self._report_data else {}
+                    data = self._report_data if self.args.split_input_file else first
                     file.write(json.dumps(data, indent=2, ensure_ascii=False).encode() + b"\n")
         except DiagnosticException as error:
             say(self._describe(error))

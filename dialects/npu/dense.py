@@ -121,7 +121,7 @@ def _read_floats(parser: AttrParser, elements: Sequence[_Element], dtype: DType)
         values.append(-float(text) if negative else float(text))
     array = round_to(np.array(values), dtype)
     for index in np.flatnonzero(~np.isfinite(widen(array))):
-        parser.raise_error(f"this number is too large for {dtype}", elements[index].span)
+        parser.raise_error(f"this number is too large for {dtype}", elements[int(index)].span)
     array.view(f"u{dtype.bits // 8}")[list(bits)] = list(bits.values())
     return array
 

@@ -2,7 +2,7 @@
 
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Block, Operation, SSAValue
-from xdsl.traits import IsolatedFromAbove, IsTerminator, NoTerminator
+from xdsl.traits import IsolatedFromAbove, IsTerminator, NoTerminator, SymbolTable
 from xdsl.utils.exceptions import VerifyException
 
 from .errors import LimitError, NpuError, OpError
@@ -10,6 +10,7 @@ from .graphs import blocks_of, input_defaults, input_names
 from .inference import Inference
 from .limits import MAX_NESTING
 from .op import NpuOp
+from .text import text_of
 from .types import shape_text, spec_of
 
 
@@ -55,6 +56,8 @@ def _values_of(block: Block) -> list[SSAValue]:
 def _verify_block(
     parent: Operation, block: Block, local: Inference, visible: set[SSAValue], depth: int
 ) -> None:
+    if parent.has_trait(SymbolTable, value_if_unregistered=False):
+        _verify_function_names(block)
     visible.update(block.args)
     for argument in block.args:
         spec_of(argument.type)
@@ -69,13 +72,25 @@ def _verify_block(
         raise OpError("a block of it doesn't end in a terminator, such as func.return or npu.yield", parent)
 
 
+def _verify_function_names(block: Block) -> None:
+    """xDSL would blame the whole module."""
+    first: dict[str, Operation] = {}
+    for op in block.ops:
+        if (name := text_of(op.properties.get("sym_name"))) and first.setdefault(name, op) is not op:
+            raise OpError(f"'{name}' is already defined; rename one of the two", op)
+
+
 def _verify_foreign(op: Operation) -> None:
     for result in op.results:
         spec_of(result.type)
-    # `verify` would print the whole module into its exception; `verify_` holds the op's own checks.
-    op.verify_()
-    if op.successors:
-        op.verify(verify_nested_ops=False)
+    try:
+        # `verify` would print the whole module into its exception; `verify_` holds the op's own checks.
+        op.verify_()
+        if op.successors:
+            op.verify(verify_nested_ops=False)
+    except (LookupError, AssertionError, AttributeError, TypeError, ValueError) as error:
+        # An op's checks may take for granted that the op around it, which comes later, is well formed.
+        raise OpError(f"it, or the op around it, is malformed: {error!r}") from None
     if isinstance(op, FuncOp) and next(blocks_of(op), None):
         _verify_defaults(op)
 

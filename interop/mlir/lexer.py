@@ -23,8 +23,8 @@ _STRING = re.compile(r'"(?:[^"\\\n\v\f]++|\\(?:["nt\\]|[0-9A-Fa-f]{2}))*+(")?')
 
 def _frozen(kind: type[Any], /, **fields: object) -> Any:
     """A frozen dataclass sets each field through a call, which doubles the cost of a token."""
-    made = object.__new__(kind)
-    vars(made).update(fields)
+    made: Any = object.__new__(kind)
+    made.__dict__.update(fields)
     return made
 
 

@@ -15,6 +15,7 @@ from xdsl.utils.mlir_lexer import MLIRTokenKind
 from ...dialects.npu.errors import NpuError, SourceError
 from ...dialects.npu.limits import MAX_NESTING
 from ...dialects.npu.locations import Origin, line_location
+from ...dialects.npu.scanning import current_token
 from ..files import decode_text, reading
 from .lexer import Lexer
 from .upstream import UpstreamParser
@@ -61,7 +62,7 @@ class _LocatingParser(UpstreamParser):
         if self._current_token.kind is MLIRTokenKind.EOF:
             self.raise_error("there is no op to read")
         module = self.parse_module(implicit_module)
-        if self._current_token.kind is not MLIRTokenKind.EOF:
+        if current_token(self).kind is not MLIRTokenKind.EOF:
             self.raise_error("expected the end of the input")
         return module
 

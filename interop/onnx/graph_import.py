@@ -16,6 +16,7 @@ from ...dialects.npu.constants import TensorAttr
 from ...dialects.npu.data import TensorData
 from ...dialects.npu.dtypes import ANY, BOOL, BY_CODE, FLOAT8, I64, Array
 from ...dialects.npu.errors import LimitError, NpuError, OpError
+from ...dialects.npu.fields import IntsProperty
 from ...dialects.npu.inference import Inference
 from ...dialects.npu.limits import MAX_ONNX_NESTING
 from ...dialects.npu.locations import Origin
@@ -176,7 +177,7 @@ class GraphImporter:
             value = self._tensors.read_sparse(value.sparse_tensor) or value
         elif kind in ("value_float", "value_floats") and isinstance(value, float | Floats):
             value = TensorData.of(np.array(value, np.float32))
-        elif kind in ("value_int", "value_ints") and isinstance(value, int | tuple):
+        elif kind in ("value_int", "value_ints") and (isinstance(value, int) or IntsProperty().admits(value)):
             value = TensorData.of(np.array(node.attributes[kind], np.int64))
         if isinstance(value, TensorData):
             return self._add(ops.ConstantOp.of(value), node)
@@ -221,6 +222,9 @@ class GraphImporter:
         types = op_class.placeholders(len(node.outputs))
         regions: list[Region] = []
         if attributes:
+            for name in _DTYPE_ATTRIBUTES:
+                if not isinstance(attributes.get(name, 0), int):
+                    raise OpError(f"'{name}' must be an integer that names an element type")
             if any(
                 attributes.get(name) and BY_CODE.get(attributes[name]) not in ANY
                 for name in _DTYPE_ATTRIBUTES

@@ -58,9 +58,7 @@ class TensorReader:
             file, place = self._model_file, entries[IN_MODEL_FILE].split(" ")
         else:
             return None
-        if not all(
-            isinstance(text, str) and text.isascii() and text.isdigit() and len(text) < 20 for text in place
-        ):
+        if not all(text.isascii() and text.isdigit() and len(text) < 20 for text in place):
             raise FileError(f"its offset and length must be whole numbers, not {place}")
         for length in place[1:]:
             _require_length(dtype, shape, int(length))

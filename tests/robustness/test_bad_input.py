@@ -15,6 +15,7 @@ ADD = """func.func @main(%a: tensor<2xf32>, %b: tensor<3xf32>) {
   %c = npu.add %a, %b : tensor<*xf32>
   func.return
 }"""
+ONNX_TEXT = '<opset_import: ["" : 18]>\ng (float x) => (float y) {{ y = {} }}'
 IF = ("func.func @f(%p: tensor<i1>) {\n", " func.return }")
 
 
@@ -32,6 +33,14 @@ def refused(*arguments):
         ("a.mlir", ADD, ["a.mlir:2:3: error: npu.add:", "[2]", "[3]", "\n  ^"]),
         ("a.mlir", ADD.replace("%a, %b", "%a %b"), ["a.mlir:2:19: error:", "^"]),
         ("a.mlir", ADD.replace("npu.add", "npu.ad"), ["a.mlir:2:", "npu.ad"]),
+        ("a.mlir", "func.func private @f()\n" * 2, ["a.mlir:2:1: error:", "'f' is already defined"]),
+        ("a.onnxtxt", ONNX_TEXT.format("Cast<to = float {1}>(x)"), ["Cast", "'to' must be an integer"]),
+        ("a.onnxtxt", ONNX_TEXT.format(f"Flatten<axis = {'9' * 5000}>(x)"), ["a.onnxtxt:2:", "out of range"]),
+        (
+            "a.mlir",
+            '"func.func"() <{sym_name = "f"}> ({\nfunc.return }) : () -> ()',
+            ["a.mlir:2:", "function_type"],
+        ),
         ("a.mlir", ADD[:80], ["a.mlir:2:"]),
         ("a.mlir", "", ["a.mlir:1:1: error: there is no op"]),
         ("a.mlir", b"// caf\xe9\n", ["a.mlir:1:7: error: byte 0xE9 is not UTF-8"]),
@@ -85,6 +94,12 @@ def test_unknown_passes_options_and_devices(arguments, words):
 @pytest.mark.parametrize("arguments", [["--fast"], ["-O7"], ["--dim", "n"], ["--no-excess-precision"]])
 def test_bad_usage(arguments):
     refused("m.onnx", *arguments).assert_refused("usage: npu-opt", status=2)
+
+
+@pytest.mark.parametrize("items", ['["a"]', "[1.5]"])
+def test_a_constant_of_the_wrong_kind_is_not_converted(items):
+    Path("a.onnxtxt").write_text(ONNX_TEXT.format(f"Constant<value_ints = {items}>()"))
+    assert "npu.opaque" in npu_opt("a.onnxtxt").succeeded()
 
 
 def test_a_cycle_names_a_node_without_steering_the_terminal():

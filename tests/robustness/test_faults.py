@@ -21,7 +21,7 @@ def contents(folder="."):
 
 def assert_holds(path, seed):
     npu_opt(path, "-t", "onnxtxt", "-o", "../held.onnxtxt").succeeded()
-    onnx.save(onnx.load("../held.onnxtxt"), "../held.onnx")
+    onnx.save(onnx.parser.parse_model(Path("../held.onnxtxt").read_text()), "../held.onnx")
     assert_is_product("../held.onnx", seed)
 
 

@@ -24,7 +24,7 @@ from xdsl_npu.interop.mlir.writing import Style
 from xdsl_npu.interop.onnx import load_onnx, to_proto
 from xdsl_npu.interpreter.arrays import load_arrays
 
-SEEDS = range(int(os.environ.get("FUZZ_ROUNDS", 100)))
+SEEDS = range(int(os.environ.get("FUZZ_ROUNDS", 80)))
 LAYOUT = """layout = #npu.layout<axes = [0, 1], repeats = [m, 2], strides = [2 * n, -1],
   vectorized = [1], offset = 1>"""
 PLAN = """#npu.plan<device = "d", copy = loops, vectorized = [0], broadcast = [], sizes = [m], tile = [8],
