@@ -1,10 +1,11 @@
 """The patterns that xDSL's stock `canonicalize` and `shape-inference` apply to our ops."""
 
-from .editing import Editor, Pattern
+from .editing import Editor
 from .errors import OpError
 from .op import NpuOp
 from .patterns import identities, known, packing, reshaping, slicing
 from .refinement import RefineResultTypes
+from .rewriting import Pattern
 
 EXACT_PATTERNS: tuple[Pattern, ...] = (
     identities.DropIdentity(),

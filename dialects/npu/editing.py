@@ -1,27 +1,26 @@
-"""Rewrite patterns that keep locations, control edges and signatures right."""
+"""Edits that keep locations, control edges and signatures right."""
 
 from __future__ import annotations
 
-from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
-from typing import Any, ClassVar, TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 from xdsl.ir import Attribute, Operation, OpResult, Region, SSAValue
-from xdsl.pattern_rewriter import PatternRewriter, RewritePattern
+from xdsl.pattern_rewriter import PatternRewriter
 from xdsl.rewriter import InsertPoint
 
 from .data import TensorData
 from .dtypes import I64, Array, DType, round_to
 from .facts import Fact
-from .graphs import captured_values, ops_in, opset_of, producer
+from .graphs import captured_values, opset_of, producer
 from .inference import Inference
 from .locations import Origin
-from .op import NpuOp, is_unreachable, set_type_in_place
+from .op import NpuOp, set_type_in_place
 from .ops.cast import CastOp
 from .ops.constant import ConstantOp
 from .ops.identity import IdentityOp
-from .retyping import repair_uses, set_type
+from .retyping import repair_uses, set_operand, set_type
 from .types import TokenType, spec_of, tensor_type
 
 _Op = TypeVar("_Op", bound=NpuOp)
@@ -124,7 +123,7 @@ class Editor:
             self._pass_on_identity(old, new, source)
         uses = [use for use in old.uses if use.operation not in self.added]
         for use in uses:
-            use.operation.operands[use.index] = new
+            set_operand(use, new, self.rewriter)
             self.rewriter.notify_op_modified(use.operation)
         if old.type is not new.type and old.type != new.type:
             repair_uses(uses, new, old.type, self.rewriter)
@@ -229,61 +228,3 @@ def is_dead(op: Operation) -> bool:
         if result.first_use is not None:
             return False
     return isinstance(op, NpuOp) and bool(op.results) and op.is_pure
-
-
-class Pattern(RewritePattern, ABC):
-    """An xDSL rewrite pattern for the op classes in `roots`, written against an `Editor`."""
-
-    roots: ClassVar[tuple[type[Operation], ...]] = (NpuOp,)
-
-    @abstractmethod
-    def rewrite(self, op: Any, edit: Editor, /) -> object:
-        """Rewrite `op` or leave it. The return value is ignored."""
-
-    def start_sweep(self) -> None:
-        """A pattern that remembers the ops it has seen forgets them here."""
-
-    def match_and_rewrite(self, op: Operation, rewriter: PatternRewriter, /) -> None:
-        if isinstance(op, self.roots) and not is_unreachable(op):
-            self.rewrite(op, Editor(op, Inference(), rewriter))
-
-
-def apply_patterns(
-    graph: Operation,
-    patterns: Sequence[Pattern],
-    facts: Inference,
-    *,
-    once: bool = False,
-    backwards: bool = False,
-) -> bool:
-    """Sweep a graph forwards, offering each op to the patterns for its class, until nothing changes.
-
-    Returns whether anything changed. With `once` there is one sweep, and new ops aren't offered.
-    """
-    by_class: dict[type[Operation], list[Pattern]] = {}
-    changed, again = False, True
-    while again and (pending := ops_in(graph)[:: 1 if backwards else -1]):
-        for pattern in patterns:
-            pattern.start_sweep()
-        edit = Editor(pending[-1], facts)
-        rewriter, again = edit.rewriter, False
-        while pending:
-            op = pending.pop()
-            if (offered := by_class.get(type(op))) is None:
-                offered = by_class[type(op)] = [
-                    pattern for pattern in patterns if isinstance(op, pattern.roots)
-                ]
-            if not offered or op.parent is None:
-                continue
-            if op.parent.parent is not graph.regions[0] and (not graph.is_ancestor(op) or is_unreachable(op)):
-                continue
-            edit.move_to(op)
-            for pattern in offered:
-                rewriter.has_done_action = False
-                pattern.rewrite(op, edit)
-                if rewriter.has_done_action:
-                    changed, again = True, not once
-                    if not once:
-                        pending += (op, *reversed(edit.added))
-                    break
-    return changed

@@ -9,7 +9,7 @@ from typing import Any, TypeAlias, cast, final
 import numpy as np
 from xdsl.ir import Attribute
 
-from .dims import Dim, Expr, product
+from .dims import Dim, Expr, ExpressionTooLarge, product
 from .dtypes import Array, DType
 from .errors import OpError
 from .types import shape_text, tensor_type
@@ -71,7 +71,11 @@ class Fact:
 
     @property
     def size(self) -> Dim | None:
-        return None if self.shape is None else product(self.shape)
+        """The number of elements. None when the rank is unknown, or the expression is past the limit."""
+        try:
+            return None if self.shape is None else product(self.shape)
+        except ExpressionTooLarge:
+            return None
 
     @property
     def static_shape(self) -> tuple[int, ...] | None:

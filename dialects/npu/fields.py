@@ -24,7 +24,7 @@ class _HasFields(Protocol):
     properties: dict[str, Attribute]
 
     @property
-    def inputs(self) -> Sequence[SSAValue | None]: ...
+    def inputs(self) -> tuple[SSAValue | None, ...]: ...
 
 
 class InputField(ABC, Generic[_T]):
@@ -49,7 +49,7 @@ class InputField(ABC, Generic[_T]):
     @overload
     def __get__(self, op: _HasFields, owner: type) -> _T: ...
     def __get__(self, op: _HasFields | None, owner: type) -> Self | _T:
-        return self if op is None else self.read(tuple(op.inputs))
+        return self if op is None else self.read(op.inputs)
 
     @abstractmethod
     def read(self, inputs: tuple[SSAValue | None, ...]) -> _T: ...
@@ -119,8 +119,13 @@ class Property(ABC, Generic[_T]):
         return isinstance(value, self.kind)
 
     def read(self, attribute: Attribute) -> _T:
-        if (value := self.decode(attribute)) is None:
-            raise OpError(f"'{self.name}' must be {self.description}, not {attribute}")
+        # Decoding costs more than most of what is done with the value, so it is kept on the attribute.
+        memo = attribute.__dict__
+        if (value := memo.get(self.description)) is None:
+            if (value := self.decode(attribute)) is None:
+                raise OpError(f"'{self.name}' must be {self.description}, not {attribute}")
+            if value is not attribute:
+                memo[self.description] = value
         if self.choices and value not in self.choices:
             choices = ", ".join(map(self.text, self.choices))
             raise OpError(f"'{self.name}' must be one of {choices}, not {self.text(value)}")

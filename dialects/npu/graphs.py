@@ -23,6 +23,10 @@ DEFAULT = "npu.default"
 """On a function's argument: the constant that it has when it isn't given."""
 OPSET = "npu.opset"
 """On a module: the ONNX opset that it is exported at."""
+CONSTANT_NODE = "onnx.constant_node"
+"""On a constant that was a Constant node rather than an initializer."""
+INNER_NAMES = "onnx.inner_names"
+"""On an op that stands for several ONNX nodes: the node and value name of each that it absorbed."""
 
 
 @cache

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from abc import ABC, abstractmethod
+from abc import ABCMeta, abstractmethod
 from collections.abc import Hashable, Iterator, Sequence
 from itertools import count
 from typing import Any, ClassVar
@@ -26,7 +26,13 @@ UNINFERRED = OpaqueType("not inferred yet")
 _MAX_UNKNOWN_ITEMS = 16
 
 
-class ShapeInferenceInterface(Operation, ABC):
+class _NominalMeta(ABCMeta):
+    """Patterns test the classes of ops all the time, and ABCMeta's own test is several times slower."""
+
+    __instancecheck__ = type.__instancecheck__
+
+
+class ShapeInferenceInterface(Operation, metaclass=_NominalMeta):
     """An op whose result types follow from its operands. `NpuOp` is the implementation to derive from."""
 
     is_constant: ClassVar[bool] = False
@@ -104,7 +110,7 @@ class Inference(Sizes):
     def __getitem__(self, value: SSAValue) -> Fact:
         if (fact := self._facts.get(value)) is None:
             fact = self._facts[value] = self._local_fact(value)
-        return self.current(fact) if self._bound_symbols else fact
+        return (self._current.get(fact) or self.current(fact)) if self._bound_symbols else fact
 
     def __setitem__(self, value: SSAValue, fact: Fact) -> None:
         self._facts[value] = self._intern(fact)

@@ -7,11 +7,12 @@ from xdsl.dialects.func import CallOp, ReturnOp
 from xdsl.ir import Operation
 
 from .dims import Expr, symbols_of
-from .editing import Editor, Pattern, apply_patterns
+from .editing import Editor
 from .graphs import blocks_of
 from .inference import Inference
 from .op import UNREACHABLE, NpuOp, set_type_in_place
 from .retyping import set_type, tensor_cast
+from .rewriting import Pattern, apply_patterns
 from .types import has_foreign_encoding, spec_of, tensor_type
 
 _MAX_ROUNDS = 4

@@ -2,15 +2,49 @@
 
 from collections.abc import Sequence
 from importlib import import_module
+from typing import Any
 
 from xdsl.dialects.builtin import FunctionType
 from xdsl.dialects.func import CallOp, FuncOp, ReturnOp
-from xdsl.ir import Attribute, Block, Operation, SSAValue, Use
+from xdsl.ir import Attribute, Block, Operation, SSAValue, SSAValues, Use
 from xdsl.pattern_rewriter import PatternRewriter
 from xdsl.rewriter import InsertPoint
 
 from .op import NpuOp, set_type_in_place
 from .types import has_foreign_encoding
+
+_MANY_OPERANDS = 32
+
+
+class BatchRewriter(PatternRewriter):
+    """Puts off until `finish` the work that would otherwise be redone for each operand of a wide op."""
+
+    def __init__(self, anchor: Operation) -> None:
+        super().__init__(anchor)
+        self.returns: dict[ReturnOp, None] = {}
+        """Those whose function's signature may be stale."""
+        self.wide_ops: list[Operation] = []
+
+    def finish(self) -> None:
+        for op in self.wide_ops:
+            op._operands = SSAValues(op._operands)  # pyright: ignore[reportPrivateUsage]
+        for terminator in self.returns:
+            _follow_return(terminator, self)
+        self.wide_ops, self.returns = [], {}
+
+
+def set_operand(use: Use, value: SSAValue, rewriter: PatternRewriter) -> None:
+    user: Any = use.operation
+    if type(rewriter) is not BatchRewriter or len(user._operands) < _MANY_OPERANDS:
+        user.operands[use.index] = value
+        return
+    # xDSL copies all the operands to change one. A list reads the same, and stands in until `finish`.
+    if type(user._operands) is not list:
+        user._operands = list(user._operands)
+        rewriter.wide_ops.append(user)
+    user._operands[use.index].remove_use(use)
+    value.add_use(use)
+    user._operands[use.index] = value
 
 
 def tensor_cast(value: SSAValue, to: Attribute, rewriter: PatternRewriter) -> SSAValue:
@@ -27,7 +61,7 @@ def tensor_cast(value: SSAValue, to: Attribute, rewriter: PatternRewriter) -> SS
 
 
 def takes_any_type(user: Operation) -> bool:
-    if isinstance(user, ReturnOp):
+    if type(user) is ReturnOp:
         function = user.parent_op()
         return isinstance(function, FuncOp) and len(function.body.blocks) == 1
     return isinstance(user, NpuOp) or user.name == "tensor.cast"
@@ -51,27 +85,28 @@ def repair_uses(uses: Sequence[Use], value: SSAValue, old_type: Attribute, rewri
         user = use.operation
         if not takes_any_type(user) or has_foreign_encoding(old_type):
             border = border or tensor_cast(value, old_type, rewriter)
-            user.operands[use.index] = border
-        elif isinstance(user, ReturnOp):
-            _follow_return(user, use.index, rewriter)
+            set_operand(use, border, rewriter)
+        elif type(user) is ReturnOp and isinstance(rewriter, BatchRewriter):
+            rewriter.returns[user] = None
+        elif type(user) is ReturnOp:
+            _follow_return(user, rewriter)
         rewriter.handle_operation_modification(user)
 
 
-def _follow_return(terminator: ReturnOp, index: int, rewriter: PatternRewriter) -> None:
+def _follow_return(terminator: ReturnOp, rewriter: PatternRewriter) -> None:
     function = terminator.parent_op()
     assert isinstance(function, FuncOp)
-    outputs = list(function.function_type.outputs)
-    outputs[index] = new_type = terminator.operands[index].type
+    outputs = [value.type for value in terminator.operands]
     function.function_type = FunctionType.from_lists(function.function_type.inputs.data, outputs)
     for call in calls_to(function):
-        # The new type is spelled with the callee's symbols, so it must not reach the caller's signature.
-        result, old_type = call.results[index], call.results[index].type
-        uses = [use for use in result.uses if use.operation.name != "tensor.cast"]
-        set_type_in_place(result, new_type)
-        if uses and old_type != new_type:
-            border = tensor_cast(result, old_type, rewriter)
-            for use in uses:
-                use.operation.operands[use.index] = border
+        for result, new_type in zip(call.results, outputs):
+            # The new type is spelled with the callee's symbols, so it must not reach the caller's signature.
+            old_type, uses = result.type, [use for use in result.uses if use.operation.name != "tensor.cast"]
+            set_type_in_place(result, new_type)
+            if uses and old_type != new_type:
+                border = tensor_cast(result, old_type, rewriter)
+                for use in uses:
+                    set_operand(use, border, rewriter)
 
 
 def calls_to(function: FuncOp) -> list[CallOp]:

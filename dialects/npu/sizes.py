@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Generator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import reduce
 from itertools import count
 from typing import Any, NamedTuple
@@ -132,19 +132,18 @@ class Sizes:
 
     def at_least(self, a: Dim, b: Dim) -> bool:
         """Whether `a >= b` is proved."""
-        gap = a - b
-        if isinstance(gap, int):
-            return gap >= 0
+        if not isinstance(gap := _difference(a, b), Expr):
+            return gap is not None and gap >= 0
         varying, constant = split_constant(gap)
         return (varying in self._least and self._least[varying] + constant >= 0) or is_nonnegative(gap)
 
     def differ(self, a: Dim, b: Dim) -> bool:
         """Whether `a != b` is proved."""
-        if a == b:
+        if a == b or (gap := _difference(a, b)) is None:
             return False
-        if self.at_least(a, b + 1) or self.at_least(b, a + 1):
+        if self.at_least(gap, 1) or self.at_least(-1, gap):
             return True
-        varying, constant = split_constant(a - b)
+        varying, constant = split_constant(gap)
         factors = {abs(factor) for _, factor in terms_of(varying)}
         return any(constant % factor and all(other % factor == 0 for other in factors) for factor in factors)
 
@@ -182,8 +181,9 @@ class Sizes:
             return a
         if self.differ(a, b):
             return None
-        if self.learns:
-            self._learn(a - b)
+        if self.learns and (gap := _difference(a, b)) is not None:
+            with suppress(dims.ExpressionTooLarge):
+                self._learn(gap)
         return min(self.resolve(a), self.resolve(b), key=self._vagueness)
 
     def equal(self, a: Dim, b: Dim, what: str) -> Dim:
@@ -292,6 +292,14 @@ class Sizes:
 
     def is_in_scope(self, dim: Dim) -> bool:
         return all(part in self._ages for part in symbols_of(dim))
+
+
+def _difference(a: Dim, b: Dim) -> Dim | None:
+    """None when it is past the limit on expressions."""
+    try:
+        return a - b
+    except dims.ExpressionTooLarge:
+        return None
 
 
 def reads_data(dim: Dim) -> bool:

@@ -16,6 +16,7 @@ from ...dialects.npu.data import INLINE_BYTES, TensorData
 from ...dialects.npu.dtypes import BOOL, BY_CODE, F32, I64, Array, DType
 from ...dialects.npu.errors import LimitError, NpuError
 from ...dialects.npu.fields import FloatsProperty
+from ...dialects.npu.graphs import CONSTANT_NODE
 from ...dialects.npu.limits import MAX_ONNX_NESTING
 from ...dialects.npu.locations import Origin
 from ...dialects.npu.op import NpuOp
@@ -24,7 +25,7 @@ from ...dialects.npu.ops.opaque import CarriedOp
 from ...dialects.npu.types import TensorSpec, TokenType, spec_of, tensor_type
 from . import notes, opsets
 from .catalog import onnx_type_of
-from .graph_import import CONSTANT_NODE, SUBGRAPH_INPUTS, VALUE_NOTES
+from .graph_import import SUBGRAPH_INPUTS, VALUE_NOTES
 from .names import Names
 from .nodes import Floats, Inexpressible, Node, from_parameter, write_attribute
 from .protos import pb
@@ -239,12 +240,11 @@ class GraphExporter:
             raise NpuError("has no ONNX form; give its class an `onnx_type`")
 
     def _remember_shared(self, op: NpuOp, node: Node) -> None:
-        if isinstance(op, ops.UnsqueezeOp) and (axes := self.value_of(node.input(1))) is not None:
-            self._graph.shared.setdefault(
-                ("Unsqueeze", node.input(0), *axes.ravel().tolist()), node.outputs[0]
-            )
-        elif isinstance(op, ops.ShapeOp) and not node.attributes:
-            self._graph.shared.setdefault(("Shape", node.input(0)), node.outputs[0])
+        axes = self.value_of(node.input(1)) if isinstance(op, ops.UnsqueezeOp) else None
+        if axes is not None or (isinstance(op, ops.ShapeOp) and not node.attributes):
+            for wanted in ("", node.outputs[0]):
+                key = node.op_type, node.input(0), wanted, *(() if axes is None else axes.ravel().tolist())
+                self._graph.shared.setdefault(key, node.outputs[0])
 
     def _export_carried(self, op: CarriedOp, node: Node) -> None:
         node.op_type, node.domain = op.op_type, op.domain
@@ -428,14 +428,15 @@ class GraphExporter:
         return name
 
     def shared(self, op_type: str, source: str, axes: Sequence[int] | None, names: Sequence[str] = ()) -> str:
-        key = op_type, source, *(axes or ())
+        node_name, value_name = (*names, "", "")[:2]
+        # Nodes that the model had apart stay apart, under their own names.
+        key = op_type, source, value_name, *(axes or ())
         if (name := self._graph.shared.get(key)) is None:
             dtype, shape = self.spec(source)
             if axes is None:
                 dtype, shape = I64, [None if shape is None else len(shape)]
             elif shape is not None:
                 shape = [*shape[: axes[0]], 1, *shape[axes[0] :]] if axes[0] >= 0 else None
-            node_name, value_name = (*names, "", "")[:2]
             name = self._graph.shared[key] = self._new_value(tensor_type(dtype, shape), value_name)
             inputs = [source] if axes is None else [source, self.constant(np.array(axes))]
             self._finish(

@@ -17,6 +17,7 @@ from ...dialects.npu.data import TensorData
 from ...dialects.npu.dtypes import ANY, BOOL, BY_CODE, FLOAT8, I64, Array
 from ...dialects.npu.errors import LimitError, NpuError, OpError
 from ...dialects.npu.fields import IntsProperty
+from ...dialects.npu.graphs import CONSTANT_NODE
 from ...dialects.npu.inference import Inference
 from ...dialects.npu.limits import MAX_ONNX_NESTING
 from ...dialects.npu.locations import Origin
@@ -35,8 +36,6 @@ from .scope import Scope
 from .tensors import TensorReader
 from .value_types import UNKNOWN_TYPE, read_type, text_field
 
-CONSTANT_NODE = "onnx.constant_node"
-"""On a constant that was a Constant node rather than an initializer."""
 VALUE_NOTES = "onnx.value_info"
 SUBGRAPH_INPUTS = "onnx.inputs"
 """On a region's terminator, like the other notes about its graph."""

@@ -8,11 +8,11 @@ from xdsl.dialects.func import FuncOp, ReturnOp
 from xdsl.ir import Attribute, Block, Region, SSAValue
 
 from ...dialects.npu.constants import TensorAttr
-from ...dialects.npu.editing import apply_patterns
 from ...dialects.npu.errors import NpuError
 from ...dialects.npu.fields import int_attr
 from ...dialects.npu.graphs import DEFAULT, NAME, OPSET
 from ...dialects.npu.refinement import write_types
+from ...dialects.npu.rewriting import apply_patterns
 from ...dialects.npu.types import spec_of
 from . import notes
 from .catalog import Catalog

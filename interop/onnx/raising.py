@@ -4,13 +4,11 @@ from xdsl.ir import Operation
 
 from ...dialects.npu import ops
 from ...dialects.npu.dtypes import I64
-from ...dialects.npu.editing import Editor, Pattern
-from ...dialects.npu.graphs import producer
+from ...dialects.npu.editing import Editor
+from ...dialects.npu.graphs import INNER_NAMES, producer
 from ...dialects.npu.locations import Origin
+from ...dialects.npu.rewriting import Pattern
 from .notes import strings_attr
-
-INNER_NAMES = "onnx.inner_names"
-"""On a raised op: the node and value name of each node that it absorbed."""
 
 
 def _inner_names(absorbed: list[Operation]) -> list[str]:

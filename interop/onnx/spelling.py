@@ -9,11 +9,10 @@ from xdsl.ir import Operation
 from ...dialects.npu import ops
 from ...dialects.npu.dtypes import F32, FLOAT8, I32, I64, UI64, DType, round_to
 from ...dialects.npu.errors import NpuError
-from ...dialects.npu.graphs import producer
+from ...dialects.npu.graphs import INNER_NAMES, producer
 from ...dialects.npu.op import NpuOp
 from .nodes import Node, NodeBuilder
 from .notes import strings_of
-from .raising import INNER_NAMES
 
 
 class Speller(NodeBuilder, Protocol):

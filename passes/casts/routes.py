@@ -11,8 +11,9 @@ from xdsl.rewriter import InsertPoint
 from ...devices import Device
 from ...devices.device import CastPairs
 from ...dialects.npu.dtypes import UI64, DType
-from ...dialects.npu.editing import Editor, Pattern
+from ...dialects.npu.editing import Editor
 from ...dialects.npu.ops.cast import CastOp
+from ...dialects.npu.rewriting import Pattern
 from .values import new_cast, retyped
 
 

@@ -2,9 +2,10 @@
 
 from xdsl.ir import Operation
 
-from ...dialects.npu.editing import Editor, Pattern
+from ...dialects.npu.editing import Editor
 from ...dialects.npu.graphs import ops_in
 from ...dialects.npu.inference import Inference
+from ...dialects.npu.rewriting import Pattern
 
 
 def sweep(graph: Operation, pattern: Pattern) -> bool:

@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 from xdsl.ir import Operation
 
-from ...dialects.npu.editing import apply_patterns
 from ...dialects.npu.errors import NpuError
 from ...dialects.npu.inference import Inference
 from ...dialects.npu.patterns import known, packing, targets
 from ...dialects.npu.refinement import mark_unreachable, refine_types
+from ...dialects.npu.rewriting import apply_patterns
 from ..base import InferringPass
 from .branches import InlineDecidedIf
 from .budget import Budget
@@ -19,6 +19,7 @@ DEFAULT_BUDGET = 256 * 1024
 
 _FROM_FACTS = (
     known.EraseUnused(),
+    known.ForgetSpelling(),
     known.FoldKnownElements(),
     known.ResolveCastLike(),
     targets.ConstantReshapeTarget(),

@@ -10,7 +10,7 @@ from xdsl.ir import SSAValue
 from ...dialects.npu import ops
 from ...dialects.npu.data import INLINE_BYTES, InlineData, TensorData
 from ...dialects.npu.dtypes import Array
-from ...dialects.npu.editing import Editor, Pattern
+from ...dialects.npu.editing import Editor
 from ...dialects.npu.errors import FileError
 from ...dialects.npu.facts import MAX_TRACKED_ELEMENTS, Fact
 from ...dialects.npu.graphs import blocks_of, captured_values
@@ -19,6 +19,7 @@ from ...dialects.npu.op import KERNEL_ERRORS, NpuOp
 from ...dialects.npu.ops.constant import constant_data
 from ...dialects.npu.ops.elementwise import ElementwiseOp
 from ...dialects.npu.ops.views import ReshapingOp, ViewOp
+from ...dialects.npu.rewriting import Pattern
 from ...interpreter.machine import Program, contiguous
 from ..deferred import derived
 from .budget import Budget, result_bytes

@@ -9,7 +9,7 @@ from xdsl.ir import Operation, SSAValue
 
 from ...dialects.npu.dims import ExpressionTooLarge
 from ...dialects.npu.dtypes import ANY, INDEX
-from ...dialects.npu.editing import Editor, Pattern, apply_patterns
+from ...dialects.npu.editing import Editor
 from ...dialects.npu.facts import Fact
 from ...dialects.npu.graphs import ops_in, producer
 from ...dialects.npu.inference import Inference
@@ -19,6 +19,7 @@ from ...dialects.npu.limits import MAX_SIZE
 from ...dialects.npu.op import NpuOp
 from ...dialects.npu.ops.load import LoadOp, source_nodes
 from ...dialects.npu.ops.views import ViewOp
+from ...dialects.npu.rewriting import Pattern, apply_patterns
 from ...dialects.npu.sizes import reads_data
 from ..base import NpuPass
 from .carriers import Carriers

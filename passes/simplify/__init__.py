@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from xdsl.ir import Operation
 
 from ...dialects.npu.canonical import EXACT_PATTERNS
-from ...dialects.npu.editing import Pattern, apply_patterns
 from ...dialects.npu.inference import Inference
 from ...dialects.npu.patterns.known import EraseUnused
 from ...dialects.npu.refinement import mark_unreachable, refine_types
+from ...dialects.npu.rewriting import Changes, Pattern, apply_patterns
 from ..base import InferringPass
 from . import activations, axes, broadcasts, convolutions, matrices, normalizations
 from .sharing import ShareConstants, ShareSubexpressions
@@ -63,12 +63,16 @@ class SimplifyPass(InferringPass):
         return not self.fuse
 
     def rewrite(self, graph: Operation, facts: Inference) -> Inference:
+        changes = Changes()
         while True:
             mark_unreachable(facts)
             sharing = ShareSubexpressions()
             fusions: tuple[Pattern, ...] = (*_FUSIONS, DropAddedZero(graph)) if self.fuse else ()
-            apply_patterns(graph, (EraseUnused(), ShareConstants(), *_EXACT, sharing, *fusions), facts)
+            patterns = EraseUnused(), ShareConstants(), *_EXACT, sharing, *fusions
+            apply_patterns(graph, patterns, facts, changes=changes)
+            cancel_transposes(graph, facts, changes, may_reorder_sums=self.fuse)
+            join_slices(graph, facts, changes)
             if sharing.revealed:
-                facts = refine_types(graph)
-            elif not (cancel_transposes(graph, facts, self.fuse) or join_slices(graph, facts)):
+                facts, changes = refine_types(graph), Changes()
+            elif not changes.ops:
                 return facts

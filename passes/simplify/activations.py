@@ -7,9 +7,10 @@ from xdsl.ir import Operation, SSAValue
 
 from ...dialects.npu import ops
 from ...dialects.npu.dtypes import F16, F32
-from ...dialects.npu.editing import Editor, Pattern
+from ...dialects.npu.editing import Editor
 from ...dialects.npu.graphs import producer
 from ...dialects.npu.op import NpuOp
+from ...dialects.npu.rewriting import Pattern
 from .matching import is_close, number_in, sole_source
 
 _Polynomial = dict[tuple[int, int], float]

@@ -1,9 +1,10 @@
 """An axis of size 1 that one op drops and the next puts back, or the other way round."""
 
 from ...dialects.npu import ops
-from ...dialects.npu.editing import Editor, Pattern
+from ...dialects.npu.editing import Editor
 from ...dialects.npu.ops.reductions import ReduceOp
 from ...dialects.npu.ops.views import ReshapingOp
+from ...dialects.npu.rewriting import Pattern
 from .matching import reduced_axes, sole_source
 
 

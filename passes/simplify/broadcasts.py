@@ -6,13 +6,14 @@ from xdsl.ir import SSAValue
 from ...dialects.npu import ops
 from ...dialects.npu.constants import TensorAttr
 from ...dialects.npu.data import TensorData
-from ...dialects.npu.editing import Editor, Pattern
+from ...dialects.npu.editing import Editor
 from ...dialects.npu.errors import OpError
 from ...dialects.npu.facts import Shape
 from ...dialects.npu.graphs import producer
 from ...dialects.npu.op import KERNEL_ERRORS, NpuOp
 from ...dialects.npu.ops.elementwise import ElementwiseOp
 from ...dialects.npu.patterns.identities import uniform_element
+from ...dialects.npu.rewriting import Pattern
 
 _BROADCASTING = (
     ops.AddOp,

@@ -8,11 +8,12 @@ from xdsl.ir import SSAValue
 from ...dialects.npu import ops
 from ...dialects.npu.data import INLINE_BYTES, TensorData
 from ...dialects.npu.dtypes import Array, round_to, widen
-from ...dialects.npu.editing import Editor, Pattern
+from ...dialects.npu.editing import Editor
 from ...dialects.npu.facts import Shape
 from ...dialects.npu.op import NpuOp
 from ...dialects.npu.ops.constant import constant_data
 from ...dialects.npu.patterns.identities import is_filled_with
+from ...dialects.npu.rewriting import Pattern
 from ..deferred import derived
 from .matching import either_order, sole_source
 

@@ -3,10 +3,11 @@
 from xdsl.ir import SSAValue
 
 from ...dialects.npu import ops
-from ...dialects.npu.editing import Editor, Pattern
+from ...dialects.npu.editing import Editor
 from ...dialects.npu.graphs import producer
 from ...dialects.npu.op import NpuOp
 from ...dialects.npu.ops.views import ReshapingOp
+from ...dialects.npu.rewriting import Pattern
 from .matching import either_order, sole_source
 
 

@@ -6,11 +6,12 @@ from xdsl.ir import SSAValue
 from ...dialects.npu import ops
 from ...dialects.npu.data import InlineData
 from ...dialects.npu.dtypes import F32, DType, round_to
-from ...dialects.npu.editing import Editor, Pattern
+from ...dialects.npu.editing import Editor
 from ...dialects.npu.graphs import producer
 from ...dialects.npu.op import NpuOp
 from ...dialects.npu.ops.constant import constant_data
 from ...dialects.npu.patterns.identities import is_filled_with
+from ...dialects.npu.rewriting import Pattern
 from .matching import either_order, number_in, reduced_axes, sole_source
 
 _MAX_NORMALISED_ELEMENTS = 1 << 14

@@ -7,8 +7,9 @@ from xdsl.ir import Operation
 
 from ...dialects.npu import ops
 from ...dialects.npu.data import FileData, InlineData, TensorData
-from ...dialects.npu.editing import Editor, Pattern
+from ...dialects.npu.editing import Editor
 from ...dialects.npu.op import NpuOp
+from ...dialects.npu.rewriting import Pattern
 from ...dialects.npu.types import spec_of
 from ...dialects.npu.visibility import BlockTable
 
@@ -19,6 +20,8 @@ _COMMUTATIVE = (ops.AddOp, ops.MulOp, ops.AndOp, ops.OrOp, ops.XorOp, ops.EqualO
 
 
 class _Sharing(Pattern):
+    sees_every_op = True
+
     def start_sweep(self) -> None:
         self._seen = BlockTable[tuple[NpuOp, Hashable]]()
 

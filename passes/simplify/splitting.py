@@ -5,16 +5,16 @@ from collections.abc import Sequence
 from xdsl.ir import Block, Operation, SSAValue
 
 from ...dialects.npu import ops
-from ...dialects.npu.editing import Editor, Pattern, apply_patterns
+from ...dialects.npu.editing import Editor
 from ...dialects.npu.graphs import ops_in
 from ...dialects.npu.inference import Inference
 from ...dialects.npu.patterns.slicing import windows_of
+from ...dialects.npu.rewriting import Changes, Pattern, apply_patterns
 
 _Part = tuple[ops.SliceOp, int]
 
 
-def join_slices(graph: Operation, facts: Inference) -> bool:
-    """Returns whether anything changed."""
+def join_slices(graph: Operation, facts: Inference, changes: Changes) -> None:
     slices = [op for op in ops_in(graph) if isinstance(op, ops.SliceOp) and not op.tokens]
     siblings: dict[tuple[SSAValue, Block | None, int], dict[int, _Part]] = {}
     for op in slices:
@@ -31,7 +31,8 @@ def join_slices(graph: Operation, facts: Inference) -> bool:
             covered += parts[-1][1]
         if len(parts) > 1 and covered == (facts[data].shape or ())[axis]:
             plans[min((op for op, _ in parts), key=positions.__getitem__)] = axis, parts
-    return bool(plans) and apply_patterns(graph, (_JoinSlices(plans),), facts, once=True)
+    if plans:
+        apply_patterns(graph, (_JoinSlices(plans),), facts, once=True, changes=changes)
 
 
 class _JoinSlices(Pattern):

@@ -2,26 +2,29 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from functools import cache
 
 from xdsl.ir import Block, Operation, SSAValue
 
 from ...dialects.npu import ops
 from ...dialects.npu.data import INLINE_BYTES
-from ...dialects.npu.editing import Editor, Pattern, apply_patterns
+from ...dialects.npu.editing import Editor
 from ...dialects.npu.graphs import ops_in, producer
 from ...dialects.npu.inference import Inference
 from ...dialects.npu.op import NpuOp
 from ...dialects.npu.ops.constant import constant_data
 from ...dialects.npu.ops.elementwise import ElementwiseOp
 from ...dialects.npu.ops.reductions import ReduceOp
+from ...dialects.npu.rewriting import Changes, Pattern, apply_patterns
 from ..deferred import derived
 
 Order = tuple[int, ...]
 _MAX_TRIED_ORDERS = 3
 
 
-def cancel_transposes(graph: Operation, facts: Inference, may_reorder_sums: bool) -> bool:
-    """Returns whether anything changed."""
+def cancel_transposes(
+    graph: Operation, facts: Inference, changes: Changes, *, may_reorder_sums: bool
+) -> None:
     body = ops_in(graph)
     grouped: set[Operation] = set()
     taken: set[Operation] = set()
@@ -36,17 +39,21 @@ def cancel_transposes(graph: Operation, facts: Inference, may_reorder_sums: bool
                 if (order := analysis.best_order(group)) and taken.isdisjoint(border := _border(group)):
                     taken |= border
                     chosen.update(dict.fromkeys(group, order))
-    return bool(chosen) and apply_patterns(graph, (_MoveBeforeTranspose(chosen),), facts, once=True)
+    if chosen:
+        apply_patterns(graph, (_MoveBeforeTranspose(chosen),), facts, once=True, changes=changes)
 
 
 def _inverse(order: Sequence[int]) -> Order:
     return tuple(sorted(range(len(order)), key=order.__getitem__))
 
 
+def _moves_all(op: Operation) -> bool:
+    return isinstance(op, (ElementwiseOp, ops.ConcatOp))
+
+
 def _moving_operands(op: Operation) -> Sequence[SSAValue]:
     assert isinstance(op, NpuOp)
-    reads_all = isinstance(op, ElementwiseOp | ops.ConcatOp)
-    return [value for value in (op.inputs if reads_all else op.inputs[:1]) if value is not None]
+    return [value for value in (op.inputs if _moves_all(op) else op.inputs[:1]) if value is not None]
 
 
 def _readers(op: Operation) -> list[Operation]:
@@ -75,8 +82,10 @@ class _Analysis:
     def __init__(self, facts: Inference, may_reorder_sums: bool) -> None:
         self._facts = facts
         self._may_reorder_sums = may_reorder_sums
+        self.can_move = cache(self._can_move)
+        self._rank = cache(self._highest_rank)
 
-    def can_move(self, op: Operation) -> bool:
+    def _can_move(self, op: Operation) -> bool:
         facts = self._facts
         if (
             not isinstance(op, ElementwiseOp | ops.ConcatOp | ops.SplitOp | ops.PadOp | ReduceOp)
@@ -96,13 +105,13 @@ class _Analysis:
             for value, own in zip(_moving_operands(op), ranks)
         )
 
-    def _rank(self, op: Operation) -> int:
+    def _highest_rank(self, op: Operation) -> int:
         return max(self._facts[value].rank or 0 for value in _moving_operands(op))
 
     def _joins(self, source: Operation | None, reader: Operation, value: SSAValue) -> bool:
         if source is None or source.parent is not reader.parent or not self.can_move(source):
             return False
-        if not self.can_move(reader) or value not in _moving_operands(reader):
+        if not self.can_move(reader) or not (_moves_all(reader) or value is reader.operands[0]):
             return False
         return self._rank(source) == self._facts[value].rank == self._rank(reader)
 
@@ -157,7 +166,7 @@ class _Analysis:
 
 
 class _MoveBeforeTranspose(Pattern):
-    """`op(x)` becomes `transpose(op(x'))`, where `x` is `transpose(x')`. The transposes between such ops cancel."""
+    """`op(x)` becomes `transpose(op(x'))`, where `x` is `transpose(x')`. Those between such ops cancel."""
 
     def __init__(self, chosen: dict[Operation, Order]) -> None:
         self._chosen = chosen

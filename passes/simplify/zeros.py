@@ -4,11 +4,12 @@ from xdsl.dialects.func import ReturnOp
 from xdsl.ir import Operation, SSAValue
 
 from ...dialects.npu import ops
-from ...dialects.npu.editing import Editor, Pattern
+from ...dialects.npu.editing import Editor
 from ...dialects.npu.graphs import is_root, ops_in
 from ...dialects.npu.op import NpuOp
 from ...dialects.npu.ops.shapes import ShapeReaderOp
 from ...dialects.npu.patterns.identities import forward, is_filled_with
+from ...dialects.npu.rewriting import Pattern
 from .matching import either_order, number_in
 
 _BLIND = (ops.ExpOp, ops.SoftmaxOp, ops.SigmoidOp, ops.CosOp, ops.AbsOp, ShapeReaderOp)

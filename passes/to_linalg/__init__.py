@@ -6,12 +6,13 @@ from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation, SSAValue
 
-from ...dialects.npu.editing import Editor, apply_patterns
+from ...dialects.npu.editing import Editor
 from ...dialects.npu.errors import NpuError
 from ...dialects.npu.graphs import callees_first, ops_in
 from ...dialects.npu.op import NpuOp
 from ...dialects.npu.ops import YieldOp
 from ...dialects.npu.refinement import refine_types
+from ...dialects.npu.rewriting import apply_patterns
 from ..base import NpuPass
 from .cleanup import TOKEN_OPS, erase_unused, remove_dialect
 from .composites import inline_composites

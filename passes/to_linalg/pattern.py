@@ -10,11 +10,12 @@ from xdsl.ir import Attribute, Block, Operation, SSAValue
 from ...dialects.npu.data import TensorData
 from ...dialects.npu.dims import ExpressionTooLarge
 from ...dialects.npu.dtypes import ANY, INDEX
-from ...dialects.npu.editing import Editor, Pattern
+from ...dialects.npu.editing import Editor
 from ...dialects.npu.facts import Fact
 from ...dialects.npu.fields import VariadicInput
 from ...dialects.npu.graphs import ops_in
 from ...dialects.npu.op import NpuOp
+from ...dialects.npu.rewriting import Pattern
 from ...dialects.npu.sizes import reads_data
 from ...dialects.npu.types import has_foreign_encoding, spec_of
 from . import (

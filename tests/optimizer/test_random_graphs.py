@@ -30,16 +30,14 @@ def every_value(model):
 
 
 def breaks_an_assumption(graph, values):
-    """A computed 0 in a Reshape target meant "copy", or a -1 stood beside a 0 and nothing decided it."""
+    """A computed 0 in a Reshape target meant "copy", or stood beside a -1, which ONNX leaves undefined."""
     for node in graph.model.graph.node:
         if node.output[0] in graph.written_zeros:
-            data, target, result = (values[name] for name in (*node.input, *node.output))
+            target, result = values[node.input[1]], values[node.output[0]]
             zeros = [
                 i for i, size in enumerate(target) if not size and i != graph.written_zeros[node.output[0]]
             ]
-            if any(result.shape[i] for i in zeros):
-                return True
-            if zeros and -1 in target and (data.shape.count(0), len(zeros)) != (1, 1):
+            if any(result.shape[i] or -1 in target for i in zeros):
                 return True
     return False
 

@@ -1,5 +1,8 @@
 """Each rewrite fires where it should and only there, and onnxruntime sees no difference."""
 
+# ruff: noqa: E501
+# One rewrite to a line reads best.
+
 import numpy as np
 import pytest
 from onnx import helper, numpy_helper
@@ -135,3 +138,29 @@ def test_equal_computations_of_unknown_size_share_their_size():
     result = optimised(model, 2)
     assert op_types(result) == ["NonZero", "Add"]
     assert "broadcast" not in helper.printable_value_info(result.graph.output[0])
+
+
+def test_a_minus_one_beside_allowzero_proves_no_size_positive():
+    model = parse(
+        """g (float[n,2,m] x) => (y, z) <int64[1] rest = {-1}, int64[1] two = {2}> {
+            batch = Shape <end = 1> (x)
+            length = Shape <start = 2> (x)
+            open = Concat <axis = 0> (batch, rest)
+            y = Reshape <allowzero = 1> (x, open)
+            turned = Concat <axis = 0> (batch, length, two)
+            z = Reshape <allowzero = 1> (x, turned)
+        }"""
+    )
+    feed = {"x": np.zeros((0, 2, 3), np.float32)}
+    assert [y.shape for y in session(optimised(model, 3)).run(None, feed)] == [(0, 6), (0, 3, 2)]
+
+
+def test_sizes_past_the_limit_on_expressions_only_cost_precision():
+    steps = " ".join(
+        f"s{i} = Shape(v{i}) e{i} = Sub(s{i}, two) v{i + 1} = Slice(v{i}, e{i}, end) w{i} = Concat <axis = 0> (v{i}, v{i + 1})"
+        for i in range(8)
+    )
+    model = parse(f"g (float[n] v0) => (w7) <int64[1] two = {{2}}, int64[1] end = {{5}}> {{ {steps} }}")
+    for size in (1, 4):
+        feed = {"v0": np.arange(size, dtype=np.float32)}
+        np.testing.assert_array_equal(*(session(m).run(None, feed)[0] for m in (optimised(model, 3), model)))

@@ -68,7 +68,7 @@ def reshape(g, x, in_branch=False):
     at, kind = g.random.randrange(x.rank), g.random.randrange(5)
     if kind == 0 and at:
         entries[at - 1 : at + 1] = [g.add("Mul", entries[at - 1], entries[at])]
-    elif kind == 1:
+    elif kind == 1 and x.shape[at] != 1:
         entries[at : at + 1] = [g.add("Div", entries[at], 2), g.constant(2)]
     elif kind == 2:
         entries.insert(at, g.constant(1))

@@ -231,8 +231,14 @@ class Window(NamedTuple):
 
 
 def slice_window(sizes: Sizes, size: Dim, start: Dim, end: Dim, step: Dim) -> Window | None:
-    """None when the direction is unknown."""
+    """None when the direction is unknown, or the length is past the limit on expressions."""
+    try:
+        return _window(sizes, size, start, end, step)
+    except dims.ExpressionTooLarge:
+        return None
 
+
+def _window(sizes: Sizes, size: Dim, start: Dim, end: Dim, step: Dim) -> Window | None:
     def from_front(index: Dim) -> Dim:
         if isinstance(index, int) and abs(index) >= TO_THE_END:
             return size if index > 0 else -1
@@ -291,7 +297,8 @@ class SliceOp(ViewOp):
         shape = list(data.shape)
         for axis, limits in bounds.items():
             window = slice_window(sizes, shape[axis], *limits)
-            shape[axis] = sizes.fresh("the step's sign is unknown") if window is None else window.length
+            reason = "the step's sign is unknown, or the bounds are too intricate"
+            shape[axis] = sizes.fresh(reason) if window is None else window.length
         return data.reshaped(shape)
 
     def compute(

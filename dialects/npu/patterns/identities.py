@@ -7,11 +7,12 @@ from xdsl.ir import BlockArgument, SSAValue
 from .. import ops
 from ..data import InlineData
 from ..dtypes import BOOL, FLOAT8, Array, widen
-from ..editing import Editor, Pattern
+from ..editing import Editor
 from ..graphs import producer
 from ..op import NpuOp
 from ..ops.constant import constant_data
 from ..ops.views import ViewOp
+from ..rewriting import Pattern
 
 
 def uniform_element(value: SSAValue | None) -> Array | None:

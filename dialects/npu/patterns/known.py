@@ -2,9 +2,11 @@
 
 from ..data import TensorData
 from ..dtypes import FLOAT8
-from ..editing import Editor, Pattern, is_dead
+from ..editing import Editor, is_dead
+from ..graphs import CONSTANT_NODE, INNER_NAMES
 from ..op import NpuOp
 from ..ops import CastLikeOp, CastOp
+from ..rewriting import Pattern
 
 FREE_BYTES = 256
 """A constant this small takes no more room than the op that it replaces."""
@@ -14,6 +16,15 @@ class EraseUnused(Pattern):
     def rewrite(self, op: NpuOp, edit: Editor) -> None:
         if is_dead(op):
             edit.erase(op)
+
+
+class ForgetSpelling(Pattern):
+    """Once a model is being optimised, export may spell it in fewer nodes than it was read from."""
+
+    def rewrite(self, op: NpuOp, edit: Editor) -> None:
+        if op.attributes:
+            op.attributes.pop(CONSTANT_NODE, None)
+            op.attributes.pop(INNER_NAMES, None)
 
 
 class FoldKnownElements(Pattern):

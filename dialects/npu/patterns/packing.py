@@ -5,9 +5,10 @@ from collections.abc import Sequence
 from xdsl.ir import SSAValue
 
 from ..dims import Dim
-from ..editing import Editor, Pattern
+from ..editing import Editor
 from ..graphs import producer
 from ..ops import ConcatOp, GatherOp, PackOp, SliceOp, SplitOp, UnpackOp
+from ..rewriting import Pattern
 from .slicing import windows_of
 
 

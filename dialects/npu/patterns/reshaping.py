@@ -4,11 +4,12 @@ from xdsl.ir import SSAValue
 
 from .. import dims
 from ..dims import Dim
-from ..editing import Editor, Pattern
+from ..editing import Editor
 from ..facts import Shape
 from ..graphs import producer
 from ..ops import ExpandOp, ReshapeOp, SqueezeOp, TransposeOp, UnsqueezeOp
 from ..ops.views import ReshapingOp, ViewOp
+from ..rewriting import Pattern
 from ..sizes import Sizes
 from .targets import constant_target
 

@@ -3,11 +3,12 @@
 from typing import cast
 
 from ..dims import Dim
-from ..editing import Editor, Pattern
+from ..editing import Editor
 from ..graphs import producer
 from ..inference import Inference
 from ..ops import SliceOp
 from ..ops.views import TO_THE_END, Window, slice_window
+from ..rewriting import Pattern
 from .targets import END
 
 Bounds = tuple[int, int, int]

@@ -4,10 +4,11 @@ from collections.abc import Sequence
 from typing import cast
 
 from ..dims import Dim
-from ..editing import Editor, Pattern
+from ..editing import Editor
 from ..facts import Shape
 from ..ops import ExpandOp, ReshapeOp, SliceOp
 from ..ops.views import slice_window
+from ..rewriting import Pattern
 from ..sizes import Sizes
 
 END = 2**63 - 1
@@ -89,5 +90,5 @@ def _from_the_back(sizes: Sizes, size: Dim, start: Dim, end: Dim, step: Dim) -> 
     if first is None or last is None or not isinstance(step, int) or step < 0:
         return None
     # On a short axis a computed bound can turn negative, and so come to mean something else.
-    is_same = slice_window(sizes, size, first, last, step) == slice_window(sizes, size, start, end, step)
-    return (first, last) if is_same else None
+    window = slice_window(sizes, size, first, last, step)
+    return (first, last) if window and window == slice_window(sizes, size, start, end, step) else None
