@@ -300,7 +300,7 @@ class TriluOp(NpuOp):
 
     def compute(self, input: Array, k: Array | None) -> Array:
         rows, columns = input.shape[-2:]
-        diagonals: Array = np.add.outer(-np.arange(rows), np.arange(columns))
+        diagonals: Array = np.arange(columns, dtype=np.int64) - np.arange(rows, dtype=np.int64)[:, None]
         first = 0 if k is None else k.item()
         return np.where(
             diagonals >= first if self.upper else diagonals <= first, input, np.zeros((), input.dtype)
