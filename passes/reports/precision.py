@@ -106,13 +106,13 @@ def _measure(
         + (f"{error:.3%} of its peak" if math.isfinite(error) else "unbounded")
         for name, error in errors.items()
     ]
-    for kind, (fault, path) in faults.items():
+    for kind, (fault, path) in sorted(faults.items(), key=lambda item: item[0] != "overflow"):
         node = source_name(fault.op)
         entry = {"node": node, "op": fault.op.name, "dtype": fault.dtype, "peak": fault.peak, "sample": path}
         data[f"first_{kind.replace(' ', '_')}"] = entry
         where = printable(f"{node} ({fault.op.name}), on {path}")
         if fault.peak is None:
-            lines.append(f"first infinity or NaN from finite operands: {where}")
+            lines.append(f"first infinity or NaN that is no overflow, as of log(0): {where}")
         else:
             lines.append(f"first overflow: {where}, reaches {fault.peak:.3g}, which {fault.dtype} can't hold")
     return lines if "overflow" in faults else [*lines, f"nothing overflows on {measured_on}"]

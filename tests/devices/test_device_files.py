@@ -61,7 +61,9 @@ def test_an_installed_package_adds_a_device(path, monkeypatch):
     (path.parent / "acme_chips.py").write_text(f"PATH = {str(path)!r}")
     (package := path.parent / "acme-1.dist-info").mkdir()
     (package / "METADATA").write_text("Name: acme")
-    (package / "entry_points.txt").write_text("[xdsl_npu.devices]\nmine = acme_chips:PATH\nbad = acme_chips:NO")
+    (package / "entry_points.txt").write_text(
+        "[xdsl_npu.devices]\nmine = acme_chips:PATH\nbad = acme_chips:NO"
+    )
     monkeypatch.syspath_prepend(path.parent)
     assert "mine" in device_names()
     assert load_device("mine") == load_device(path)

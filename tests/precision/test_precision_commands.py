@@ -57,6 +57,13 @@ def test_the_first_overflow_of_a_model_in_fp16(optimise):
     assert data["precision"]["first_overflow"]["node"] == "square"
 
 
+def test_a_guard_flushed_to_zero_is_no_overflow(optimise):
+    model = NORM.replace("f32", "f16").replace("npu.sqrt", "npu.log")
+    flags = "--calibrate", "sample.npz", "--report", "precision"
+    report = optimise(model, *flags, x=np.array([[1e-5, 1]], np.float32))[1]["precision"]
+    assert (report["first_overflow"], report["first_not_finite"]["node"]) == (None, "root")
+
+
 def test_a_model_that_cannot_run_is_reported_unmeasured(optimise):
     opaque = NORM.replace("npu.sqrt %b", 'npu.opaque %b {op_type = "Custom"}')
     text, data = optimise(opaque, "--precision", "fp16", "--report", "precision")
