@@ -4,7 +4,7 @@ from ..devices import Device, device_names, load_device
 from ..dialects.npu.editing import Editor
 from ..dialects.npu.errors import NpuError
 from ..dialects.npu.graphs import entry_function
-from ..dialects.npu.rewriting import Pattern, apply_patterns
+from ..dialects.npu.rewriting import Pattern
 from ..dialects.npu.verify import verify
 from ..interop.onnx import from_proto, to_proto
 from ..interpreter.xdsl_functions import NpuFunctions, from_shaped_array, to_shaped_array
@@ -14,7 +14,7 @@ from ..passes.reports.loads import ranked_loads as analyze_loads
 from ..passes.reports.shapes import LostSize, ShapeAnalysis, analyze_shapes
 from .context import create_context, register
 from .files import load, parse, save, to_text
-from .running import optimize, pipeline, run
+from .running import apply_patterns, optimize, pipeline, run
 
 __all__ = [
     "Device",

@@ -1,14 +1,16 @@
 """Transforming a module, and running it."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Literal
 
 from numpy.typing import ArrayLike
 from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
+from xdsl.ir import Operation
 from xdsl.passes import PassPipeline
 
+from ..dialects.npu import Inference, rewriting
 from ..dialects.npu.dtypes import Array
 from ..dialects.npu.errors import NpuError
 from ..dialects.npu.graphs import entry_function
@@ -52,6 +54,11 @@ def optimize(module: ModuleOp, passes: int | PassPipeline = 2) -> None:
     register(context := Context())
     (pipeline(passes) if isinstance(passes, int) else passes).apply(context, module)
     verify(module)
+
+
+def apply_patterns(graph: Operation, patterns: Sequence[rewriting.Pattern]) -> bool:
+    """Infer a function's shapes, then apply the patterns until none matches. Returns whether any did."""
+    return rewriting.apply_patterns(graph, patterns, Inference.of(graph))
 
 
 def run(

@@ -19,6 +19,7 @@ from xdsl.utils.exceptions import ArgSpecParseError, DiagnosticException, ParseE
 from xdsl.xdsl_opt_main import xDSLOptMain
 
 from ..dialects.npu.errors import FileError, NpuError, SourceError, one_screen
+from ..dialects.npu.text import count
 from ..dialects.npu.verify import verify
 from ..interop.files import Staging, decode_text, reading, writing
 from ..passes.base import NpuPass
@@ -252,9 +253,8 @@ class NpuOptMain(xDSLOptMain):
             if args.print_between_passes and applied is not passes[-1]:
                 print(f"IR after {applied.name}:\n{self._text(prog)}\n\n\n")
         if checker:
-            say(
-                f"check: the results hold after each of {len(passes)} passes, on {checker.runs} sets of inputs"
-            )
+            after = "the pass" if len(passes) == 1 else f"each of {len(passes)} passes"
+            say(f"check: the results hold after {after}, on {count(checker.runs, 'set')} of inputs")
         if args.device and "device" not in args.report:
             self._warn_of_host_casts(prog)
         reports = reporter.reports(prog)

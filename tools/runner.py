@@ -30,7 +30,7 @@ def _positive(text: str) -> int:
     return number
 
 
-def _arguments(arguments: Sequence[str] | None) -> argparse.Namespace:
+def argument_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="npu-run", description="Run npu IR or an ONNX model with NumPy.")
     parser.add_argument("model", help=".mlir, .onnx or .onnxtxt; - reads MLIR text from standard input")
     parser.add_argument("--inputs", metavar="X.npz", help="arrays by input name, or arg0, arg1…")
@@ -40,7 +40,7 @@ def _arguments(arguments: Sequence[str] | None) -> argparse.Namespace:
     parser.add_argument("--function", metavar="NAME", help="by default main, or the only public function")
     parser.add_argument("--trace", metavar="T.json", help="write a Chrome trace, and print the costliest ops")
     parser.add_argument("--repeat", type=_positive, default=1, metavar="N", help="run N times")
-    return parser.parse_args(arguments)
+    return parser
 
 
 def _load(name: str, sources: dict[str, str]) -> ModuleOp:
@@ -97,7 +97,7 @@ def _run(args: argparse.Namespace, sources: dict[str, str]) -> None:
 
 
 def run_command(arguments: Sequence[str] | None) -> int:
-    args = _arguments(arguments)
+    args = argument_parser().parse_args(arguments)
     sources: dict[str, str] = {}
     try:
         _run(args, sources)

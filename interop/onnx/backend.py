@@ -16,6 +16,8 @@ from ...interpreter import Interpreter
 from .importer import from_proto
 from .schemas import newest_opset
 
+__all__ = ["Backend", "is_compatible", "prepare", "run_model", "run_node", "supports_device"]
+
 
 class BackendRep(base.BackendRep):
     def __init__(self, interpreter: Interpreter) -> None:

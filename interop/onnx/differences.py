@@ -1,7 +1,7 @@
 """The kinds of change between opsets that the table in `opsets` is made of."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -93,7 +93,7 @@ class FlattenedSoftmax(Difference):
     def upgrade(self, node: Node, graph: NodeBuilder) -> None:
         axis = node.attributes.setdefault("axis", 1)
         source = node.input(0)
-        if axis not in (-1, len(graph.spec(source).shape or ()) - 1):
+        if not _only_ones_follow(axis, graph.spec(source).shape):
             rows = graph.emit(node.op_type, graph.emit("Flatten", source, axis=axis), axis=1)
             node.op_type, node.inputs, node.attributes = "Reshape", [rows, graph.emit("Shape", source)], {}
 
@@ -102,14 +102,20 @@ class FlattenedSoftmax(Difference):
         if shape is None:
             if axis != -1:
                 raise self.needs("a single axis came")
-        elif axis % len(shape) == len(shape) - 1:
-            node.attributes["axis"] = len(shape) - 1
+        elif _only_ones_follow(axis, shape):
+            node.attributes["axis"] = axis % len(shape)
         else:
             order = list(range(len(shape)))
             order[axis], order[-1] = order[-1], order[axis]
             swapped = graph.emit("Transpose", node.input(0), perm=tuple(order))
             node.inputs = [graph.emit(node.op_type, swapped, axis=-1)]
             node.op_type, node.attributes = "Transpose", {"perm": tuple(order)}
+
+
+def _only_ones_follow(axis: int, shape: Sequence[object] | None) -> bool:
+    if axis == -1 or not shape:
+        return axis == -1
+    return -len(shape) <= axis < len(shape) and all(size == 1 for size in shape[axis + 1 :])
 
 
 @dataclass(frozen=True)

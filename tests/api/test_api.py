@@ -1,3 +1,5 @@
+# ruff: noqa: E501
+
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -139,7 +141,7 @@ def test_xdsls_interpreter_runs_a_mixed_module():
       }
       %same = npu.equal %doubled, %x : tensor<*xi1>
       func.return %column, %square, %same : tensor<*xf32>, f32, tensor<*xi1>
-    }""")  # noqa: E501
+    }""")
     interpreter = Interpreter(module)
     for functions in (
         func.FuncFunctions,
@@ -150,5 +152,5 @@ def test_xdsls_interpreter_runs_a_mixed_module():
     ):
         interpreter.register_implementations(functions())
     column, square, same = interpreter.call_op("main", (api.to_shaped_array(X), True))
-    assert (column.data, square) == ([0, 8], 100)
+    assert (column.data, square.value.data) == ([0, 8], 100)
     np.testing.assert_array_equal(api.from_shaped_array(same), X == 0, strict=True)

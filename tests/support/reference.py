@@ -50,8 +50,9 @@ def _op(op):
 
 def ops_page():
     parts = [
-        f"# Ops\n\n{GENERATED} An operand marked `?` is optional, and one marked `…` repeats. A property is shown\n"
-        "with its default. An op with an ONNX name follows the newest ONNX definition. [The IR](ir.md) has the syntax.\n"
+        f"# Ops\n\n{GENERATED} An operand marked `?` is optional, and one marked `…` repeats.\n"
+        "A property is shown with its default. An op with an ONNX name follows the newest ONNX definition.\n"
+        "[The IR](ir.md) has the syntax.\n"
     ]
     for family, ops in groupby(
         sorted(NPU.operations, key=lambda op: (op.__module__, op.name)), lambda op: op.__module__
@@ -79,8 +80,9 @@ def _pass(kind):
 def passes_page():
     head = (
         f"# Passes\n\n{GENERATED} Each pass works under `npu-opt` and stock `xdsl-opt`, as in\n"
-        "`-p 'npu-fold{budget=0},npu-simplify'`, and changes nothing when run twice. One that runs from -O0 also needs\n"
-        "its flag. Only `npu-simplify{fuse=true}`, `npu-mixed-precision` and `npu-auto-cast` may change rounding.\n"
+        "`-p 'npu-fold{budget=0},npu-simplify'`, and changes nothing when run twice. One that runs from -O0\n"
+        "also needs its flag. All keep results exactly, except that `npu-simplify{fuse=true}`,\n"
+        "`npu-mixed-precision`, `npu-auto-cast` and `npu-to-linalg` may change rounding.\n"
     )
     return "\n".join([head, *(_pass(factory()) for factory in PASSES.values())])
 

@@ -1,44 +1,32 @@
 """Symbolic dimensions: interned integer expressions with one normal form."""
 
-from .expr import Dim, Expr, ExpressionTooLarge, high, low, symbol, symbols_of
-from .functions import (
-    broadcast,
-    ceildiv,
-    evaluate,
-    exact_quotient,
-    floordiv,
-    maximum,
-    minimum,
-    mod,
-    product,
-    substitute,
-)
-from .proofs import is_nonnegative
-from .sympy_bridge import from_sympy, provably_equal, to_sympy
-from .syntax import parse_dim, python_text
+from .expr import Dim, Expr, symbol
+from .expr import ExpressionTooLarge as ExpressionTooLarge
+from .expr import high as high
+from .expr import low as low
+from .expr import symbols_of as symbols_of
+from .functions import broadcast, ceildiv, evaluate, floordiv, maximum, minimum, mod, product, substitute
+from .functions import exact_quotient as exact_quotient
+from .proofs import is_nonnegative as is_nonnegative
+from .sympy_bridge import from_sympy, to_sympy
+from .sympy_bridge import provably_equal as provably_equal
+from .syntax import parse_dim as parse_dim
+from .syntax import python_text as python_text
 
+# The public names. The others are for the rest of the package.
 __all__ = [
     "Dim",
     "Expr",
-    "ExpressionTooLarge",
     "broadcast",
     "ceildiv",
     "evaluate",
-    "exact_quotient",
     "floordiv",
     "from_sympy",
-    "high",
-    "is_nonnegative",
-    "low",
     "maximum",
     "minimum",
     "mod",
-    "parse_dim",
     "product",
-    "provably_equal",
-    "python_text",
     "substitute",
     "symbol",
-    "symbols_of",
     "to_sympy",
 ]

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from xdsl.ir import Operation
 from xdsl_npu.api import Editor, NpuPass, Pattern, apply_patterns
-from xdsl_npu.dialects.npu import Inference, MulOp, ReduceSumOp
+from xdsl_npu.dialects.npu import MulOp, ReduceSumOp
 
 from .dialect import RowEnergyOp
 
@@ -31,4 +31,4 @@ class FuseSquaresPass(NpuPass):
         return False
 
     def apply_to_graph(self, graph: Operation) -> None:
-        apply_patterns(graph, [SumOfSquares()], Inference.of(graph))
+        apply_patterns(graph, [SumOfSquares()])

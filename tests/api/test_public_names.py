@@ -1,0 +1,47 @@
+"""public_names.txt is what released programs may rely on. A line may be added to it, and never removed."""
+
+import dataclasses
+import inspect
+from pathlib import Path
+
+from xdsl_npu import api
+from xdsl_npu.dialects import npu
+from xdsl_npu.interop.onnx import backend
+from xdsl_npu.passes import PASSES
+from xdsl_npu.tools.optimizer import NpuOptMain
+from xdsl_npu.tools.runner import argument_parser
+
+PINNED = Path(__file__).with_name("public_names.txt")
+
+
+def lines_for(name, thing):
+    yield name
+    if inspect.isfunction(thing):
+        for index, parameter in enumerate(inspect.signature(thing).parameters.values()):
+            place = "keyword" if parameter.kind is parameter.KEYWORD_ONLY else index
+            yield f"{name}({place}: {parameter.name})"
+    elif inspect.isclass(thing) and issubclass(thing, npu.NpuOp) and hasattr(thing, "name"):
+        operands = ", ".join(field.name for field in thing.input_fields)
+        yield f"{name} is {thing.name}({operands})"
+        yield from (f"{name}.{field}" for field in thing.property_fields)
+    elif dataclasses.is_dataclass(thing) and name.startswith("api."):
+        yield from (f"{name}.{field.name}" for field in dataclasses.fields(thing))
+
+
+def surface():
+    for module in (api, npu, npu.dims, backend):
+        for name in module.__all__:
+            yield from lines_for(f"{module.__name__.removeprefix('xdsl_npu.')}.{name}", getattr(module, name))
+    for name, factory in PASSES.items():
+        yield name
+        yield from (f"{name}{{{field.name}}}" for field in dataclasses.fields(factory()))
+    for parser in (NpuOptMain(args=[])._parser, argument_parser()):
+        yield from (f"{parser.prog} {flag}" for action in parser._actions for flag in action.option_strings)
+
+
+def test_the_public_surface_is_the_pinned_one():
+    current, pinned = set(surface()), set(PINNED.read_text().splitlines())
+    assert sorted(pinned - current) == [], "these are gone, which breaks released programs"
+    assert sorted(current - pinned) == [], (
+        f"these are new; add them to {PINNED.name} if they are to stay for good"
+    )
