@@ -33,7 +33,7 @@ def pipeline(
     disable: Iterable[str] = (),
 ) -> PassPipeline:
     """The passes that `npu-opt -O{level}` runs with the flags of these names."""
-    samples = tuple(map(os.fspath, calibrate))
+    samples = tuple(os.fspath(path) for path in calibrate)
     if samples and precision is None:
         raise NpuError("samples to calibrate on need a precision")
     passes = pipeline_passes(

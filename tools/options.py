@@ -47,7 +47,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         dest="level",
         type=int,
         choices=range(4),
-        help="0: only what other flags need; 1: shapes, folding, dead code; 2: every exact rewrite; 3: also rewrites that may change rounding",
+        help="0: only what other flags need; 1: shapes, folding, dead code; 2: every exact rewrite; "
+        "3: also rewrites that may change rounding",
     )
     passes.add_argument(
         "--disable-pass", action="append", default=[], metavar="NAME", help="leave a pass out"

@@ -28,6 +28,7 @@ EXACT_PATTERNS: tuple[Pattern, ...] = (
     packing.SplitOfConcat(),
     packing.SliceOfConcat(),
 )
+_OFFERED: tuple[Pattern, ...] = (known.FoldKnownElements(), known.ResolveCastLike(), *EXACT_PATTERNS)
 
 
 class _Canonicalize(Pattern):
@@ -39,7 +40,7 @@ class _Canonicalize(Pattern):
         except OpError:
             # Constants can show that an op would fail, which it may do only when it runs.
             return
-        for pattern in (known.FoldKnownElements(), known.ResolveCastLike(), *EXACT_PATTERNS):
+        for pattern in _OFFERED:
             if isinstance(op, pattern.roots) and not edit.rewriter.has_done_action:
                 pattern.rewrite(op, edit)
 

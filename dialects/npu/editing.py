@@ -119,7 +119,7 @@ class Editor:
                 return False
             new = ordered
         source = producer(new)
-        if source in self.added:
+        if source is not None and source in self.added:
             self._pass_on_identity(old, new, source)
         uses = [use for use in old.uses if use.operation not in self.added]
         for use in uses:

@@ -120,7 +120,7 @@ class Property(ABC, Generic[_T]):
 
     def read(self, attribute: Attribute) -> _T:
         # Decoding costs more than most of what is done with the value, so it is kept on the attribute.
-        memo = attribute.__dict__
+        memo: dict[str, Any] = cast(Any, attribute).__dict__
         if (value := memo.get(self.description)) is None:
             if (value := self.decode(attribute)) is None:
                 raise OpError(f"'{self.name}' must be {self.description}, not {attribute}")
@@ -129,7 +129,7 @@ class Property(ABC, Generic[_T]):
         if self.choices and value not in self.choices:
             choices = ", ".join(map(self.text, self.choices))
             raise OpError(f"'{self.name}' must be one of {choices}, not {self.text(value)}")
-        return value
+        return cast(_T, value)
 
     @abstractmethod
     def decode(self, attribute: Attribute) -> _T | None: ...
@@ -145,9 +145,8 @@ class Property(ABC, Generic[_T]):
 def _int_of(attribute: Attribute) -> int | None:
     if type(attribute) is not builtin.IntegerAttr:
         return None
-    integer = cast(builtin.IntegerAttr, attribute)
-    value = integer.value.data
-    if value == -1 and integer.type == builtin.i1:
+    value = attribute.value.data
+    if value == -1 and attribute.type == builtin.i1:
         return 1
     return value if -(2**63) <= value < 2**63 else None
 
@@ -155,7 +154,7 @@ def _int_of(attribute: Attribute) -> int | None:
 def _float_of(attribute: Attribute) -> float | None:
     if type(attribute) is builtin.FloatAttr:
         with np.errstate(over="ignore"):
-            return float(np.float32(cast(builtin.FloatAttr, attribute).value.data))
+            return float(np.float32(attribute.value.data))
     return None if (whole := _int_of(attribute)) is None else float(np.float32(whole))
 
 

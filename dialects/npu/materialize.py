@@ -21,7 +21,7 @@ from .ops.shapes import ShapeReaderOp
 from .sizes import reads_data
 from .visibility import BlockTable
 
-# An op outweighs the preference for an argument's shape; keeping a tensor alive for its shape outweighs an op.
+# Reading an argument's shape is worth a little. Keeping a tensor alive for its shape costs more than an op.
 OP_COST, _COMPUTED_TENSOR_COST, _UNNEEDED_TENSOR_COST = 4, 1, 16
 _MAX_COST = 10_000
 _MAX_SOURCES = 6

@@ -265,7 +265,7 @@ class NpuOp(ShapeInferenceInterface, ABC):
             if not symbolic:
                 with np.errstate(all="ignore"):
                     arrays = self.evaluate(values, [fact.dtype for fact in results])
-                # NumPy's order of summation depends on strides, and the next op must round as it does in a run.
+                # NumPy's order of summation depends on strides, and the next op must round as in a run.
                 return [np.asarray(array, order="C") for array in arrays]
             if not self.moves_data or not all(self.input_field(index).shared for index in symbolic):
                 return None
@@ -328,5 +328,5 @@ def _as_sequence(results: Any) -> Sequence[Any]:
 
 
 def set_type_in_place(value: SSAValue, new_type: Attribute) -> None:
-    """xDSL's way makes a new value and visits every use; the facts about a value are keyed by its identity."""
+    """xDSL's way makes a new value and visits every use; facts are keyed by a value's identity."""
     value._type = new_type  # pyright: ignore[reportPrivateUsage]

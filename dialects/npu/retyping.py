@@ -23,14 +23,14 @@ class BatchRewriter(PatternRewriter):
         super().__init__(anchor)
         self.returns: dict[ReturnOp, None] = {}
         """Those whose function's signature may be stale."""
-        self.wide_ops: list[Operation] = []
+        self.wide_ops: dict[Operation, list[SSAValue]] = {}
 
     def finish(self) -> None:
         for op in self.wide_ops:
             op._operands = SSAValues(op._operands)  # pyright: ignore[reportPrivateUsage]
         for terminator in self.returns:
             _follow_return(terminator, self)
-        self.wide_ops, self.returns = [], {}
+        self.wide_ops, self.returns = {}, {}
 
 
 def set_operand(use: Use, value: SSAValue, rewriter: PatternRewriter) -> None:
@@ -39,12 +39,11 @@ def set_operand(use: Use, value: SSAValue, rewriter: PatternRewriter) -> None:
         user.operands[use.index] = value
         return
     # xDSL copies all the operands to change one. A list reads the same, and stands in until `finish`.
-    if type(user._operands) is not list:
-        user._operands = list(user._operands)
-        rewriter.wide_ops.append(user)
-    user._operands[use.index].remove_use(use)
+    if (operands := rewriter.wide_ops.get(user)) is not user._operands or operands is None:
+        operands = user._operands = rewriter.wide_ops[user] = list[SSAValue](user._operands)
+    operands[use.index].remove_use(use)
     value.add_use(use)
-    user._operands[use.index] = value
+    operands[use.index] = value
 
 
 def tensor_cast(value: SSAValue, to: Attribute, rewriter: PatternRewriter) -> SSAValue:

@@ -143,6 +143,6 @@ def _is_near_a_change(op: Operation, changes: Changes, reach: dict[Operation | N
         return True
     if changes.everything:
         return True
-    if steps := reach and max((reach.get(producer(value), 0) for value in op.operands), default=0):
+    if steps := max((reach.get(producer(value), 0) for value in op.operands), default=0):
         reach[op] = steps - 1
     return bool(steps)

@@ -135,4 +135,4 @@ def has_foreign_encoding(attribute: Attribute) -> bool:
     """Another dialect's encoding means something that we can't keep true, so such a type is never changed."""
     if type(attribute) is not TensorType:
         return False
-    return type(cast(TensorType[Attribute], attribute).encoding) not in (NoneAttr, DimsAttr)
+    return type(attribute.encoding) not in (NoneAttr, DimsAttr)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 from xdsl.dialects.builtin import DictionaryAttr
@@ -250,8 +250,8 @@ class GraphExporter:
         node.op_type, node.domain = op.op_type, op.domain
         if not op.domain and not opsets.means_the_same(op.op_type, self._source_opset, self._opset):
             raise NpuError(
-                f"{op.op_type} changed between opsets {self._source_opset} and {self._opset}, and the dialect "
-                "only carries it, so it can't be moved"
+                f"{op.op_type} changed between opsets {self._source_opset} and {self._opset}, and the "
+                "dialect only carries it, so it can't be moved"
             )
         parameters: Mapping[str, Attribute] = op.parameters.data if op.parameters else {}
         node.attributes = {name: from_parameter(name, value) for name, value in parameters.items()}
@@ -419,7 +419,8 @@ class GraphExporter:
     def emit(self, op_type: str, *inputs: str, **attributes: Any) -> str:
         dtype, shape = self.spec(inputs[-1] if op_type == "Where" else inputs[0])
         if op_type == "Transpose" and shape is not None:
-            shape = [shape[axis] for axis in attributes["perm"]]
+            order: Sequence[int] = attributes["perm"]
+            shape = [shape[axis] for axis in order]
         elif op_type == "Size":
             dtype, shape = I64, ()
         dtype = BOOL if op_type in _BOOLEAN_RESULTS else BY_CODE.get(attributes.get("to", 0), dtype)
@@ -456,4 +457,4 @@ def _attribute_value(op: NpuOp, name: str) -> Any:
     value = op.property_fields[name].read(op.properties[name])
     if isinstance(op.property_fields[name], FloatsProperty):
         return Floats(value)
-    return cast(TensorAttr, value).data if isinstance(value, TensorAttr) else value
+    return value.data if isinstance(value, TensorAttr) else value

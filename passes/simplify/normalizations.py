@@ -75,8 +75,8 @@ class FuseNormalization(Pattern):
     def _fuse(
         self, op: ops.DivOp, square: NpuOp, axes: tuple[int, ...], epsilon: float, edit: Editor
     ) -> None:
-        x, shape, centring = op.a, edit.facts[op.a].shape or (), producer(op.a)
-        if edit.facts[op.result].shape != shape or axes != tuple(range(axes[0], len(shape))):
+        x, shape, centring = op.a, edit.facts[op.a].shape, producer(op.a)
+        if shape is None or edit.facts[op.result].shape != shape or axes != tuple(range(axes[0], len(shape))):
             return
         if isinstance(centring, ops.SubOp) and all(use.operation in (op, square) for use in x.uses):
             found = _mean(centring.b, centring, edit)

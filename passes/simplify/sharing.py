@@ -114,5 +114,5 @@ def _properties(op: NpuOp) -> Hashable:
         value = attribute if field is None else field.read(attribute)
         if field is None or value != field.default:
             # 0.0 == -0.0, and their texts tell them apart.
-            found.append((name, repr(value) if isinstance(value, float | tuple) else value))
+            found.append((name, repr(value) if type(value) in (float, tuple) else value))
     return frozenset(found) or None

@@ -7,6 +7,7 @@ from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 from xdsl.context import Context
 from xdsl.parser import Parser
+
 from xdsl_npu.dialects.npu import dims
 
 NAMES = ("a", "b", "batch size")

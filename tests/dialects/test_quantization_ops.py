@@ -3,6 +3,7 @@ import numpy as np
 import pytest
 from onnx import TensorProto
 from support.layers import Node, normal, pick
+
 from xdsl_npu.dialects.npu import RunError
 from xdsl_npu.interop.onnx import from_proto, to_proto
 

@@ -4,6 +4,7 @@ from onnx import TensorProto
 from scipy import stats
 from support.layers import Node
 from xdsl.ir import Block
+
 from xdsl_npu.dialects.npu import ConstantOp, DropoutOp, RunError, dtypes, tensor_type
 
 ONES = np.ones((50, 100), np.float32)

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 from support.layers import Node, normal, pick
+
 from xdsl_npu.dialects.npu import RunError, dims
 
 MODES = ["half_pixel", "half_pixel_symmetric", "pytorch_half_pixel", "align_corners", "asymmetric"]

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from onnx.reference import ReferenceEvaluator
 from support.layers import Node, normal
+
 from xdsl_npu.dialects.npu import RunError
 
 X = normal(np.random.default_rng(0), 3, 4, 2)

@@ -7,6 +7,7 @@ import pytest
 from onnx.reference import ReferenceEvaluator
 from support.layers import Node, normal, pick
 from xdsl.ir import Block
+
 from xdsl_npu.dialects.npu import MaxPoolOp, RunError, dims, dtypes, tensor_type
 from xdsl_npu.dialects.npu.types import spec_of
 

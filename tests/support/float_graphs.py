@@ -4,6 +4,7 @@ import numpy as np
 from xdsl.context import Context
 from xdsl.dialects.builtin import Builtin
 from xdsl.dialects.func import Func
+
 from xdsl_npu.dialects.npu import NPU, CastOp
 from xdsl_npu.dialects.npu.dtypes import round_to, widen
 from xdsl_npu.dialects.npu.graphs import entry_function

@@ -5,6 +5,7 @@ import traceback
 from random import Random
 
 from google.protobuf.message import Message
+
 from xdsl_npu.dialects.npu.errors import NpuError
 
 _TOKEN = re.compile(r'"[^"\n]*"|(?<=[\d?*])x|[%#!@^]?[A-Za-z_][\w.]*|\d+|\s+|.', re.DOTALL)

@@ -6,6 +6,7 @@ from xdsl.context import Context
 from xdsl.dialects.builtin import Builtin
 from xdsl.dialects.func import Func
 from xdsl.parser import Parser
+
 from xdsl_npu.dialects.npu import NPU
 from xdsl_npu.dialects.npu.graphs import entry_function
 from xdsl_npu.dialects.npu.layout import Layout

@@ -12,6 +12,7 @@ from onnx import helper, numpy_helper
 from xdsl.context import Context
 from xdsl.dialects import get_all_dialects
 from xdsl.dialects.builtin import ModuleOp, StringAttr
+
 from xdsl_npu.dialects.npu import NPU
 from xdsl_npu.dialects.npu.graphs import entry_function
 from xdsl_npu.dialects.npu.verify import verify

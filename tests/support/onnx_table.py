@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from pathlib import Path
 
 import onnx
+
 from xdsl_npu.interop.onnx.catalog import standard_ops
 from xdsl_npu.interop.onnx.schemas import OLDEST_OPSET, history, newest_opset
 

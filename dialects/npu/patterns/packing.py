@@ -27,8 +27,9 @@ class PackOfUnpack(Pattern):
 
     def rewrite(self, op: PackOp, edit: Editor) -> None:
         source = producer(op.values[0])
-        is_whole = isinstance(source, UnpackOp) and op.values == tuple(source.results)
-        if is_whole and (source.axis == op.axis or _is_stacked_along(op, source.axis, edit)):
+        if not isinstance(source, UnpackOp) or op.values != tuple(source.results):
+            return
+        if source.axis == op.axis or _is_stacked_along(op, source.axis, edit):
             edit.replace(op, source.input)
 
 
@@ -37,8 +38,9 @@ class UnpackOfPack(Pattern):
 
     def rewrite(self, op: UnpackOp, edit: Editor) -> None:
         source = producer(op.input)
-        is_whole = isinstance(source, PackOp) and len(source.values) == len(op.results)
-        if is_whole and (source.axis == op.axis or _is_stacked_along(source, op.axis, edit)):
+        if not isinstance(source, PackOp) or len(source.values) != len(op.results):
+            return
+        if source.axis == op.axis or _is_stacked_along(source, op.axis, edit):
             edit.replace(op, source.values)
 
 
@@ -46,13 +48,12 @@ class GatherOfPack(Pattern):
     roots = (GatherOp,)
 
     def rewrite(self, op: GatherOp, edit: Editor) -> None:
-        source, index = producer(op.data), edit.facts[op.indices]
-        if not isinstance(source, PackOp) or index.shape != () or index.scalar is None:
+        source, indices = producer(op.data), edit.facts[op.indices]
+        if not isinstance(source, PackOp) or indices.shape != () or indices.ints is None:
             return
-        if _is_stacked_along(source, op.axis, edit) and -len(source.values) <= index.scalar < len(
-            source.values
-        ):
-            edit.replace(op, source.values[index.scalar])
+        (index,), number = indices.ints, len(source.values)
+        if _is_stacked_along(source, op.axis, edit) and -number <= index < number:
+            edit.replace(op, source.values[index])
 
 
 class ShortenConcat(Pattern):

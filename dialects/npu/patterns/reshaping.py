@@ -15,7 +15,7 @@ from .targets import constant_target
 
 
 def keeps_order(op: object, edit: Editor) -> bool:
-    """Whether `op` is a reshape in effect: it may also be a transpose or an expand that only moves or adds 1s."""
+    """Whether `op` is a reshape, or a transpose or an expand that only moves or adds axes of size 1."""
     if isinstance(op, ReshapingOp):
         return True
     if not isinstance(op, TransposeOp | ExpandOp):

@@ -9,21 +9,20 @@ from ..inference import Inference
 from ..ops import SliceOp
 from ..ops.views import TO_THE_END, Window, slice_window
 from ..rewriting import Pattern
-from .targets import END
 
+END = 2**63 - 1
 Bounds = tuple[int, int, int]
 
 
-def _bounds_of(op: SliceOp, facts: Inference) -> dict[int, tuple[Dim, Dim, Dim]] | None:
-    rank = facts[op.data].rank
-    operands = (value and facts[value] for value in op.inputs[1:])
-    return None if rank is None else SliceOp.bounds(facts, rank, *operands)
+def bounds_of(op: SliceOp, facts: Inference) -> dict[int, tuple[Dim, Dim, Dim]] | None:
+    rank, optional = facts[op.data].rank, (value and facts[value] for value in (op.axes, op.steps))
+    return None if rank is None else SliceOp.bounds(facts, rank, facts[op.starts], facts[op.ends], *optional)
 
 
 def windows_of(op: SliceOp, facts: Inference) -> dict[int, Window] | None:
     """What the slice takes from each axis that it doesn't take whole. None when that is unknown."""
     shape = facts[op.data].shape or ()
-    if (bounds := _bounds_of(op, facts)) is None:
+    if (bounds := bounds_of(op, facts)) is None:
         return None
     windows: dict[int, Window] = {}
     for axis, limits in bounds.items():
@@ -39,7 +38,7 @@ def windows_of(op: SliceOp, facts: Inference) -> dict[int, Window] | None:
 def _constant_bounds(op: SliceOp, facts: Inference) -> dict[int, Bounds] | None:
     if any(value is not None and facts[value].constant is None for value in op.inputs[1:]):
         return None
-    return cast(dict[int, Bounds] | None, _bounds_of(op, facts))
+    return cast(dict[int, Bounds] | None, bounds_of(op, facts))
 
 
 class WholeSlice(Pattern):

@@ -10,8 +10,7 @@ from ..ops import ExpandOp, ReshapeOp, SliceOp
 from ..ops.views import slice_window
 from ..rewriting import Pattern
 from ..sizes import Sizes
-
-END = 2**63 - 1
+from .slicing import END, bounds_of
 
 
 def constant_target(sizes: Sizes, have: Shape | None, want: Shape) -> list[int] | None:
@@ -69,7 +68,7 @@ class ConstantSliceBounds(Pattern):
         shape = facts[op.data].shape
         if shape is None or (facts[op.starts].constant is not None and facts[op.ends].constant is not None):
             return
-        bounds = SliceOp.bounds(facts, len(shape), *(value and facts[value] for value in op.inputs[1:]))
+        bounds = bounds_of(op, facts)
         spelled = [_from_the_back(facts, shape[axis], *limits) for axis, limits in (bounds or {}).items()]
         if spelled and None not in spelled:
             dtype = facts[op.starts].dtype
