@@ -24,6 +24,7 @@ from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.dialects.func import FuncOp, ReturnOp
 from xdsl.ir import Block, Region
+
 from xdsl_npu.dialects.npu import AddOp, CastOp, MatMulOp, SoftmaxOp, TanhOp, TransposeOp, tensor_type
 from xdsl_npu.dialects.npu.dtypes import F16, F32
 from xdsl_npu.dialects.npu.graphs import entry_function

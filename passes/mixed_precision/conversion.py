@@ -104,10 +104,13 @@ class MixedPrecisionPass(NpuPass):
 
     def _plans(self, root: Operation) -> list[_Plan]:
         narrow, device = FORMATS[self.precision], load_device(self.device) if self.device else None
-        graphs = {graph: ops_in(graph) for graph in graphs_in(root)}
-        everything = [op for ops in graphs.values() for op in ops]
+        everything = [op for graph in graphs_in(root) for op in ops_in(graph)]
         op_types = op_requests(self.narrow_ops, self.wide_ops, everything)
         nodes = node_requests(self.narrow_nodes, self.wide_nodes, everything)
+        # A round trip that changes no value must not sway the placement, or a second run would differ.
+        for graph in graphs_in(root):
+            shorten_casts(graph, ())
+        graphs = {graph: ops_in(graph) for graph in graphs_in(root)}
         roles = {graph: Roles(ops, narrow.dtype) for graph, ops in graphs.items()}
         observed = self._observe(root, {value for found in roles.values() for value in found.near_zero})
         plans: list[_Plan] = []

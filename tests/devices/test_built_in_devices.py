@@ -1,6 +1,7 @@
 """The three device files against the published tables."""
 
 import pytest
+
 from xdsl_npu.devices import device_names, load_device
 from xdsl_npu.dialects.npu import NPU
 

@@ -69,6 +69,18 @@ func.func @authors_casts(%x: tensor<2x2xf16>) -> tensor<2x2xbf16> {
   func.return %c : tensor<2x2xbf16>
 }
 
+// CHECK-LABEL: @exact_round_trip(
+// CHECK: %a = npu.mat_mul %0, %0 : tensor<2x2xf16>
+// CHECK-NEXT: %d = npu.relu %a : tensor<2x2xf16>
+func.func @exact_round_trip(%x: !f32) -> !f32 {
+  %a = npu.mat_mul %x, %x : !f32
+  %b = npu.cast %a : tensor<2x2xf64>
+  %c = npu.cast %b : !f32
+  %d = npu.relu %c : !f32
+  %e = npu.mat_mul %d, %d : !f32
+  func.return %e : !f32
+}
+
 // CHECK-LABEL: @control_edges(
 // CHECK: %w = npu.constant dense<0.5> after(%start) : tensor<2x2xf16>
 // CHECK: npu.mat_mul %0, %w after(%ready) : tensor<2x2xf16>
