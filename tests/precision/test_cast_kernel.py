@@ -9,6 +9,7 @@ from itertools import product
 import numpy as np
 import pytest
 from support.single_op import run
+
 from xdsl_npu.devices import load_device
 from xdsl_npu.dialects.npu import CastOp
 from xdsl_npu.dialects.npu.dtypes import ANY, BF16, BY_NAME, F16, F32, I8, I32, INTEGER, widen

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from support.float_graphs import after, casts, outputs, parse, random_graph, random_inputs
+
 from xdsl_npu.dialects.npu import CastOp
 from xdsl_npu.dialects.npu.dtypes import F32
 from xdsl_npu.dialects.npu.graphs import captured_values, entry_function

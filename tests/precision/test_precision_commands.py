@@ -9,6 +9,7 @@ import onnxruntime
 import pytest
 from support.commands import npu_opt
 from support.models import minilm, minilm_inputs
+
 from xdsl_npu.tools.optimizer import NpuOptMain
 
 NORM = """
