@@ -17,6 +17,7 @@ sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 
 from support.iree_cpu import Compiled, lowered_text
 from support.lowering import in_onnxruntime
+
 from xdsl_npu.dialects.npu import NpuError
 from xdsl_npu.dialects.npu.graphs import entry_function, input_names
 from xdsl_npu.interop.onnx import load_onnx

@@ -14,6 +14,7 @@ from measuring import Cost, header, row, target
 from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.passes import PassPipeline
+
 from xdsl_npu import api
 
 SMALL, LARGE = 10_000, 100_000
@@ -28,8 +29,9 @@ PASSES = (
     "npu-form-loads",
     "npu-analyze-loads{device=ascend950}",
     "npu-start-of-sequence",
-    "npu-to-linalg",
 )
+# It makes about ten ops of each, so it starts from fewer.
+LOWERING, LOWERED_SHARE = "npu-to-linalg", 10
 
 
 def cost_of(spec: str, module: ModuleOp) -> Cost:
@@ -61,6 +63,7 @@ def costs_at(kind: str, size: int) -> dict[str, Cost]:
         found[spec] = min(cost_of(spec, module) for _ in range(3 if size == SMALL else 2))
         if spec in ("npu-infer-shapes", "npu-form-loads"):
             PassPipeline.parse_spec(api.register(context := Context()), spec).apply(context, module)
+    found[LOWERING] = cost_of(LOWERING, api.parse(function_text(kind, size // LOWERED_SHARE)))
     return found
 
 
@@ -72,7 +75,7 @@ def main(*kinds: str) -> int:
     for kind in kinds or KINDS:
         small, large = costs_at(kind, SMALL), costs_at(kind, LARGE)
         gc.collect()
-        for spec in PASSES:
+        for spec in small:
             slower, larger = (b / a for a, b in zip(small[spec], large[spec]))
             worst_time, worst_memory = max(worst_time, slower), max(worst_memory, larger)
             seconds = (f"{costs[spec].seconds:.2f}" for costs in (small, large))

@@ -19,6 +19,7 @@ EXACT_PATTERNS: tuple[Pattern, ...] = (
     identities.SimplifyWhere(),
     reshaping.MergeTransposes(),
     reshaping.MergeReshapes(),
+    reshaping.TransposeBetweenReshapes(),
     slicing.WholeSlice(),
     slicing.MergeSlices(),
     packing.PackOfUnpack(),

@@ -70,14 +70,17 @@ class SizeBuilder:
         self._values = BlockTable[SSAValue]()
         self._sources = BlockTable[list[_Source]]()
         self._costs: dict[SSAValue, int] = {}
+        self._offered: set[tuple[Fact, Block | None]] = set()
 
     # What is at hand
 
     def add_tensor(self, tensor: SSAValue, block: Block | None) -> None:
         """`tensor` is computed anyway, so reading its shape is cheap."""
         self._costs[tensor] = 0 if isinstance(tensor, BlockArgument) else _COMPUTED_TENSOR_COST
-        if shape := self._edit.facts[tensor].shape:
-            self._add_source(_Source(tensor, shape, True), block)
+        fact = self._edit.facts[tensor]
+        if fact.shape and (fact, block) not in self._offered:
+            self._offered.add((fact, block))
+            self._add_source(_Source(tensor, fact.shape, True), block)
 
     def add_value(self, value: SSAValue, block: Block | None) -> None:
         """`value` has symbolic elements."""

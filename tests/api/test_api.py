@@ -15,6 +15,7 @@ from xdsl.interpreters import arith, func, scf, tensor
 from xdsl.ir import Block, Region
 from xdsl.parser import Parser
 from xdsl.passes import PassPipeline
+
 from xdsl_npu import api
 from xdsl_npu.dialects import npu
 from xdsl_npu.dialects.npu import dims, dtypes

@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from support.oracle import run
+
 from xdsl_npu import api
 from xdsl_npu.dialects.npu import NPU, NpuOp
 from xdsl_npu.dialects.npu.graphs import input_names, is_root

@@ -8,6 +8,7 @@ from support import models
 from support.lowering import SIZES, Case, compiled_together, f32, graph, i64, in_onnxruntime, node, weights
 from support.oracle import optimised_module
 from support.random_graphs import RandomGraph
+
 from xdsl_npu.interop.onnx import load_onnx
 
 NO_LOWERING = {"Compress", "If", "Loop", "NonZero", "TopK"}

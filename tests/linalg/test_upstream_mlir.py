@@ -15,6 +15,7 @@ from support import models
 from support.cases import CASES, load_case
 from support.lowering import context, weights
 from xdsl.dialects.builtin import ModuleOp
+
 from xdsl_npu.dialects.npu import NPU, NpuError
 from xdsl_npu.dialects.npu.graphs import entry_function
 from xdsl_npu.dialects.npu.locations import Origin

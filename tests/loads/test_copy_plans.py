@@ -6,6 +6,7 @@ from random import Random
 import numpy as np
 import pytest
 from support.loads import numpy_view, random_layout
+
 from xdsl_npu.devices import device_names, load_device
 from xdsl_npu.dialects.npu import OpError, RunError, dims, dtypes
 from xdsl_npu.dialects.npu.layout import Layout

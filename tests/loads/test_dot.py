@@ -6,6 +6,7 @@ from xml.etree import ElementTree
 import pytest
 from support.loads import parse
 from xdsl.context import Context
+
 from xdsl_npu.dialects.npu.graphs import entry_function
 from xdsl_npu.dialects.npu.locations import Origin
 from xdsl_npu.tools.dot import DotTarget

@@ -7,6 +7,7 @@ import pytest
 from support.commands import npu_opt
 from support.loads import Chain, form_loads, load_module, numbered, numpy_view, parse, random_layout, run
 from support.models import minilm, minilm_inputs
+
 from xdsl_npu.dialects.npu import LoadOp, TransposeOp, dims
 from xdsl_npu.dialects.npu.layout import Layout
 from xdsl_npu.dialects.npu.layout.strided import moves_unless_one

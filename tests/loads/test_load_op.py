@@ -6,6 +6,7 @@ import pytest
 from support.commands import npu_opt
 from support.loads import load_module, numbered, numpy_view, parse, random_layout, run
 from xdsl.context import Context
+
 from xdsl_npu.dialects.npu import Inference, LoadOp, RunError, dims, dtypes
 from xdsl_npu.dialects.npu.graphs import entry_function
 from xdsl_npu.dialects.npu.layout import Layout

@@ -4,6 +4,7 @@ import pytest
 from support.commands import npu_opt
 from support.loads import load_module, parse
 from support.models import minilm
+
 from xdsl_npu.devices import load_device
 from xdsl_npu.dialects.npu.layout import Layout
 from xdsl_npu.passes.reports.loads import loads_report, ranked_loads

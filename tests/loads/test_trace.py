@@ -4,6 +4,7 @@ import json
 import numpy as np
 import pytest
 from support.loads import numbered, parse
+
 from xdsl_npu.dialects.npu import RunError
 from xdsl_npu.dialects.npu.graphs import entry_function
 from xdsl_npu.dialects.npu.locations import Origin

@@ -6,6 +6,7 @@ import pytest
 from support.commands import npu_opt
 from support.models import minilm, minilm_inputs
 from support.oracle import op_types, run
+
 from xdsl_npu import api
 
 pytestmark = pytest.mark.model

@@ -6,6 +6,7 @@ import pytest
 from onnx import helper, numpy_helper
 from support.commands import npu_opt
 from support.oracle import op_types, parse, run
+
 from xdsl_npu import api
 from xdsl_npu.interop.onnx import storage
 

@@ -9,6 +9,7 @@ from support.layers import assert_close, in_onnxruntime, normal
 from xdsl.context import Context
 from xdsl.dialects.builtin import Builtin
 from xdsl.dialects.func import Func
+
 from xdsl_npu.dialects.npu import NPU
 from xdsl_npu.interop.mlir import parse_mlir, print_mlir
 from xdsl_npu.interop.onnx import backend, from_proto, to_proto

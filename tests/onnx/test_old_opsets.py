@@ -8,6 +8,7 @@ import numpy as np
 import onnx
 import pytest
 from support.layers import Node, assert_close, in_onnxruntime, normal
+
 from xdsl_npu.dialects.npu import NpuError
 from xdsl_npu.dialects.npu.dtypes import ANY
 from xdsl_npu.dialects.npu.graphs import OPSET

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pytest
 from support.commands import npu_opt
+
 from xdsl_npu.dialects.npu import ConstantOp, TensorData
 from xdsl_npu.dialects.npu.constants import TensorAttr
 from xdsl_npu.passes.base import NpuPass

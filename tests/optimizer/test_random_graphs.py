@@ -9,6 +9,7 @@ from onnx import helper
 from support.oracle import optimised, optimised_module, session
 from support.random_graphs import SIZES, RandomGraph
 from xdsl.context import Context
+
 from xdsl_npu.interop.mlir import print_mlir
 from xdsl_npu.interop.onnx import from_proto, to_proto
 from xdsl_npu.passes.infer_shapes import InferShapesPass

@@ -34,6 +34,8 @@ CONSTANTS = {
 REWRITES = {
     "views merge": (2, 17, "float[n,6] x", "a = Unsqueeze(x, i0) b = Flatten <axis = 2> (a) y = Unsqueeze(b, i2)", "Unsqueeze"),
     "transposes merge": (2, 17, "float[n,2,3] x", "a = Transpose <perm = [1, 0, 2]> (x) y = Transpose(a)", "Transpose"),
+    "a transpose between reshapes": (2, 17, "float[n,2,3,4] x", "s = Concat <axis = 0> (i_1, i3, i4) t = Concat <axis = 0> (i_1, i2, i4, i3) a = Reshape(x, s) b = Transpose <perm = [0, 2, 1]> (a) y = Reshape(b, t)", "Transpose"),
+    "reshapes that split otherwise stay": (2, 17, "float[n,2,3,4] x", "s = Concat <axis = 0> (i_1, i3, i4) t = Concat <axis = 0> (i2, i_1, i4, i3) a = Reshape(x, s) b = Transpose <perm = [0, 2, 1]> (a) y = Reshape(b, t)", "Reshape Transpose Reshape"),
     "slices merge": (2, 17, "float[n,m] x", "a = Slice(x, i1, end, i0) y = Slice(a, i0, i_1, i_2)", "Slice"),
     "slices from the back stay": (2, 17, "float[n] x", "a = Slice(x, i_3, end) y = Slice(a, i1, i2)", "Slice Slice"),
     "a reversal is no empty work": (2, 17, "float[n] x", "y = Slice(x, i_1, start, i0, i_1)", "Slice"),

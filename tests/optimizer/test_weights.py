@@ -5,6 +5,7 @@ import onnx
 import pytest
 from onnx import numpy_helper
 from support.oracle import op_types, optimised, parse, run
+
 from xdsl_npu import api
 from xdsl_npu.dialects.npu.data import FileData
 

@@ -10,6 +10,7 @@ from pathlib import Path
 import onnx
 import pytest
 from support.reference import PAGES
+
 from xdsl_npu.dialects.npu import NPU, NpuOp
 from xdsl_npu.interop.onnx import schema_table
 from xdsl_npu.interop.onnx.schemas import TABLE, newest_opset

@@ -11,6 +11,7 @@ import onnx
 import pytest
 from support.commands import SAMPLES, finish, npu_opt, npu_run, spawn
 from support.small_models import X, assert_is_product, product_model, save_with_external_data
+
 from xdsl_npu.dialects.npu import FileError
 from xdsl_npu.interop.onnx import load_onnx, storage, to_proto
 

@@ -9,12 +9,13 @@ from pathlib import Path
 import numpy as np
 import onnx
 import pytest
-import xdsl_npu.devices
 from support.commands import SAMPLES
 from support.fuzzing import findings, mutate_bytes, mutate_message, mutate_text
 from xdsl.context import Context
 from xdsl.dialects.builtin import Builtin
 from xdsl.dialects.func import Func
+
+import xdsl_npu.devices
 from xdsl_npu.dialects.npu import NPU
 from xdsl_npu.dialects.npu.errors import NpuError, SourceError
 from xdsl_npu.dialects.npu.locations import Origin

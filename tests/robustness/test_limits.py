@@ -11,6 +11,7 @@ import pytest
 from onnx import helper
 from support.commands import Outcome, npu_opt
 from support.small_models import model_of, product_model, value
+
 from xdsl_npu.interop.onnx.wire import field_header
 
 MEMORY_BYTES, SECONDS = 1 << 30, 30

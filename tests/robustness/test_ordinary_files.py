@@ -7,7 +7,6 @@ from pathlib import Path
 import numpy as np
 import onnx
 import pytest
-import xdsl_npu.devices
 from onnx import helper
 from support.commands import SAMPLES, finish, npu_opt, npu_run, spawn
 from support.small_models import (
@@ -20,6 +19,8 @@ from support.small_models import (
     value,
     weight,
 )
+
+import xdsl_npu.devices
 
 SAVINGS = {
     "Notepad": lambda text: text.replace("\n", "\r\n").encode("utf-8-sig"),

@@ -102,3 +102,35 @@ class MergeTransposes(Pattern):
             order = [inner[axis] for axis in op.order(rank)]
             is_undone = order == sorted(order)
             edit.replace(op, source.data if is_undone else edit.add(TransposeOp, source.data, perm=order))
+
+
+class TransposeBetweenReshapes(Pattern):
+    """Axes that are merged for a transpose, and split again after it, can be transposed as they are."""
+
+    roots = (ReshapeOp,)
+
+    def rewrite(self, op: ReshapeOp, edit: Editor) -> None:
+        turn = producer(op.data)
+        if not isinstance(turn, TransposeOp) or not op.data.has_one_use():
+            return
+        if not isinstance(merge := producer(turn.data), ReshapingOp):
+            return
+        have, merged = edit.facts[merge.data].shape, edit.facts[merge.result].shape
+        if have is None or merged is None or (groups := _merged_axes(have, merged)) is None:
+            return
+        order = [axis for group in turn.order(len(merged)) for axis in groups[group]]
+        if edit.facts[op.result].shape == tuple(have[axis] for axis in order):
+            edit.replace(op, edit.add(TransposeOp, merge.data, perm=order))
+
+
+def _merged_axes(have: Shape, merged: Shape) -> list[range] | None:
+    """For each size of `merged`, the neighbouring axes of `have` that it is the product of."""
+    groups: list[range] = []
+    start = 0
+    for size in merged:
+        ends = (end for end in range(start + 1, len(have) + 1) if dims.product(have[start:end]) == size)
+        if (end := next(ends, None)) is None:
+            return None
+        groups.append(range(start, end))
+        start = end
+    return groups if start == len(have) else None

@@ -2,6 +2,7 @@
 
 import numpy as np
 from xdsl.ir import Dialect
+
 from xdsl_npu.dialects.npu import Fact, FloatProperty, Inference, Input, NpuOp, dtypes
 
 

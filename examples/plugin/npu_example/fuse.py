@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from xdsl.ir import Operation
+
 from xdsl_npu.api import Editor, NpuPass, Pattern, apply_patterns
 from xdsl_npu.dialects.npu import MulOp, ReduceSumOp
 
