@@ -11,6 +11,7 @@ from xdsl.passes import ModulePass
 
 from ..dialects.npu.graphs import callees_first
 from ..dialects.npu.inference import Inference
+from ..dialects.npu.retyping import remembering_calls
 
 
 @dataclass(frozen=True)
@@ -31,8 +32,9 @@ class NpuPass(ModulePass, ABC):
         return True
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
-        for graph in callees_first(op):
-            self.apply_to_graph(graph)
+        with remembering_calls(op):
+            for graph in callees_first(op):
+                self.apply_to_graph(graph)
 
     @abstractmethod
     def apply_to_graph(self, graph: Operation) -> None:

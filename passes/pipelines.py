@@ -11,6 +11,7 @@ from xdsl.passes import ModulePass, PassPipeline
 from ..dialects.npu.errors import NpuError
 from ..dialects.npu.graphs import callees_first
 from ..dialects.npu.inference import Inference
+from ..dialects.npu.retyping import remembering_calls
 from . import PASSES
 from .base import InferringPass
 
@@ -28,9 +29,10 @@ class PassRunner:
         if not isinstance(applied, InferringPass):
             applied.apply(self._context, self._module)
             return
-        for graph in callees_first(self._module):
-            facts = None if applied.starts_afresh else known.pop(graph, None)
-            self._facts[graph] = applied.rewrite(graph, facts or Inference.of(graph))
+        with remembering_calls(self._module):
+            for graph in callees_first(self._module):
+                facts = None if applied.starts_afresh else known.pop(graph, None)
+                self._facts[graph] = applied.rewrite(graph, facts or Inference.of(graph))
 
 
 class Pipeline(PassPipeline):

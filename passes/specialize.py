@@ -12,7 +12,7 @@ from xdsl.rewriter import InsertPoint, Rewriter
 from ..dialects.npu import dims, graphs, ops
 from ..dialects.npu.dims import Dim, Expr
 from ..dialects.npu.editing import Editor
-from ..dialects.npu.errors import NpuError
+from ..dialects.npu.errors import NpuError, OpError
 from ..dialects.npu.fields import StringsProperty
 from ..dialects.npu.inference import Inference
 from ..dialects.npu.locations import Origin
@@ -71,11 +71,24 @@ class SpecializePass(NpuPass):
         if bindings or froze:
             try:
                 _substitute(graph, bindings)
-                refine_types(graph)
+                _refine_or_blame(graph)
             except NpuError as error:
                 given = ", ".join(f"{part.name} = {size}" for part, size in bindings.items())
                 error.message += f" (with {given or 'the defaults as constants'})"
                 raise
+
+
+def _refine_or_blame(function: FuncOp) -> None:
+    try:
+        refine_types(function)
+    except OpError:
+        # A type may hold what a later op forced. Without the types, it is that op which fails.
+        bare = function.clone()
+        for op in graphs.ops_in(bare):
+            for result in op.results if isinstance(op, NpuOp) and not op.sealed else ():
+                set_type_in_place(result, tensor_type(spec_of(result.type).dtype, None))
+        Inference.of(bare)
+        raise
 
 
 def _input_symbols(graph: Operation) -> list[Expr]:

@@ -1,6 +1,8 @@
 """Changing a value's type without breaking the ops of other dialects that read it."""
 
-from collections.abc import Sequence
+from collections.abc import Generator, Sequence
+from contextlib import contextmanager
+from functools import cache, partial
 from importlib import import_module
 from typing import Any
 
@@ -14,6 +16,7 @@ from .op import NpuOp, set_type_in_place
 from .types import has_foreign_encoding
 
 _MANY_OPERANDS = 32
+_CALLS = "_npu_calls"
 
 
 class BatchRewriter(PatternRewriter):
@@ -108,9 +111,29 @@ def _follow_return(terminator: ReturnOp, rewriter: PatternRewriter) -> None:
                     set_operand(use, border, rewriter)
 
 
+def _calls_in(module: Operation) -> dict[str, list[CallOp]]:
+    calls: dict[str, list[CallOp]] = {}
+    for op in module.walk():
+        if type(op) is CallOp:
+            calls.setdefault(op.callee.string_value(), []).append(op)
+    return calls
+
+
+@contextmanager
+def remembering_calls(module: Operation) -> Generator[None]:
+    """While no call is added to `module`, one search serves all its functions."""
+    vars(module)[_CALLS] = cache(partial(_calls_in, module))
+    try:
+        yield
+    finally:
+        vars(module).pop(_CALLS, None)
+
+
 def calls_to(function: FuncOp) -> list[CallOp]:
-    module, name = function.parent_op(), function.sym_name.data
+    module = function.parent_op()
     # An imported model is one function with named results. It has no callers, and is too large to search.
     if module is None or (function.res_attrs is not None and function.prev_op is function.next_op):
         return []
-    return [op for op in module.walk() if isinstance(op, CallOp) and op.callee.string_value() == name]
+    remembered = vars(module).get(_CALLS)
+    calls: dict[str, list[CallOp]] = remembered() if remembered else _calls_in(module)
+    return [call for call in calls.get(function.sym_name.data, ()) if call.parent is not None]

@@ -15,8 +15,6 @@ from .budget import Budget
 from .constants import FoldConstants
 from .sizes import share_sizes
 
-DEFAULT_BUDGET = 256 * 1024
-
 _FROM_FACTS = (
     known.EraseUnused(),
     known.ForgetSpelling(),
@@ -36,17 +34,18 @@ class FoldPass(InferringPass):
     Reshape target with 0 or -1, or one shared computation for each distinct expression. A branch with a
     known condition is inlined, and `npu.pack` and `npu.unpack` cancel. Random and quantised ops stay.
 
-    `budget` is the number of bytes by which folding may grow a function's constants. A result of up to
-    256 bytes is free, since the op took as much room. A weight that other ops read is never duplicated.
+    `budget` is the number of bytes by which folding may grow a function's constants: by default 1% of
+    them, and at least 32 KiB. A result of up to 256 bytes is free, since the op took as much room. A weight
+    that other ops read is never duplicated, and one of 8 bits is never widened.
     """
 
     name = "npu-fold"
     level = 1
 
-    budget: int = DEFAULT_BUDGET
+    budget: int | None = None
 
     def rewrite(self, graph: Operation, facts: Inference) -> Inference:
-        if self.budget < 0:
+        if (self.budget or 0) < 0:
             raise NpuError(f"{self.name}: the budget must be 0 or more, not {self.budget}")
         budget = Budget(graph, self.budget)
         while True:

@@ -7,14 +7,16 @@ from xdsl.ir import Operation, SSAValue
 
 from ...dialects.npu.data import INLINE_BYTES
 from ...dialects.npu.fields import IntProperty, int_attr
+from ...dialects.npu.graphs import ops_in
 from ...dialects.npu.inference import Inference
 from ...dialects.npu.op import NpuOp
-from ...dialects.npu.ops.constant import constant_data
+from ...dialects.npu.ops.constant import ConstantOp, constant_data
 from ...dialects.npu.patterns.known import FREE_BYTES
 
 SPENT = "npu.folded_bytes"
 """On a function whose budget ran out: the bytes spent, so that a second run doesn't spend them again."""
 
+_LEAST_DEFAULT = 32 * 1024
 _MAX_READERS = 64
 
 
@@ -30,11 +32,14 @@ def result_bytes(op: Operation, facts: Inference) -> int | None:
 
 
 class Budget:
-    def __init__(self, graph: Operation, limit: int) -> None:
+    def __init__(self, graph: Operation, limit: int | None) -> None:
         self._graph = graph
-        self._limit = limit
         noted = graph.attributes.get(SPENT)
         self._spent = 0 if noted is None else IntProperty().decode(noted) or 0
+        if limit is None:
+            held = sum(op.data.nbytes for op in ops_in(graph) if isinstance(op, ConstantOp))
+            limit = max((held - self._spent) // 100, _LEAST_DEFAULT)
+        self._limit = limit
         self._ran_out = False
         self._divided: set[SSAValue] = set()
 
@@ -57,7 +62,8 @@ class Budget:
                 freed += added
         growth = max(added - freed, 0)
         if growth and self._spent + growth > self._limit:
-            self._ran_out |= growth <= self._limit
+            # The default limit moves a little with the constants, so a near miss counts too.
+            self._ran_out |= growth <= 2 * self._limit
             return None
         return growth
 
@@ -65,7 +71,7 @@ class Budget:
         self._spent += growth
 
     def save(self) -> None:
-        if self._ran_out:
+        if self._ran_out and self._spent:
             self._graph.attributes[SPENT] = int_attr(self._spent)
 
 

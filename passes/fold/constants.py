@@ -9,7 +9,7 @@ from xdsl.ir import SSAValue
 
 from ...dialects.npu import ops
 from ...dialects.npu.data import INLINE_BYTES, InlineData, TensorData
-from ...dialects.npu.dtypes import Array
+from ...dialects.npu.dtypes import FLOAT8, I8, UI8, Array
 from ...dialects.npu.editing import Editor
 from ...dialects.npu.errors import FileError
 from ...dialects.npu.facts import MAX_TRACKED_ELEMENTS, Fact
@@ -19,11 +19,13 @@ from ...dialects.npu.op import KERNEL_ERRORS, NpuOp
 from ...dialects.npu.ops.constant import constant_data
 from ...dialects.npu.ops.elementwise import ElementwiseOp
 from ...dialects.npu.ops.views import ReshapingOp, ViewOp
+from ...dialects.npu.patterns.known import FREE_BYTES
 from ...dialects.npu.rewriting import Pattern
 from ...interpreter.machine import Program, contiguous
 from ..deferred import derived
 from .budget import Budget, result_bytes
 
+_QUANTIZED = FLOAT8 | {I8, UI8}
 _MAX_SPLAT_ELEMENTS = 1 << 24
 _MAX_REGION_ELEMENTS = 1 << 20
 
@@ -44,6 +46,14 @@ class FoldConstants(Pattern):
             edit.replace(op, op.input)
             return
         expected = result_bytes(op, edit.facts)
+        # Some models spell dequantisation as a cast and a product.
+        if (
+            isinstance(op, ops.CastOp)
+            and op.source in _QUANTIZED
+            and op.target.bits > 8
+            and (expected or 0) > FREE_BYTES
+        ):
+            return
         if expected is None and (self.revealed or not _is_bounded(op, edit)):
             return
         if self._budget.growth(op, read, expected or 0, edit.facts) is None:

@@ -134,6 +134,9 @@ class _Analysis:
         rank = self._rank(next(iter(group)))
         read = [value for op in group for value in _moving_operands(op) if producer(value) not in group]
         entering = [s for s in map(producer, read) if isinstance(s, ops.TransposeOp)]
+        # A transpose from the group back into it stays whatever the order, though it would count as saved.
+        if any(producer(op.data) in group for op in entering):
+            return None
         orders = Counter(op.order(rank) for op in entering if self._facts[op.result].rank == rank)
         for order, _ in orders.most_common(_MAX_TRIED_ORDERS):
             entries = sum(self._entry_cost(value, order, group) for value in set(read))

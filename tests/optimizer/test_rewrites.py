@@ -8,6 +8,8 @@ import pytest
 from onnx import helper, numpy_helper
 from support.oracle import op_types, optimised, parse, session
 
+from xdsl_npu.api import NpuError
+
 END = 2**63 - 1
 IMAGE = "float[n,4,5,5] x"
 CONV = "c = Conv <pads = [1, 1, 1, 1]> (x, W4x4x3x3)"
@@ -52,6 +54,7 @@ REWRITES = {
     "a fill is computed on": (2, 17, "float[n] x", "s = Shape(x) a = ConstantOfShape(s) y = Add(a, two)", "Shape ConstantOfShape"),
     "relu goes into clip": (2, 17, "float[n] x", "a = Relu(x) y = Clip(a, half, six)", "Clip"),
     "transposes cancel across ops": (2, 17, IMAGE, "a = Transpose <perm = [0, 2, 3, 1]> (x) b = Add(a, W4) c = Relu(b) d = Concat <axis = 3> (c, b) y = Transpose <perm = [0, 3, 1, 2]> (d)", "Add Relu Concat"),
+    "a transpose within a group stays": (2, 17, "float[n,n] x", "r = Relu(x) t = Transpose(r) a = Add(r, t) y = Transpose(a)", "Relu Transpose Add Transpose"),
     "rounding waits for -O3": (2, 17, IMAGE, f"{CONV} y = {NORM}", "Conv BatchNormalization"),
     "a norm goes into a convolution": (3, 17, IMAGE, f"{CONV} y = {NORM}", "Conv"),
     "a norm goes into a grouped transposed convolution": (3, 17, IMAGE, f"c = ConvTranspose <group = 2> (x, W4x2x3x3, W4) y = {NORM}", "ConvTranspose"),
@@ -166,3 +169,9 @@ def test_sizes_past_the_limit_on_expressions_only_cost_precision():
     for size in (1, 4):
         feed = {"v0": np.arange(size, dtype=np.float32)}
         np.testing.assert_array_equal(*(session(m).run(None, feed)[0] for m in (optimised(model, 3), model)))
+
+
+def test_a_fixed_size_that_contradicts_the_graph_names_the_op_that_forces_another():
+    model = build(17, "float[2,k] x", "[early] a = Neg(x) [forcing] y = MatMul(a, W3x4)")
+    with pytest.raises(NpuError, match=r"node 'forcing'.*must be equal, but are 5 and 3 \(with k = 5\)"):
+        optimised(model, 1, dims={"k": 5})

@@ -101,3 +101,18 @@ def test_weights_that_no_pass_needs_are_not_read(tmp_path, monkeypatch):
     monkeypatch.setattr(FileData, "chunks", lambda self: pytest.fail("a weight was read"))
     api.optimize(module := api.load(tmp_path / "model.onnx"), 3)
     assert "npu.gemm" in [op.name for op in module.walk()]
+
+
+def test_a_weight_of_8_bits_is_not_widened():
+    model = with_weights("g () => (y) { y = Cast <to = 1> (w) }", w=(WEIGHT[:4] * 20).astype(np.int8))
+    assert op_types(optimised(model, 3, fold_budget=10**9)) == ["Cast"]
+
+
+@pytest.mark.parametrize(("copies", "left"), [(1, ["Expand"]), (50, [])])
+def test_by_default_a_larger_model_may_grow_more(copies, left):
+    model = with_weights(
+        "g () => (w, y) <int64[2] shape = {40, 256}> { y = Expand(row, shape) }",
+        w=np.tile(WEIGHT, copies),
+        row=WEIGHT[0],
+    )
+    assert [name for name in op_types(optimised(model, 1)) if name != "Identity"] == left

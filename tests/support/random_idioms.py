@@ -118,6 +118,7 @@ def in_another_layout(g, x):
                 lambda y=y: g.add("Relu", y),
                 lambda y=y: g.add("Add", y, _fixed(g, [x.shape[axis] for axis in order])),
                 lambda y=y: g.add("Mul", y, first),
+                lambda y=y: g.add("Add", y, g.add("Transpose", y, perm=order)),
                 lambda y=y: g.add("Concat", y, y, axis=_axis(g, x)),
                 lambda y=y: g.add("Pad", y, [g.random.randint(0, 1) for _ in order * 2]),
                 lambda y=y: g.add("Sub", y, g.with_axes("ReduceSum", y, [_axis(g, x)])),
