@@ -15,7 +15,9 @@ from ..dialects.npu.graphs import input_defaults, input_names
 from ..dialects.npu.inference import Inference
 from .machine import Interpreter
 
-_SCALES = (3, 16, 32, 64, 224)
+# The last is for audio, and is tried only while the inputs stay small.
+_SCALES = (3, 16, 32, 64, 224, 4096)
+_MAX_ELEMENTS = 1 << 20
 _LARGEST_INTEGER = 4
 
 
@@ -46,6 +48,8 @@ def seeded_inputs(
             continue
         sizes = _choose_sizes(function, facts, recipe, variant, fixed or {})
         if recipe.scale > 1 and not _is_roomy(facts, sizes):
+            continue
+        if recipe.scale == _SCALES[-1] and _elements(function, facts, sizes) > _MAX_ELEMENTS:
             continue
         try:
             inputs = _draw_inputs(function, facts, sizes, recipe, np.random.default_rng(variant))
@@ -86,6 +90,11 @@ def _choose_sizes(
             step = 1 if recipe.scale < 16 else min(recipe.scale, 32)
             sizes[part] = recipe.scale + step * (variant + (len(sizes) % 4 if recipe.distinct else 0))
     return sizes
+
+
+def _elements(function: FuncOp, facts: Inference, sizes: Mapping[Expr, Dim]) -> int:
+    counts = (substitute(facts[argument].size or 0, sizes, strict=False) for argument in function.args)
+    return sum(count for count in counts if isinstance(count, int))
 
 
 def _is_roomy(facts: Inference, sizes: Mapping[Expr, Dim]) -> bool:

@@ -83,3 +83,12 @@ def test_given_inputs_are_the_ones_used(check, tmp_path):
     np.savez(tmp_path / "ones.npz", arg0=np.ones((3, 4), np.float32))
     assert check("-p", "nudge{by=0.5}", "--check", tmp_path / "zeros.npz").status == 0
     check("-p", "nudge{by=0.5}", "--check", tmp_path / "ones.npz").assert_refused("ones.npz")
+
+
+def test_seeded_inputs_grow_long_enough_for_audio():
+    text = """
+    func.func @main(%wave: tensor<?x1x?xf32, #npu.dims<batch, samples>>, %filter: tensor<1x1x400xf32>) -> tensor<*xf32> {
+      %frames = npu.conv %wave, %filter {strides = [320]} : tensor<*xf32>
+      func.return %frames : tensor<*xf32>
+    }"""  # noqa: E501
+    npu_opt("-O1", "--check", stdin=text.encode()).succeeded()

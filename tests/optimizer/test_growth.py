@@ -1,4 +1,4 @@
-"""The work of the optimiser grows with the graph and no faster. Calls are counted, since times would be noisy."""
+"""The optimiser's work grows with the graph and no faster. Calls are counted, as times are noisy."""
 
 import sys
 

@@ -11,7 +11,8 @@ from ....dialects.npu.facts import Shape
 from ....dialects.npu.layout.bounds import holds, typical
 from ....dialects.npu.layout.strided import Axis, Layout, moves_unless_one
 from ....dialects.npu.ops.views import Window
-from .builder import END, Bounds, constant_bounds, reshape, slice_, vector
+from ....dialects.npu.patterns.slicing import END
+from .builder import Bounds, constant_bounds, reshape, slice_, vector
 from .cuts import Cut, find_cuts, run_of
 
 __all__ = ["decompose_load"]

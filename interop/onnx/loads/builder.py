@@ -14,10 +14,12 @@ from ....dialects.npu.facts import Shape
 from ....dialects.npu.layout.bounds import holds
 from ....dialects.npu.materialize import size_vector
 from ....dialects.npu.ops.views import Window, slice_window
+from ....dialects.npu.patterns.reshaping import copies_rightly
+from ....dialects.npu.patterns.slicing import END
+from ....dialects.npu.patterns.targets import constant_target
 from ....dialects.npu.sizes import Sizes
 from ....dialects.npu.types import shape_text
 
-END = 2**63 - 1
 Bounds = tuple[Dim, Dim, Dim]
 
 _LARGE = 2**20
@@ -69,11 +71,11 @@ def reshape(edit: Editor, value: SSAValue, have: Shape | None, want: Shape) -> S
     if have == want:
         return value
     if have is not None:
-        if (target := _constant_target(have, want)) is not None:
+        if (target := constant_target(edit.facts, have, want)) is not None:
             return edit.add(ops.ReshapeOp, value, edit.constant(target))
         if (1 in have or 1 in want) and (_core(have) == _core(want) or not edit.has_opset(14)):
             return _reshape_around_ones(edit, value, have, want)
-    if all(_is_never_copied_wrongly(size, index, have or ()) for index, size in enumerate(want)):
+    if all(copies_rightly(edit.facts, size, index, have or ()) for index, size in enumerate(want)):
         return edit.add(ops.ReshapeOp, value, vector(edit, want))
     if edit.has_opset(14):
         return edit.add(ops.ReshapeOp, value, vector(edit, want), allowzero=1)
@@ -95,23 +97,3 @@ def _reshape_around_ones(edit: Editor, value: SSAValue, have: Shape, want: Shape
         value = edit.add(ops.SqueezeOp, value, edit.constant(dropped))
     value = reshape(edit, value, _core(have), _core(want))
     return edit.add(ops.UnsqueezeOp, value, edit.constant(added)) if added else value
-
-
-def _constant_target(have: Shape, want: Shape) -> list[int] | None:
-    target = [
-        size if isinstance(size, int) and size else 0 if have[index : index + 1] == (size,) else -1
-        for index, size in enumerate(want)
-    ]
-    # Beside a size that may be 0, a -1 has no one meaning.
-    is_open = -1 in target and (target.count(-1) > 1 or 0 in target)
-    return None if is_open else target
-
-
-def _is_never_copied_wrongly(size: Dim, index: int, have: Shape) -> bool:
-    """Whether `size` is 0 only if the size that a 0 would copy is 0 too."""
-    if holds(size - 1):
-        return True
-    return index < len(have) and (
-        dims.exact_quotient(have[index], size) is not None
-        or (isinstance(factor := dims.exact_quotient(size, have[index]), int) and factor != 0)
-    )
