@@ -11,6 +11,9 @@ export PATH := $(BIN):$(PATH)
 demo: $(VENV)/.has-base
 	@sh examples/demo.sh
 
+# The tests already use every core.
+test test-all: export OPENBLAS_NUM_THREADS = 1
+
 test: $(VENV)/.has-test
 	$(BIN)/lit --succinct --verbose tests/filecheck
 	$(BIN)/pytest --quiet --numprocesses=auto --dist=worksteal

@@ -13,7 +13,8 @@ ROWS = "tensor<?x4xf32, #npu.dims<n>>"
 def function(lines, results, name="main"):
     types = ", ".join([ANY] * len(results))
     body = "\n".join(f"{line} : {ANY}" if " : " not in line else line for line in lines)
-    return f"func.func @{name}(%v0: {ROWS}) -> ({types}) {{\n{body}\nfunc.return {', '.join(results)} : {types}\n}}"
+    end = f"func.return {', '.join(results)} : {types}"
+    return f"func.func @{name}(%v0: {ROWS}) -> ({types}) {{\n{body}\n{end}\n}}"
 
 
 def chain(*ops):
