@@ -23,5 +23,8 @@ MAX_MATERIALISED_ELEMENTS = 2**31
 MAX_INLINED_OPS = 2_000_000
 """Ops that the calls in a model expand to, on import from ONNX or export to it."""
 
+MAX_ROUNDS = 32
+"""Times that folding or simplifying starts over with what it has learned. Real models need two or three."""
+
 MAX_FOLDED_TRIPS = 1000
 """Loop iterations spent on folding one op."""

@@ -19,6 +19,7 @@ from .graphs import producer
 from .op import NpuOp
 from .ops.shapes import ShapeReaderOp
 from .sizes import reads_data
+from .types import TokenType
 from .visibility import BlockTable
 
 # Reading an argument's shape is worth a little. Keeping a tensor alive for its shape costs more than an op.
@@ -120,7 +121,8 @@ class SizeBuilder:
             return OP_COST + self._costs.get(op.input, _UNNEEDED_TENSOR_COST)
         if op is None:
             return 0
-        return min(OP_COST * node_count(op) + sum(map(self.cost, op.operands)), _MAX_COST)
+        inputs = [operand for operand in op.operands if type(operand.type) is not TokenType]
+        return min(OP_COST * node_count(op) + sum(map(self.cost, inputs)), _MAX_COST)
 
     def cost(self, recipe: Recipe) -> int:
         if isinstance(recipe, Step):

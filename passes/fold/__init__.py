@@ -6,6 +6,7 @@ from xdsl.ir import Operation
 
 from ...dialects.npu.errors import NpuError
 from ...dialects.npu.inference import Inference
+from ...dialects.npu.limits import MAX_ROUNDS
 from ...dialects.npu.patterns import known, packing, targets
 from ...dialects.npu.refinement import mark_unreachable, refine_types
 from ...dialects.npu.rewriting import apply_patterns
@@ -48,7 +49,7 @@ class FoldPass(InferringPass):
         if (self.budget or 0) < 0:
             raise NpuError(f"{self.name}: the budget must be 0 or more, not {self.budget}")
         budget = Budget(graph, self.budget)
-        while True:
+        for _ in range(MAX_ROUNDS):
             mark_unreachable(facts)
             # Going backwards, the steps that lead to a known result are erased rather than folded one by one.
             apply_patterns(graph, _FROM_FACTS, facts, once=True, backwards=True)
@@ -58,5 +59,6 @@ class FoldPass(InferringPass):
             if constants.revealed or branches.inlined:
                 facts = refine_types(graph)
             elif not (share_sizes(graph, facts) or changed):
-                budget.save()
-                return facts
+                break
+        budget.save()
+        return facts

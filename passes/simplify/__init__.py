@@ -6,6 +6,7 @@ from xdsl.ir import Operation
 
 from ...dialects.npu.canonical import EXACT_PATTERNS
 from ...dialects.npu.inference import Inference
+from ...dialects.npu.limits import MAX_ROUNDS
 from ...dialects.npu.patterns.known import EraseUnused
 from ...dialects.npu.refinement import mark_unreachable, refine_types
 from ...dialects.npu.rewriting import Changes, Pattern, apply_patterns
@@ -64,7 +65,7 @@ class SimplifyPass(InferringPass):
 
     def rewrite(self, graph: Operation, facts: Inference) -> Inference:
         changes = Changes()
-        while True:
+        for _ in range(MAX_ROUNDS):
             mark_unreachable(facts)
             sharing = ShareSubexpressions()
             fusions: tuple[Pattern, ...] = (*_FUSIONS, DropAddedZero(graph)) if self.fuse else ()
@@ -75,4 +76,5 @@ class SimplifyPass(InferringPass):
             if sharing.revealed:
                 facts, changes = refine_types(graph), Changes()
             elif not changes.ops:
-                return facts
+                break
+        return facts

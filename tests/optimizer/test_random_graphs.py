@@ -10,6 +10,8 @@ from support.oracle import optimised, optimised_module, session
 from support.random_graphs import SIZES, RandomGraph
 from xdsl.context import Context
 
+from xdsl_npu import api
+from xdsl_npu.dialects.npu.graphs import captured_values
 from xdsl_npu.interop.mlir import print_mlir
 from xdsl_npu.interop.onnx import from_proto, to_proto
 from xdsl_npu.passes.infer_shapes import InferShapesPass
@@ -106,9 +108,29 @@ def test_fixed_sizes_keep_results(seed):
 
 @pytest.mark.parametrize("seed", SEEDS[::2])
 def test_no_pass_changes_anything_when_run_twice(seed):
-    module = optimised_module(RandomGraph(seed).model, 0)
+    module = optimised_module(RandomGraph(seed).model, 0, profile=seed % 4 == 0)
     for step in pipeline_passes(3):
         step.apply(Context(), module)
         once = print_mlir(module)
         step.apply(Context(), module)
         assert print_mlir(module) == once, step.name
+
+
+@pytest.mark.parametrize("seed", SEEDS[1::3])
+def test_results_stay_after_the_marker_through_rewrites_and_text(seed):
+    graph = RandomGraph(seed)
+    module = optimised_module(graph.model, 0, profile=True)
+    api.optimize(module, 3)
+    module = api.parse(api.to_text(module))
+    marker, *ops, end = api.entry_function(module).body.ops
+    after = {marker}
+    for op in ops:
+        if any(value.owner in after for value in (*op.operands, *captured_values(op))):
+            after.add(op)
+    names = {given.name for given in graph.model.graph.input}
+    assert all(
+        v.owner in after or out.name in names for v, out in zip(end.operands, graph.model.graph.output)
+    )
+    for _, feed, values in list(runs_of(graph))[:3]:
+        for name, got in api.run(module, feed).items():
+            np.testing.assert_allclose(got, values[name], 1e-3, 1e-3, err_msg=name, strict=True)

@@ -104,3 +104,14 @@ func.func @left_alone() -> (tensor<2xf32>, tensor<2xf32>, tensor<i32>) {
   %fails = npu.div %zero, %zero : tensor<i32>
   func.return %weight, %noise, %fails : tensor<2xf32>, tensor<2xf32>, tensor<i32>
 }
+
+// A control edge is no cost that building the size again could save.
+// CHECK-LABEL: @ordered_size
+func.func @ordered_size(%x: tensor<?xf32, #npu.dims<n>>) -> tensor<1xi64> {
+  // CHECK: %shape = npu.shape %x
+  // CHECK-NEXT: %square = npu.mul %shape, %shape after(%start)
+  %start = npu.start_of_sequence : !npu.token
+  %shape = npu.shape %x : tensor<1xi64>
+  %square = npu.mul %shape, %shape after(%start) : tensor<1xi64>
+  func.return %square : tensor<1xi64>
+}
