@@ -88,8 +88,8 @@ class FuseNormalization(Pattern):
             scale = _filled(edit, 1, F32, sizes)
             edit.replace(op, edit.add(op_class, x, scale, axis=-len(axes), epsilon=epsilon))
         elif x is not op.a and axes[0] == 2 and isinstance(channels := shape[1], int):
-            # onnxruntime can't normalise an empty image.
-            if not all(edit.facts.at_least(size, 1) for size in shape[1:]):
+            # A layer norm is left for runtimes to recognise. onnxruntime can't normalise an empty image.
+            if (is_fixed and len(axes) == 1) or not all(edit.facts.at_least(size, 1) for size in shape[1:]):
                 return
             scale, bias = (_filled(edit, number, F32, (channels,)) for number in (1, 0))
             edit.replace(op, edit.add(ops.InstanceNormalizationOp, x, scale, bias, epsilon=epsilon))

@@ -6,7 +6,7 @@ import numpy as np
 import onnx
 import pytest
 from onnx import helper
-from support.oracle import optimised, optimised_module, session
+from support.oracle import op_types, optimised, optimised_module, session
 from support.random_graphs import SIZES, RandomGraph
 from xdsl.context import Context
 
@@ -104,6 +104,8 @@ def test_fixed_sizes_keep_results(seed):
     named = {dim.dim_param for given in graph.model.graph.input for dim in given.type.tensor_type.shape.dim}
     model = optimised(graph.model, 2, dims={name: size for name, size in sizes.items() if name in named})
     assert_same(session(model), feed, values, 1e-6)
+    if {"NonZero", "Loop"}.isdisjoint(op_types(graph.model)):
+        assert {"Shape", "Size", "If"}.isdisjoint(op_types(model))
 
 
 @pytest.mark.parametrize("seed", SEEDS[::2])
