@@ -15,12 +15,12 @@ from ...dialects.npu.ops.elementwise import ElementwiseOp
 from ...dialects.npu.patterns.identities import uniform_element
 from ...dialects.npu.rewriting import Pattern
 
+# Not pow: runtimes round a cube differently when the exponent is a scalar.
 _BROADCASTING = (
     ops.AddOp,
     ops.SubOp,
     ops.MulOp,
     ops.DivOp,
-    ops.PowOp,
     ops.AndOp,
     ops.OrOp,
     ops.XorOp,
