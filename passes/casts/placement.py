@@ -83,7 +83,7 @@ class Placement:
             elif self.is_rounding(op) and dtype_of(value := op.operands[0]) is F32:
                 members.setdefault(roots.get(value, value), set()).add(NARROW)
             elif not self.reads_either(op):
-                chosen = self.choices[op].operands if op in self.choices else ()
+                chosen = set(self.choices[op].operands if op in self.choices else ())
                 for index, value in enumerate(op.operands):
                     if (dtype := dtype_of(value)) is F32 or dtype is self.narrow:
                         node = nodes[op] if index in chosen else WIDE if dtype is F32 else NARROW
@@ -146,20 +146,26 @@ class _Retype(Pattern):
             self._retype_results([op.results[index] for index in choice.results], choice, edit)
 
     def _retype_operands(self, op: Operation, chosen: Sequence[int], edit: Editor) -> None:
-        for index, value in enumerate(op.operands):
+        operands, chosen_indices = list(op.operands), set(chosen)
+        roots: list[SSAValue] = []
+        for index, value in enumerate(operands):
             old_type = self._old_types.get(value)
-            if index in chosen:
+            if index in chosen_indices:
                 wanted = self._dtypes[op]
             elif old_type is not None:
                 wanted = self._placement.narrow if dtype_of(value) is F32 else F32
             else:
                 continue
             if dtype_of(value) is not wanted:
-                root = self._roots.get(value, value)
-                op.operands[index] = root if dtype_of(root) is wanted else self._convert(root, wanted, edit)
-                edit.rewriter.notify_op_modified(op)
-                if type(constant := producer(root)) is ConstantOp and root.first_use is None:
-                    edit.rewriter.erase(constant)
+                roots.append(root := self._roots.get(value, value))
+                operands[index] = root if dtype_of(root) is wanted else self._convert(root, wanted, edit)
+        if roots:
+            # Setting one operand copies them all, so they are set at once.
+            op.operands = operands
+            edit.rewriter.notify_op_modified(op)
+        for root in dict.fromkeys(roots):
+            if type(constant := producer(root)) is ConstantOp and root.first_use is None:
+                edit.rewriter.erase(constant)
 
     def _retype_results(self, results: Sequence[OpResult], choice: Choice, edit: Editor) -> None:
         for result in results:

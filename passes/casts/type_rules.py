@@ -21,7 +21,8 @@ class TypeRules:
         """What changes along with `operands`, counted among `op.operands`. None if `op` refuses `dtype`."""
         if op.regions or not operands:
             return None
-        given = [dtype if index in operands else dtype_of(value) for index, value in enumerate(op.operands)]
+        chosen = set(operands)
+        given = [dtype if index in chosen else dtype_of(value) for index, value in enumerate(op.operands)]
         key = type(op), len(op.results), *op.properties.items(), *given, *map(dtype_of, op.results)
         if key not in self._known:
             self._known[key] = _result_dtypes(op, given)
