@@ -84,17 +84,14 @@ def main() -> int:
     row("Total", *map(sum, zip(*counts)), *(f"{totals[tool]:.1f}" for tool in tools), "", "")
     print()
     met = [target("Peak memory, MB", peak, 300)]
-    if "onnxruntime" in totals:
+    is_whole_corpus = not args.names
+    if is_whole_corpus and "onnxruntime" in totals:
         met.append(target("Total against onnxruntime", totals["npu-opt"] / totals["onnxruntime"], 1))
     if python := [peer for peer in args.peers if peer != "onnxruntime"]:
         worst = max(own / other for peer in python for own, other in zip(seconds["npu-opt"], seconds[peer]))
-        met.append(
-            target(
-                "Total against the fastest Python peer",
-                totals["npu-opt"] / min(map(totals.__getitem__, python)),
-                0.2,
-            )
-        )
+        if is_whole_corpus:
+            fastest = min(totals[peer] for peer in python)
+            met.append(target("Total against the fastest Python peer", totals["npu-opt"] / fastest, 0.2))
         met.append(target("Worst model against a Python peer", worst, 1))
     return int(not all(met))
 
