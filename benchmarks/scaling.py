@@ -8,6 +8,7 @@ import os
 import resource
 import sys
 import time
+from concurrent.futures import ProcessPoolExecutor
 
 from graphs import KINDS, function_text
 from measuring import Cost, header, row, target
@@ -57,6 +58,8 @@ def cost_of(spec: str, module: ModuleOp) -> Cost:
 
 
 def costs_at(kind: str, size: int) -> dict[str, Cost]:
+    # As in npu-opt.
+    gc.disable()
     module = api.parse(function_text(kind, size))
     found: dict[str, Cost] = {}
     for spec in PASSES:
@@ -68,13 +71,12 @@ def costs_at(kind: str, size: int) -> dict[str, Cost]:
 
 
 def main(*kinds: str) -> int:
-    # As in npu-opt.
-    gc.disable()
     header("Graph", "Pass", f"{SMALL:,} ops, s", f"{LARGE:,} ops, s", "Time", "Peak memory")
     worst_time = worst_memory = 0.0
     for kind in kinds or KINDS:
-        small, large = costs_at(kind, SMALL), costs_at(kind, LARGE)
-        gc.collect()
+        # A new process for each, so that none inherits the peak of another.
+        with ProcessPoolExecutor(1, max_tasks_per_child=1) as pool:
+            small, large = pool.map(costs_at, (kind, kind), (SMALL, LARGE))
         for spec in small:
             slower, larger = (b / a for a, b in zip(small[spec], large[spec]))
             worst_time, worst_memory = max(worst_time, slower), max(worst_memory, larger)
