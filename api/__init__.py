@@ -1,11 +1,11 @@
 """The Python API. docs/embedding.md is its manual, and `xdsl_npu.dialects.npu` holds the ops."""
 
 from ..devices import Device, device_names, load_device
-from ..dialects.npu.editing import Editor
-from ..dialects.npu.errors import NpuError
-from ..dialects.npu.graphs import entry_function
-from ..dialects.npu.rewriting import Pattern
-from ..dialects.npu.verify import verify
+from ..dialects.npu.core.graphs import entry_function
+from ..dialects.npu.core.verify import verify
+from ..dialects.npu.rewrite.driver import Pattern
+from ..dialects.npu.rewrite.editor import Editor
+from ..dialects.npu.support.errors import NpuError
 from ..interop.onnx import from_proto, to_proto
 from ..interpreter.xdsl_functions import NpuFunctions, from_shaped_array, to_shaped_array
 from ..passes.base import NpuPass

@@ -6,8 +6,8 @@ from pathlib import Path
 from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
 
-from ..dialects.npu.errors import NpuError
-from ..dialects.npu.verify import verify
+from ..dialects.npu.core.verify import verify
+from ..dialects.npu.support.errors import NpuError
 from ..interop.mlir import load_mlir, parse_mlir, print_mlir, save_mlir
 from ..interop.mlir.writing import Style
 from ..interop.onnx import load_onnx, save_onnx

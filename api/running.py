@@ -10,11 +10,12 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation
 from xdsl.passes import PassPipeline
 
-from ..dialects.npu import Inference, rewriting
+from ..dialects.npu import Inference
+from ..dialects.npu.core.graphs import entry_function
+from ..dialects.npu.core.verify import verify
 from ..dialects.npu.dtypes import Array
-from ..dialects.npu.errors import NpuError
-from ..dialects.npu.graphs import entry_function
-from ..dialects.npu.verify import verify
+from ..dialects.npu.rewrite import driver as rewriting
+from ..dialects.npu.support.errors import NpuError
 from ..interpreter import Interpreter
 from ..passes.pipelines import Pipeline, pipeline_passes
 from .context import register

@@ -21,7 +21,7 @@ import onnx
 import onnxruntime
 from onnx.reference import ReferenceEvaluator
 
-from xdsl_npu.dialects.npu.graphs import entry_function
+from xdsl_npu.dialects.npu.core.graphs import entry_function
 from xdsl_npu.interop.onnx import from_proto
 from xdsl_npu.interpreter import Interpreter
 

@@ -19,7 +19,7 @@ from support.iree_cpu import Compiled, lowered_text
 from support.lowering import in_onnxruntime
 
 from xdsl_npu.dialects.npu import NpuError
-from xdsl_npu.dialects.npu.graphs import entry_function, input_names
+from xdsl_npu.dialects.npu.core.graphs import entry_function, input_names
 from xdsl_npu.interop.onnx import load_onnx
 
 MODELS = ["minilm", "t5-encoder", "resnet50"]

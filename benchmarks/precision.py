@@ -19,7 +19,7 @@ from measuring import alternate, program
 from xdsl.context import Context
 
 from xdsl_npu.dialects.npu import CastOp
-from xdsl_npu.dialects.npu.graphs import entry_function
+from xdsl_npu.dialects.npu.core.graphs import entry_function
 from xdsl_npu.interop.onnx import load_onnx, save_onnx
 from xdsl_npu.interpreter import Interpreter
 from xdsl_npu.passes.mixed_precision import MixedPrecisionPass

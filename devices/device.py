@@ -8,8 +8,8 @@ from typing import TypeAlias
 
 from xdsl.ir import Operation
 
+from ..dialects.npu.core.op import NpuOp
 from ..dialects.npu.dtypes import DType
-from ..dialects.npu.op import NpuOp
 
 CastPairs: TypeAlias = tuple[tuple[DType, DType], ...]
 Condition: TypeAlias = tuple[str, bool | int | str]

@@ -9,10 +9,10 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 from ..dialects.npu import NPU
+from ..dialects.npu.core.fields import BoolProperty, IntProperty, Property, StringProperty
+from ..dialects.npu.core.op import NpuOp
 from ..dialects.npu.dtypes import ANY, BF16, BY_NAME, F16, DType
-from ..dialects.npu.errors import FileError, NpuError
-from ..dialects.npu.fields import BoolProperty, IntProperty, Property, StringProperty
-from ..dialects.npu.op import NpuOp
+from ..dialects.npu.support.errors import FileError, NpuError
 from .device import CastPairs, Condition, Device, Promotion, full_name
 from .toml_file import KeyPath, TomlFile
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, TypeAlias
 
-from ..dialects.npu.errors import FileError
+from ..dialects.npu.support.errors import FileError
 
 KeyPath: TypeAlias = tuple[str | int, ...]
 

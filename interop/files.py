@@ -10,7 +10,7 @@ from itertools import count
 from pathlib import Path
 from typing import BinaryIO
 
-from ..dialects.npu.errors import FileError, SourceError
+from ..dialects.npu.support.errors import FileError, SourceError
 
 _MARKS = (
     (codecs.BOM_UTF32_LE, "utf-32"),

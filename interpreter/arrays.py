@@ -8,7 +8,7 @@ from typing import BinaryIO
 import numpy as np
 
 from ..dialects.npu.dtypes import Array, dtype_of_numpy, widen
-from ..dialects.npu.errors import FileError
+from ..dialects.npu.support.errors import FileError
 
 
 def load_arrays(path: str | os.PathLike[str]) -> dict[str, Array]:

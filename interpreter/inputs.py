@@ -7,11 +7,11 @@ import numpy as np
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import SSAValue
 
+from ..dialects.npu.core.graphs import input_defaults, input_names
 from ..dialects.npu.dims import Expr, evaluate
 from ..dialects.npu.dtypes import Array, DType, dtype_of_numpy, round_to, widen
-from ..dialects.npu.errors import RunError
-from ..dialects.npu.graphs import input_defaults, input_names
-from ..dialects.npu.types import shape_text, spec_of
+from ..dialects.npu.support.errors import RunError
+from ..dialects.npu.tensors.types import shape_text, spec_of
 
 
 def bind_inputs(function: FuncOp, given: Mapping[str, Any]) -> list[Array]:

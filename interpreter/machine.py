@@ -10,12 +10,12 @@ from xdsl.dialects.func import CallOp, FuncOp
 from xdsl.ir import Block, Operation, SSAValue
 from xdsl.traits import SymbolTable
 
+from ..dialects.npu.core.graphs import captured_values, input_names, output_names
+from ..dialects.npu.core.op import KERNEL_ERRORS, NpuOp
 from ..dialects.npu.dtypes import Array
-from ..dialects.npu.errors import LimitError, NpuError, RunError
-from ..dialects.npu.graphs import captured_values, input_names, output_names
-from ..dialects.npu.limits import MAX_NESTING
-from ..dialects.npu.op import KERNEL_ERRORS, NpuOp
-from ..dialects.npu.types import shape_text, spec_of
+from ..dialects.npu.support.errors import LimitError, NpuError, RunError
+from ..dialects.npu.support.limits import MAX_NESTING
+from ..dialects.npu.tensors.types import shape_text, spec_of
 from .inputs import bind_inputs, bind_sizes
 
 

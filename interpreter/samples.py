@@ -8,11 +8,11 @@ from xdsl.dialects.func import FuncOp
 from xdsl.ir import SSAValue
 
 from ..dialects.npu import ops
+from ..dialects.npu.core.graphs import input_defaults, input_names
 from ..dialects.npu.dims import Dim, Expr, substitute, symbols_of
 from ..dialects.npu.dtypes import ANY, BOOL, Array, round_to, widen
-from ..dialects.npu.errors import RunError
-from ..dialects.npu.graphs import input_defaults, input_names
-from ..dialects.npu.inference import Inference
+from ..dialects.npu.inference.sweep import Inference
+from ..dialects.npu.support.errors import RunError
 from .machine import Interpreter
 
 # The last is for audio, and is tried only while the inputs stay small.

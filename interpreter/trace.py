@@ -10,11 +10,11 @@ import numpy as np
 from xdsl.ir import Block, Operation, SSAValue
 
 from ..dialects.npu.dtypes import dtype_of_numpy
-from ..dialects.npu.locations import source_name
-from ..dialects.npu.ops.tokens import StartOfSequenceOp
-from ..dialects.npu.text import count as counted
-from ..dialects.npu.text import quote
-from ..dialects.npu.types import shape_text
+from ..dialects.npu.ops.start_of_sequence import StartOfSequenceOp
+from ..dialects.npu.support.locations import source_name
+from ..dialects.npu.support.text import count as counted
+from ..dialects.npu.support.text import quote
+from ..dialects.npu.tensors.types import shape_text
 from .machine import Observer
 
 _STEPS, _OPS = 1, 2

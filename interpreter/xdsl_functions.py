@@ -20,9 +20,9 @@ from xdsl.interpreters.utils.ptr import RawPtr, TypedPtr
 from xdsl.ir import Block, Operation
 
 from ..dialects.npu import NPU, NpuOp, YieldOp
+from ..dialects.npu.core.graphs import input_names
 from ..dialects.npu.dtypes import BOOL, Array, dtype_of_element, dtype_of_numpy
-from ..dialects.npu.errors import RunError
-from ..dialects.npu.graphs import input_names
+from ..dialects.npu.support.errors import RunError
 from .inputs import bind_sizes
 
 

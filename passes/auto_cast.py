@@ -8,20 +8,20 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation
 
 from ..devices import Device, load_device
+from ..dialects.npu.core.fields import int_attr
+from ..dialects.npu.core.graphs import graphs_in, ops_in, producer
+from ..dialects.npu.core.op import NpuOp
 from ..dialects.npu.dtypes import F32, DType
-from ..dialects.npu.errors import NpuError
-from ..dialects.npu.fields import int_attr
-from ..dialects.npu.graphs import graphs_in, ops_in, producer
-from ..dialects.npu.inference import Inference
-from ..dialects.npu.op import NpuOp
+from ..dialects.npu.inference.sweep import Inference
 from ..dialects.npu.ops.cast import CastOp
+from ..dialects.npu.support.errors import NpuError
+from ..dialects.npu.tensors.types import dtype_of
 from .base import NpuPass
 from .casts.chains import shorten_casts
 from .casts.placement import Choice, Placement
 from .casts.routes import RouteCast, is_native
 from .casts.sweep import sweep
 from .casts.type_rules import TypeRules
-from .casts.values import dtype_of
 from .check_device import PROMOTABLE, check_device, needs_promotion
 
 _TYPE_PROPERTIES = ("dtype", "output_dtype", "output_datatype")

@@ -7,12 +7,12 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation
 
 from ..devices import Device, load_device
+from ..dialects.npu.core.graphs import graphs_in, ops_in
 from ..dialects.npu.dtypes import BF16, F16, DType
-from ..dialects.npu.errors import NpuError
-from ..dialects.npu.graphs import graphs_in, ops_in
-from ..dialects.npu.text import count
+from ..dialects.npu.support.errors import NpuError
+from ..dialects.npu.support.text import count
+from ..dialects.npu.tensors.types import dtype_of
 from .base import NpuPass
-from .casts.values import dtype_of
 
 PROMOTABLE = (BF16, F16)
 

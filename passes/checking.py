@@ -9,12 +9,12 @@ from xdsl.dialects.func import FuncOp
 from xdsl.ir import Block, Operation, OpResult
 from xdsl.passes import ModulePass
 
+from ..dialects.npu.core.graphs import entry_function, input_names, is_root, output_names
 from ..dialects.npu.dims import evaluate
 from ..dialects.npu.dtypes import BF16, F16, Array, round_to, widen
-from ..dialects.npu.errors import NpuError, RunError
-from ..dialects.npu.graphs import entry_function, input_names, is_root, output_names
-from ..dialects.npu.locations import Origin, describe_op
-from ..dialects.npu.types import shape_text, spec_of
+from ..dialects.npu.support.errors import NpuError, RunError
+from ..dialects.npu.support.locations import Origin, describe_op
+from ..dialects.npu.tensors.types import shape_text, spec_of
 from ..interpreter import Interpreter, Observer
 from ..interpreter.inputs import bind_sizes
 from ..interpreter.samples import seeded_inputs

@@ -2,8 +2,8 @@
 
 from collections.abc import Callable, Sequence
 
-from ..dialects.npu.data import ComputedData, TensorData
 from ..dialects.npu.dtypes import Array, DType
+from ..dialects.npu.tensors.data import ComputedData, TensorData
 
 _EAGER_BYTES = 1 << 16
 _MAX_STEPS = 16

@@ -9,17 +9,18 @@ from xdsl.dialects.func import FuncOp
 from xdsl.ir import Attribute, Operation
 from xdsl.rewriter import InsertPoint, Rewriter
 
-from ..dialects.npu import dims, graphs, ops
+from ..dialects.npu import dims, ops
+from ..dialects.npu.core import graphs
+from ..dialects.npu.core.fields import StringsProperty
+from ..dialects.npu.core.op import NpuOp, set_type_in_place
 from ..dialects.npu.dims import Dim, Expr
-from ..dialects.npu.editing import Editor
-from ..dialects.npu.errors import NpuError, OpError
-from ..dialects.npu.fields import StringsProperty
-from ..dialects.npu.inference import Inference
-from ..dialects.npu.locations import Origin
-from ..dialects.npu.op import NpuOp, set_type_in_place
-from ..dialects.npu.refinement import refine_types
-from ..dialects.npu.retyping import calls_to, repair_uses, tensor_cast
-from ..dialects.npu.types import has_foreign_encoding, spec_of, tensor_type
+from ..dialects.npu.inference.sweep import Inference
+from ..dialects.npu.rewrite.editor import Editor
+from ..dialects.npu.rewrite.refinement import refine_types
+from ..dialects.npu.rewrite.retyping import calls_to, repair_uses, tensor_cast
+from ..dialects.npu.support.errors import NpuError, OpError
+from ..dialects.npu.support.locations import Origin
+from ..dialects.npu.tensors.types import has_foreign_encoding, spec_of, tensor_type
 from .base import NpuPass
 
 FIXED = "npu.fixed_dims"

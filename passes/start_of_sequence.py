@@ -7,9 +7,9 @@ from xdsl.ir import Block, Operation
 from xdsl.pattern_rewriter import PatternRewriter, RewritePattern
 from xdsl.rewriter import InsertPoint
 
-from ..dialects.npu.graphs import blocks_of, captured_values, is_root, producer
-from ..dialects.npu.op import NpuOp
-from ..dialects.npu.ops.tokens import StartOfSequenceOp
+from ..dialects.npu.core.graphs import blocks_of, captured_values, is_root, producer
+from ..dialects.npu.core.op import NpuOp
+from ..dialects.npu.ops.start_of_sequence import StartOfSequenceOp
 from .base import NpuPass
 
 

@@ -8,9 +8,9 @@ from pathlib import Path
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.utils.exceptions import DiagnosticException
 
-from ..dialects.npu.data import FileData
-from ..dialects.npu.errors import FileError, NpuError, SourceError, caret, one_screen
-from ..dialects.npu.locations import Origin
+from ..dialects.npu.support.errors import FileError, NpuError, SourceError, caret, one_screen
+from ..dialects.npu.support.locations import Origin
+from ..dialects.npu.tensors.data import FileData
 
 ONNX_FORMATS = ("onnx", "onnxtxt")
 

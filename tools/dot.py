@@ -12,15 +12,15 @@ from xdsl.ir import Block, Operation, SSAValue
 from xdsl.utils.target import Target
 
 from ..dialects.npu import dtypes
-from ..dialects.npu.graphs import blocks_of, input_names, output_names
-from ..dialects.npu.layout import access_of
-from ..dialects.npu.layout.bounds import typical
-from ..dialects.npu.locations import Origin
-from ..dialects.npu.op import NpuOp
+from ..dialects.npu.core.graphs import blocks_of, input_names, output_names
+from ..dialects.npu.core.op import NpuOp
+from ..dialects.npu.loads import access_of
+from ..dialects.npu.loads.bounds import typical
 from ..dialects.npu.ops import CastOp, ConstantOp, LoadOp
-from ..dialects.npu.text import count as counted
-from ..dialects.npu.text import printable
-from ..dialects.npu.types import TokenType, shape_text, spec_of
+from ..dialects.npu.support.locations import Origin
+from ..dialects.npu.support.text import count as counted
+from ..dialects.npu.support.text import printable
+from ..dialects.npu.tensors.types import TokenType, shape_text, spec_of
 
 _MAX_LINE = 200
 """Graphviz refuses to lay out a very wide label."""

@@ -18,9 +18,9 @@ from xdsl.utils.arg_spec import parse_spec
 from xdsl.utils.exceptions import ArgSpecParseError, DiagnosticException, ParseError, ShrinkException
 from xdsl.xdsl_opt_main import xDSLOptMain
 
-from ..dialects.npu.errors import FileError, NpuError, SourceError, one_screen
-from ..dialects.npu.text import count
-from ..dialects.npu.verify import verify
+from ..dialects.npu.core.verify import verify
+from ..dialects.npu.support.errors import FileError, NpuError, SourceError, one_screen
+from ..dialects.npu.support.text import count
 from ..interop.files import Staging, decode_text, reading, writing
 from ..passes.base import NpuPass
 from ..passes.pipelines import PassRunner, pipeline_passes

@@ -12,12 +12,12 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.universe import Universe
 from xdsl.utils.exceptions import DiagnosticException
 
+from ..dialects.npu.core.graphs import entry_function
+from ..dialects.npu.core.verify import verify
 from ..dialects.npu.dtypes import dtype_of_numpy
-from ..dialects.npu.errors import RunError
-from ..dialects.npu.graphs import entry_function
-from ..dialects.npu.text import printable
-from ..dialects.npu.types import shape_text
-from ..dialects.npu.verify import verify
+from ..dialects.npu.support.errors import RunError
+from ..dialects.npu.support.text import printable
+from ..dialects.npu.tensors.types import shape_text
 from ..interop.files import decode_text, reading, writing
 from ..interpreter import Interpreter
 from ..interpreter.arrays import load_arrays, write_arrays

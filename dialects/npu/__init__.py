@@ -3,11 +3,7 @@
 from xdsl.ir import Dialect
 
 from . import dims, dtypes, ops
-from .constants import DenseAttr, WeightsAttr
-from .data import TensorData
-from .errors import FileError, LimitError, NpuError, OpError, RunError
-from .facts import Fact
-from .fields import (
+from .core.fields import (
     BoolProperty,
     FloatProperty,
     FloatsProperty,
@@ -19,12 +15,16 @@ from .fields import (
     StringsProperty,
     VariadicInput,
 )
-from .inference import Inference, ShapeInferenceInterface
-from .layout import LOAD_ATTRIBUTES
-from .op import NpuOp
+from .core.op import NpuOp
+from .inference.facts import Fact
+from .inference.sweep import Inference, ShapeInferenceInterface
+from .loads import LOAD_ATTRIBUTES
 from .ops import *
-from .ops.elementwise import ElementwiseOp
-from .types import DimsAttr, OpaqueType, TokenType, tensor_type
+from .ops.common.elementwise import ElementwiseOp
+from .support.errors import FileError, LimitError, NpuError, OpError, RunError
+from .tensors.attributes import DenseAttr, WeightsAttr
+from .tensors.data import TensorData
+from .tensors.types import DimsAttr, OpaqueType, TokenType, tensor_type
 
 NPU = Dialect(
     "npu",

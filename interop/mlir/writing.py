@@ -20,11 +20,11 @@ from xdsl.dialects.builtin import (
 from xdsl.ir import Attribute, Dialect, Operation, SSAValue
 from xdsl.printer import Printer
 
-from ...dialects.npu.constants import RelocatingPrinter, TensorAttr, WeightsPlace
-from ...dialects.npu.data import InlineData, TensorData
-from ...dialects.npu.locations import Origin
-from ...dialects.npu.op import NpuOp
-from ...dialects.npu.text import quote
+from ...dialects.npu.core.op import NpuOp
+from ...dialects.npu.support.locations import Origin
+from ...dialects.npu.support.text import quote
+from ...dialects.npu.tensors.attributes import RelocatingPrinter, TensorAttr, WeightsPlace
+from ...dialects.npu.tensors.data import InlineData, TensorData
 from ..files import Staging, portable_name, writing
 
 _ALIGNMENT = 64

@@ -10,8 +10,8 @@ import onnx
 from onnx.backend import base
 
 from ...dialects.npu import ops
-from ...dialects.npu.errors import RunError
-from ...dialects.npu.graphs import entry_function, input_defaults, input_names, output_names
+from ...dialects.npu.core.graphs import entry_function, input_defaults, input_names, output_names
+from ...dialects.npu.support.errors import RunError
 from ...interpreter import Interpreter
 from .importer import from_proto
 from .schemas import newest_opset

@@ -7,7 +7,7 @@ from typing import Any
 from xdsl.ir import Attribute
 
 from ...dialects.npu.dims import Dim, Expr, python_text
-from ...dialects.npu.types import spec_of
+from ...dialects.npu.tensors.types import spec_of
 from .nodes import Node, write_attribute
 from .protos import pb
 from .value_types import UNKNOWN_TYPE, read_type, write_type

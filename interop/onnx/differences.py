@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ...dialects.npu.dtypes import F32, F64, I64, DType, round_to
-from ...dialects.npu.types import TensorSpec
+from ...dialects.npu.tensors.types import TensorSpec
 from .nodes import Floats, Inexpressible, Node, NodeBuilder
 
 NEVER = 2**31

@@ -4,8 +4,8 @@ import math
 from collections.abc import Callable, Hashable, Iterable
 from typing import TypeVar
 
-from ...dialects.npu.errors import LimitError
-from ...dialects.npu.limits import MAX_INLINED_OPS, MAX_NESTING
+from ...dialects.npu.support.errors import LimitError
+from ...dialects.npu.support.limits import MAX_INLINED_OPS, MAX_NESTING
 
 _Function = TypeVar("_Function", bound=Hashable)
 

@@ -7,12 +7,12 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Attribute
 
-from ...dialects.npu import graphs
-from ...dialects.npu.data import TensorData
-from ...dialects.npu.errors import NpuError
-from ...dialects.npu.fields import IntProperty
-from ...dialects.npu.text import text_of
-from ...dialects.npu.types import spec_of, tensor_type
+from ...dialects.npu.core import graphs
+from ...dialects.npu.core.fields import IntProperty
+from ...dialects.npu.support.errors import NpuError
+from ...dialects.npu.support.text import text_of
+from ...dialects.npu.tensors.data import TensorData
+from ...dialects.npu.tensors.types import spec_of, tensor_type
 from . import notes
 from .graph_export import GraphExporter
 from .importer import DECLARED_TYPE, OTHER_OPSETS, SERIALISED_DEFAULT, SERIALISED_TYPE

@@ -11,18 +11,18 @@ from xdsl.dialects.builtin import DictionaryAttr
 from xdsl.ir import Attribute, Block, Operation, SSAValue
 
 from ...dialects.npu import ops
-from ...dialects.npu.constants import TensorAttr
-from ...dialects.npu.data import INLINE_BYTES, TensorData
+from ...dialects.npu.core.fields import FloatsProperty
+from ...dialects.npu.core.graphs import CONSTANT_NODE
+from ...dialects.npu.core.op import NpuOp
 from ...dialects.npu.dtypes import BOOL, BY_CODE, F32, I64, Array, DType
-from ...dialects.npu.errors import LimitError, NpuError
-from ...dialects.npu.fields import FloatsProperty
-from ...dialects.npu.graphs import CONSTANT_NODE
-from ...dialects.npu.limits import MAX_ONNX_NESTING
-from ...dialects.npu.locations import Origin
-from ...dialects.npu.op import NpuOp
 from ...dialects.npu.ops.control import yielded
 from ...dialects.npu.ops.opaque import CarriedOp
-from ...dialects.npu.types import TensorSpec, TokenType, spec_of, tensor_type
+from ...dialects.npu.support.errors import LimitError, NpuError
+from ...dialects.npu.support.limits import MAX_ONNX_NESTING
+from ...dialects.npu.support.locations import Origin
+from ...dialects.npu.tensors.attributes import TensorAttr
+from ...dialects.npu.tensors.data import INLINE_BYTES, TensorData
+from ...dialects.npu.tensors.types import TensorSpec, TokenType, spec_of, tensor_type
 from . import notes, opsets
 from .catalog import onnx_type_of
 from .graph_import import SUBGRAPH_INPUTS, VALUE_NOTES

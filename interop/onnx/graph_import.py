@@ -12,19 +12,19 @@ from xdsl.dialects.builtin import ArrayAttr, DictionaryAttr, UnitAttr
 from xdsl.ir import Attribute, Block, Region, SSAValue
 
 from ...dialects.npu import ops
-from ...dialects.npu.constants import TensorAttr
-from ...dialects.npu.data import TensorData
+from ...dialects.npu.core.fields import IntsProperty
+from ...dialects.npu.core.graphs import CONSTANT_NODE
+from ...dialects.npu.core.op import NpuOp, set_type_in_place
+from ...dialects.npu.core.signature import check_structure
 from ...dialects.npu.dtypes import ANY, BOOL, BY_CODE, FLOAT8, I64, Array
-from ...dialects.npu.errors import LimitError, NpuError, OpError
-from ...dialects.npu.fields import IntsProperty
-from ...dialects.npu.graphs import CONSTANT_NODE
-from ...dialects.npu.inference import Inference
-from ...dialects.npu.limits import MAX_ONNX_NESTING
-from ...dialects.npu.locations import Origin
-from ...dialects.npu.op import NpuOp, set_type_in_place
+from ...dialects.npu.inference.sweep import Inference
 from ...dialects.npu.ops.constant import constant_data
-from ...dialects.npu.signature import check_structure
-from ...dialects.npu.types import TensorSpec, spec_of, tensor_type
+from ...dialects.npu.support.errors import LimitError, NpuError, OpError
+from ...dialects.npu.support.limits import MAX_ONNX_NESTING
+from ...dialects.npu.support.locations import Origin
+from ...dialects.npu.tensors.attributes import TensorAttr
+from ...dialects.npu.tensors.data import TensorData
+from ...dialects.npu.tensors.types import TensorSpec, spec_of, tensor_type
 from . import definitions, notes, opsets
 from .catalog import Catalog
 from .expansion import check_expansion

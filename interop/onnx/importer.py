@@ -7,13 +7,13 @@ from xdsl.dialects.builtin import ArrayAttr, DictionaryAttr, ModuleOp, StringAtt
 from xdsl.dialects.func import FuncOp, ReturnOp
 from xdsl.ir import Attribute, Block, Region, SSAValue
 
-from ...dialects.npu.constants import TensorAttr
-from ...dialects.npu.errors import NpuError
-from ...dialects.npu.fields import int_attr
-from ...dialects.npu.graphs import DEFAULT, NAME, OPSET
-from ...dialects.npu.refinement import write_types
-from ...dialects.npu.rewriting import apply_patterns
-from ...dialects.npu.types import spec_of
+from ...dialects.npu.core.fields import int_attr
+from ...dialects.npu.core.graphs import DEFAULT, NAME, OPSET
+from ...dialects.npu.rewrite.driver import apply_patterns
+from ...dialects.npu.rewrite.refinement import write_types
+from ...dialects.npu.support.errors import NpuError
+from ...dialects.npu.tensors.attributes import TensorAttr
+from ...dialects.npu.tensors.types import spec_of
 from . import notes
 from .catalog import Catalog
 from .graph_import import GraphImporter, normal_domain

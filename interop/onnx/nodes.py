@@ -7,13 +7,19 @@ from typing import Any, Protocol, cast
 from xdsl.dialects import builtin
 from xdsl.ir import Attribute
 
-from ...dialects.npu.constants import TensorAttr
-from ...dialects.npu.data import TensorData
+from ...dialects.npu.core.fields import (
+    FloatProperty,
+    FloatsProperty,
+    IntProperty,
+    IntsProperty,
+    StringsProperty,
+)
 from ...dialects.npu.dtypes import Array
-from ...dialects.npu.errors import NpuError
-from ...dialects.npu.fields import FloatProperty, FloatsProperty, IntProperty, IntsProperty, StringsProperty
-from ...dialects.npu.text import text_of
-from ...dialects.npu.types import TensorSpec
+from ...dialects.npu.support.errors import NpuError
+from ...dialects.npu.support.text import text_of
+from ...dialects.npu.tensors.attributes import TensorAttr
+from ...dialects.npu.tensors.data import TensorData
+from ...dialects.npu.tensors.types import TensorSpec
 from .notes import from_hex
 from .protos import pb
 from .tensors import TensorReader, fill_tensor

@@ -6,9 +6,9 @@ from typing import Any, TypeVar, cast
 from xdsl.dialects.builtin import ArrayAttr, StringAttr
 from xdsl.ir import Attribute
 
-from ...dialects.npu.errors import NpuError
-from ...dialects.npu.fields import IntProperty, int_attr
-from ...dialects.npu.text import text_of
+from ...dialects.npu.core.fields import IntProperty, int_attr
+from ...dialects.npu.support.errors import NpuError
+from ...dialects.npu.support.text import text_of
 
 _Message = TypeVar("_Message")
 

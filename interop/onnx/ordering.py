@@ -3,7 +3,7 @@
 import heapq
 from collections.abc import Iterator, Sequence
 
-from ...dialects.npu.errors import NpuError
+from ...dialects.npu.support.errors import NpuError
 from .nodes import Node
 from .protos import pb
 

@@ -7,13 +7,13 @@ from xdsl.rewriter import InsertPoint, Rewriter
 from xdsl.traits import SymbolTable
 
 from ...dialects.npu import ops
-from ...dialects.npu.editing import Editor
-from ...dialects.npu.errors import NpuError
-from ...dialects.npu.graphs import entry_function, ops_in
-from ...dialects.npu.inference import Inference
-from ...dialects.npu.refinement import forget_symbols, refine_types
-from ...dialects.npu.rewriting import Pattern, apply_patterns
-from ...dialects.npu.types import spec_of
+from ...dialects.npu.core.graphs import entry_function, ops_in
+from ...dialects.npu.inference.sweep import Inference
+from ...dialects.npu.rewrite.driver import Pattern, apply_patterns
+from ...dialects.npu.rewrite.editor import Editor
+from ...dialects.npu.rewrite.refinement import forget_symbols, refine_types
+from ...dialects.npu.support.errors import NpuError
+from ...dialects.npu.tensors.types import spec_of
 from .expansion import check_expansion
 
 

@@ -7,10 +7,10 @@ import numpy as np
 from xdsl.ir import Operation
 
 from ...dialects.npu import ops
+from ...dialects.npu.core.graphs import INNER_NAMES, producer
+from ...dialects.npu.core.op import NpuOp
 from ...dialects.npu.dtypes import F32, FLOAT8, I32, I64, UI64, DType, round_to
-from ...dialects.npu.errors import NpuError
-from ...dialects.npu.graphs import INNER_NAMES, producer
-from ...dialects.npu.op import NpuOp
+from ...dialects.npu.support.errors import NpuError
 from .nodes import Node, NodeBuilder
 from .notes import strings_of
 

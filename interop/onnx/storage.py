@@ -10,8 +10,8 @@ from typing import BinaryIO
 from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
 
-from ...dialects.npu.data import WeightsFile
-from ...dialects.npu.errors import FileError, NpuError
+from ...dialects.npu.support.errors import FileError, NpuError
+from ...dialects.npu.tensors.data import WeightsFile
 from ..files import Staging, decode_text, portable_name, reading, writing
 from . import wire
 from .exporter import Export, export_model

@@ -5,12 +5,19 @@ from pathlib import Path
 
 import numpy as np
 
-from ...dialects.npu.constants import MAX_HELD_FILES
-from ...dialects.npu.data import INLINE_BYTES, ComputedData, FileData, InlineData, TensorData, WeightsFile
 from ...dialects.npu.dtypes import BY_CODE, Array, DType
-from ...dialects.npu.errors import FileError, LimitError, NpuError
-from ...dialects.npu.limits import MAX_MATERIALISED_ELEMENTS
-from ...dialects.npu.types import check_shape
+from ...dialects.npu.support.errors import FileError, LimitError, NpuError
+from ...dialects.npu.support.limits import MAX_MATERIALISED_ELEMENTS
+from ...dialects.npu.tensors.attributes import MAX_HELD_FILES
+from ...dialects.npu.tensors.data import (
+    INLINE_BYTES,
+    ComputedData,
+    FileData,
+    InlineData,
+    TensorData,
+    WeightsFile,
+)
+from ...dialects.npu.tensors.types import check_shape
 from .protos import pb
 from .wire import IN_MODEL_FILE
 

@@ -4,8 +4,8 @@ import re
 from importlib import import_module
 from typing import Any
 
-from ...dialects.npu.errors import FileError, SourceError
-from ...dialects.npu.limits import MAX_NESTING
+from ...dialects.npu.support.errors import FileError, SourceError
+from ...dialects.npu.support.limits import MAX_NESTING
 from .protos import pb
 from .tensors import TensorReader
 

@@ -7,8 +7,8 @@ from xdsl.ir import Attribute
 
 from ...dialects.npu.dims import Dim, Expr, python_text, symbol
 from ...dialects.npu.dtypes import BY_CODE
-from ...dialects.npu.errors import NpuError
-from ...dialects.npu.types import OpaqueType, check_shape, spec_of, tensor_type
+from ...dialects.npu.support.errors import NpuError
+from ...dialects.npu.tensors.types import OpaqueType, check_shape, spec_of, tensor_type
 from .protos import pb
 
 UNKNOWN_TYPE = OpaqueType("")

@@ -3,10 +3,10 @@
 from collections.abc import Iterator, Mapping
 from typing import BinaryIO, NamedTuple
 
-from ...dialects.npu.data import INLINE_BYTES
 from ...dialects.npu.dtypes import BY_CODE, F32, F64
-from ...dialects.npu.errors import FileError, LimitError
-from ...dialects.npu.limits import MAX_ONNX_NESTING
+from ...dialects.npu.support.errors import FileError, LimitError
+from ...dialects.npu.support.limits import MAX_ONNX_NESTING
+from ...dialects.npu.tensors.data import INLINE_BYTES
 from .protos import pb
 
 IN_MODEL_FILE = "npu.range"

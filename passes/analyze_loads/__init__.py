@@ -6,14 +6,14 @@ from functools import cached_property
 from xdsl.ir import Attribute, Operation
 
 from ...devices import Device, load_device
-from ...dialects.npu.editing import Editor
-from ...dialects.npu.errors import NpuError
-from ...dialects.npu.inference import Inference
-from ...dialects.npu.layout.access import access_of
-from ...dialects.npu.layout.attributes import AccessAttr, PlanAttr
+from ...dialects.npu.inference.sweep import Inference
+from ...dialects.npu.loads.attributes import AccessAttr, PlanAttr
+from ...dialects.npu.loads.discontinuity import access_of
 from ...dialects.npu.ops.load import LoadOp
-from ...dialects.npu.rewriting import Pattern, apply_patterns
-from ...dialects.npu.types import spec_of
+from ...dialects.npu.rewrite.driver import Pattern, apply_patterns
+from ...dialects.npu.rewrite.editor import Editor
+from ...dialects.npu.support.errors import NpuError
+from ...dialects.npu.tensors.types import spec_of
 from ..base import NpuPass
 from .planner import plan_copy
 

@@ -7,11 +7,11 @@ from ...devices import Device
 from ...dialects.npu import dims
 from ...dialects.npu.dims import Dim
 from ...dialects.npu.dtypes import DType
-from ...dialects.npu.errors import OpError
-from ...dialects.npu.layout.access import copy_kind
-from ...dialects.npu.layout.bounds import holds, typical
-from ...dialects.npu.layout.plan import Plan
-from ...dialects.npu.layout.strided import Axis, Layout, merged_runs
+from ...dialects.npu.loads.bounds import holds, typical
+from ...dialects.npu.loads.discontinuity import copy_kind
+from ...dialects.npu.loads.plan import Plan
+from ...dialects.npu.loads.strided import Axis, Layout, merged_runs
+from ...dialects.npu.support.errors import OpError
 
 
 def plan_copy(layout: Layout, dtype: DType, device: Device) -> Plan:

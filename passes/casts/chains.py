@@ -8,14 +8,14 @@ from xdsl.dialects.func import FuncOp, ReturnOp
 from xdsl.ir import Block, Operation, OpResult, SSAValue
 
 from ...devices.device import CastPairs
-from ...dialects.npu.editing import Editor
-from ...dialects.npu.graphs import blocks_of, inner_blocks, producer
-from ...dialects.npu.op import NpuOp
+from ...dialects.npu.core.graphs import blocks_of, inner_blocks, producer
+from ...dialects.npu.core.op import NpuOp
 from ...dialects.npu.ops.cast import CastOp
-from ...dialects.npu.ops.identity import IdentityOp
-from ...dialects.npu.rewriting import Pattern
+from ...dialects.npu.ops.tensor.identity import IdentityOp
+from ...dialects.npu.rewrite.driver import Pattern
+from ...dialects.npu.rewrite.editor import Editor
+from ...dialects.npu.tensors.types import dtype_of
 from .sweep import sweep
-from .values import dtype_of
 
 _VIEWS = frozenset(
     {"tensor.cast"}

@@ -9,18 +9,19 @@ from typing import NamedTuple
 from xdsl.ir import Attribute, Block, Operation, OpResult, SSAValue
 from xdsl.rewriter import InsertPoint
 
-from ...dialects.npu.data import INLINE_BYTES
+from ...dialects.npu.core.graphs import ops_in, producer
+from ...dialects.npu.core.op import NpuOp, set_type_in_place
 from ...dialects.npu.dtypes import F32, DType
-from ...dialects.npu.editing import Editor
-from ...dialects.npu.graphs import ops_in, producer
-from ...dialects.npu.op import NpuOp, set_type_in_place
 from ...dialects.npu.ops.cast import CastOp
 from ...dialects.npu.ops.constant import ConstantOp
 from ...dialects.npu.ops.load import LoadOp
-from ...dialects.npu.rewriting import Pattern
+from ...dialects.npu.rewrite.driver import Pattern
+from ...dialects.npu.rewrite.editor import Editor
+from ...dialects.npu.tensors.data import INLINE_BYTES
+from ...dialects.npu.tensors.types import dtype_of, retyped
 from .min_cut import NARROW, WIDE, Net, narrow_nodes
 from .sweep import sweep
-from .values import dtype_of, elements_of, new_cast, retyped
+from .values import elements_of, new_cast
 
 _MAX_SMALL_ELEMENTS = INLINE_BYTES // 4
 

@@ -11,10 +11,11 @@ from xdsl.rewriter import InsertPoint
 from ...devices import Device
 from ...devices.device import CastPairs
 from ...dialects.npu.dtypes import UI64, DType
-from ...dialects.npu.editing import Editor
 from ...dialects.npu.ops.cast import CastOp
-from ...dialects.npu.rewriting import Pattern
-from .values import new_cast, retyped
+from ...dialects.npu.rewrite.driver import Pattern
+from ...dialects.npu.rewrite.editor import Editor
+from ...dialects.npu.tensors.types import retyped
+from .values import new_cast
 
 
 class Stop(NamedTuple):

@@ -2,10 +2,10 @@
 
 from xdsl.ir import Operation
 
-from ...dialects.npu.editing import Editor
-from ...dialects.npu.graphs import ops_in
-from ...dialects.npu.inference import Inference
-from ...dialects.npu.rewriting import Pattern
+from ...dialects.npu.core.graphs import ops_in
+from ...dialects.npu.inference.sweep import Inference
+from ...dialects.npu.rewrite.driver import Pattern
+from ...dialects.npu.rewrite.editor import Editor
 
 
 def sweep(graph: Operation, pattern: Pattern) -> bool:

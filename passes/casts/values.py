@@ -8,24 +8,15 @@ from xdsl.dialects.builtin import ArrayAttr, DenseArrayBase
 from xdsl.ir import Attribute, Operation, SSAValue
 
 from ...dialects.npu.dims import Dim, evaluate, symbols_of
-from ...dialects.npu.dtypes import DType
-from ...dialects.npu.locations import Origin
 from ...dialects.npu.ops.cast import CastOp
-from ...dialects.npu.types import DeclaredShape, spec_of, tensor_type
+from ...dialects.npu.support.locations import Origin
+from ...dialects.npu.tensors.types import DeclaredShape, spec_of
 
 NOMINAL_SIZE = 32
 """What a dimension that isn't known counts as, when bytes are weighed."""
 
 _NOMINAL_RANK = 3
 _SCOPE, _TILE_SHAPE = "npu.scope", "npu.tile_shape"
-
-
-def dtype_of(value: SSAValue) -> DType:
-    return spec_of(value.type).dtype
-
-
-def retyped(declared: Attribute, dtype: DType) -> Attribute:
-    return tensor_type(dtype, spec_of(declared).shape)
 
 
 def elements_of(value: SSAValue) -> int:

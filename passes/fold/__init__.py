@@ -4,12 +4,12 @@ from dataclasses import dataclass
 
 from xdsl.ir import Operation
 
-from ...dialects.npu.errors import NpuError
-from ...dialects.npu.inference import Inference
-from ...dialects.npu.limits import MAX_ROUNDS
-from ...dialects.npu.patterns import known, packing, targets
-from ...dialects.npu.refinement import mark_unreachable, refine_types
-from ...dialects.npu.rewriting import apply_patterns
+from ...dialects.npu.canonical import known, packing, targets
+from ...dialects.npu.inference.sweep import Inference
+from ...dialects.npu.rewrite.driver import apply_patterns
+from ...dialects.npu.rewrite.refinement import mark_unreachable, refine_types
+from ...dialects.npu.support.errors import NpuError
+from ...dialects.npu.support.limits import MAX_ROUNDS
 from ..base import InferringPass
 from .branches import InlineDecidedIf
 from .budget import Budget

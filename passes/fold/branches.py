@@ -3,12 +3,12 @@
 from xdsl.rewriter import InsertPoint
 
 from ...dialects.npu import ops
-from ...dialects.npu.editing import Editor
-from ...dialects.npu.graphs import producer
-from ...dialects.npu.op import NpuOp
+from ...dialects.npu.core.graphs import producer
+from ...dialects.npu.core.op import NpuOp
 from ...dialects.npu.ops.control import yielded
-from ...dialects.npu.refinement import forget_symbols
-from ...dialects.npu.rewriting import Pattern
+from ...dialects.npu.rewrite.driver import Pattern
+from ...dialects.npu.rewrite.editor import Editor
+from ...dialects.npu.rewrite.refinement import forget_symbols
 
 
 class InlineDecidedIf(Pattern):

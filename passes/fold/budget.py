@@ -5,13 +5,13 @@ from collections.abc import Sequence
 
 from xdsl.ir import Operation, SSAValue
 
-from ...dialects.npu.data import INLINE_BYTES
-from ...dialects.npu.fields import IntProperty, int_attr
-from ...dialects.npu.graphs import ops_in
-from ...dialects.npu.inference import Inference
-from ...dialects.npu.op import NpuOp
+from ...dialects.npu.canonical.known import FREE_BYTES
+from ...dialects.npu.core.fields import IntProperty, int_attr
+from ...dialects.npu.core.graphs import ops_in
+from ...dialects.npu.core.op import NpuOp
+from ...dialects.npu.inference.sweep import Inference
 from ...dialects.npu.ops.constant import ConstantOp, constant_data
-from ...dialects.npu.patterns.known import FREE_BYTES
+from ...dialects.npu.tensors.data import INLINE_BYTES
 
 SPENT = "npu.folded_bytes"
 """On a function whose budget ran out: the bytes spent, so that a second run doesn't spend them again."""

@@ -8,19 +8,19 @@ import numpy as np
 from xdsl.ir import SSAValue
 
 from ...dialects.npu import ops
-from ...dialects.npu.data import INLINE_BYTES, InlineData, TensorData
+from ...dialects.npu.canonical.known import FREE_BYTES
+from ...dialects.npu.core.graphs import blocks_of, captured_values
+from ...dialects.npu.core.op import KERNEL_ERRORS, NpuOp
 from ...dialects.npu.dtypes import FLOAT8, I8, UI8, Array
-from ...dialects.npu.editing import Editor
-from ...dialects.npu.errors import FileError
-from ...dialects.npu.facts import MAX_TRACKED_ELEMENTS, Fact
-from ...dialects.npu.graphs import blocks_of, captured_values
-from ...dialects.npu.limits import MAX_FOLDED_TRIPS
-from ...dialects.npu.op import KERNEL_ERRORS, NpuOp
+from ...dialects.npu.inference.facts import MAX_TRACKED_ELEMENTS, Fact
+from ...dialects.npu.ops.common.elementwise import ElementwiseOp
 from ...dialects.npu.ops.constant import constant_data
-from ...dialects.npu.ops.elementwise import ElementwiseOp
-from ...dialects.npu.ops.views import ReshapingOp, ViewOp
-from ...dialects.npu.patterns.known import FREE_BYTES
-from ...dialects.npu.rewriting import Pattern
+from ...dialects.npu.ops.tensor.views import ReshapingOp, ViewOp
+from ...dialects.npu.rewrite.driver import Pattern
+from ...dialects.npu.rewrite.editor import Editor
+from ...dialects.npu.support.errors import FileError
+from ...dialects.npu.support.limits import MAX_FOLDED_TRIPS
+from ...dialects.npu.tensors.data import INLINE_BYTES, InlineData, TensorData
 from ...interpreter.machine import Program, contiguous
 from ..deferred import derived
 from .budget import Budget, result_bytes

@@ -5,14 +5,14 @@ from collections import Counter
 from xdsl.ir import Block, BlockArgument, Operation, SSAValue
 
 from ...dialects.npu import ops
+from ...dialects.npu.core.graphs import ops_in, producer
+from ...dialects.npu.core.op import NpuOp
 from ...dialects.npu.dtypes import I64
-from ...dialects.npu.editing import Editor
-from ...dialects.npu.graphs import ops_in, producer
-from ...dialects.npu.inference import Inference
-from ...dialects.npu.materialize import Recipe, SizeBuilder, Step, is_symbolic, node_count, parts_of
-from ...dialects.npu.op import NpuOp
-from ...dialects.npu.ops.shapes import ShapeReaderOp
-from ...dialects.npu.rewriting import Pattern, apply_patterns
+from ...dialects.npu.inference.sweep import Inference
+from ...dialects.npu.ops.common.shape_reader import ShapeReaderOp
+from ...dialects.npu.rewrite.driver import Pattern, apply_patterns
+from ...dialects.npu.rewrite.editor import Editor
+from ...dialects.npu.rewrite.size_builder import Recipe, SizeBuilder, Step, is_symbolic, node_count, parts_of
 
 _MAX_COUNTED_USES = 16
 _MAX_COUNTED_OPS = 64

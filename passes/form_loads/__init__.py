@@ -7,20 +7,20 @@ from typing import NamedTuple
 
 from xdsl.ir import Operation, SSAValue
 
+from ...dialects.npu.core.graphs import ops_in, producer
+from ...dialects.npu.core.op import NpuOp
 from ...dialects.npu.dims import ExpressionTooLarge
 from ...dialects.npu.dtypes import ANY, INDEX
-from ...dialects.npu.editing import Editor
-from ...dialects.npu.facts import Fact
-from ...dialects.npu.graphs import ops_in, producer
-from ...dialects.npu.inference import Inference
-from ...dialects.npu.layout.placement import compose
-from ...dialects.npu.layout.strided import Layout
-from ...dialects.npu.limits import MAX_SIZE
-from ...dialects.npu.op import NpuOp
+from ...dialects.npu.inference.facts import Fact
+from ...dialects.npu.inference.solver import reads_data
+from ...dialects.npu.inference.sweep import Inference
+from ...dialects.npu.loads.placement import compose
+from ...dialects.npu.loads.strided import Layout
 from ...dialects.npu.ops.load import LoadOp, source_nodes
-from ...dialects.npu.ops.views import ViewOp
-from ...dialects.npu.rewriting import Pattern, apply_patterns
-from ...dialects.npu.sizes import reads_data
+from ...dialects.npu.ops.tensor.views import ViewOp
+from ...dialects.npu.rewrite.driver import Pattern, apply_patterns
+from ...dialects.npu.rewrite.editor import Editor
+from ...dialects.npu.support.limits import MAX_SIZE
 from ..base import NpuPass
 from .carriers import Carriers
 from .views import view_of

@@ -8,14 +8,14 @@ from xdsl.dialects.func import FuncOp
 from xdsl.ir import Block, Operation, OpResult, SSAValue
 
 from ...dialects.npu import dims
+from ...dialects.npu.core.graphs import blocks_of, inner_blocks, ops_in
 from ...dialects.npu.dims import Dim, Expr
 from ...dialects.npu.dtypes import ANY
-from ...dialects.npu.graphs import blocks_of, inner_blocks, ops_in
-from ...dialects.npu.inference import Inference
-from ...dialects.npu.layout.attributes import LayoutAttr, SymbolsAttr, SymbolSource
-from ...dialects.npu.layout.strided import Layout
+from ...dialects.npu.inference.sweep import Inference
+from ...dialects.npu.loads.attributes import LayoutAttr, SymbolsAttr, SymbolSource
+from ...dialects.npu.loads.strided import Layout
 from ...dialects.npu.ops.load import LoadOp
-from ...dialects.npu.types import spec_of
+from ...dialects.npu.tensors.types import spec_of
 
 
 class _Carrier(NamedTuple):

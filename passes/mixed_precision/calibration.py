@@ -8,14 +8,14 @@ import numpy as np
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Block, Operation, SSAValue
 
+from ...dialects.npu.core.graphs import input_names
 from ...dialects.npu.dtypes import F32, Array, dtype_of_numpy, round_to, widen
-from ...dialects.npu.errors import FileError, RunError
-from ...dialects.npu.graphs import input_names
 from ...dialects.npu.ops import ConstantOp, OpaqueOp
+from ...dialects.npu.support.errors import FileError, RunError
+from ...dialects.npu.tensors.types import dtype_of
 from ...interpreter import Interpreter, Observer
 from ...interpreter.arrays import load_arrays
 from ...interpreter.inputs import bind_inputs
-from ..casts.values import dtype_of
 from .ranges import Range
 
 Progress: TypeAlias = Callable[[int, int], None]

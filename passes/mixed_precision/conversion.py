@@ -14,16 +14,16 @@ from xdsl.dialects.func import FuncOp
 from xdsl.ir import Operation, SSAValue
 
 from ...devices import load_device
+from ...dialects.npu.core.graphs import entry_function, graphs_in, is_root, ops_in
+from ...dialects.npu.core.op import NpuOp
 from ...dialects.npu.dtypes import F32
-from ...dialects.npu.errors import NpuError
-from ...dialects.npu.graphs import entry_function, graphs_in, is_root, ops_in
-from ...dialects.npu.locations import source_name
-from ...dialects.npu.op import NpuOp
-from ...dialects.npu.retyping import calls_to
+from ...dialects.npu.rewrite.retyping import calls_to
+from ...dialects.npu.support.errors import NpuError
+from ...dialects.npu.support.locations import source_name
+from ...dialects.npu.tensors.types import dtype_of
 from ..base import NpuPass
 from ..casts.chains import shorten_casts
 from ..casts.placement import Choice, Placement, reads_no_elements
-from ..casts.values import dtype_of
 from .calibration import Progress, calibrate
 from .decisions import Decision, Reason
 from .estimates import Estimates

@@ -14,12 +14,12 @@ from typing import Literal, NamedTuple, TypeAlias
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Block, Operation, SSAValue
 
-from ...dialects.npu.data import TensorData
+from ...dialects.npu.core.graphs import blocks_of, inner_blocks, input_defaults
+from ...dialects.npu.core.op import NpuOp
 from ...dialects.npu.dtypes import BOOL, F32
-from ...dialects.npu.graphs import blocks_of, inner_blocks, input_defaults
-from ...dialects.npu.op import NpuOp
 from ...dialects.npu.ops import ConstantOfShapeOp, ConstantOp
-from ..casts.values import dtype_of
+from ...dialects.npu.tensors.data import TensorData
+from ...dialects.npu.tensors.types import dtype_of
 from .ranges import Format, Range
 
 _HUGE = 1e150

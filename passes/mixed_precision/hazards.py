@@ -5,11 +5,11 @@ from collections.abc import Mapping
 import numpy as np
 from xdsl.ir import SSAValue
 
-from ...dialects.npu.data import TensorData
+from ...dialects.npu.core.graphs import producer
 from ...dialects.npu.dtypes import round_to, widen
-from ...dialects.npu.graphs import producer
 from ...dialects.npu.ops.cast import CastOp
 from ...dialects.npu.ops.constant import constant_data
+from ...dialects.npu.tensors.data import TensorData
 from .decisions import Reason
 from .estimates import Estimates
 from .ranges import Format, Range

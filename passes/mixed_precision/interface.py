@@ -5,12 +5,18 @@ from xdsl.dialects.func import FuncOp
 from xdsl.ir import SSAValue
 from xdsl.rewriter import InsertPoint, Rewriter
 
-from ...dialects.npu.constants import TensorAttr
+from ...dialects.npu.core.graphs import (
+    DEFAULT,
+    argument_attributes,
+    input_defaults,
+    input_names,
+    output_names,
+)
+from ...dialects.npu.core.op import set_type_in_place
 from ...dialects.npu.dtypes import F32, DType
-from ...dialects.npu.graphs import DEFAULT, argument_attributes, input_defaults, input_names, output_names
-from ...dialects.npu.op import set_type_in_place
-from ...dialects.npu.types import has_foreign_encoding
-from ..casts.values import dtype_of, new_cast, retyped
+from ...dialects.npu.tensors.attributes import TensorAttr
+from ...dialects.npu.tensors.types import dtype_of, has_foreign_encoding, retyped
+from ..casts.values import new_cast
 from .decisions import Reason
 from .hazards import Hazards
 from .ranges import Range

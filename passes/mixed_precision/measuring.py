@@ -6,11 +6,11 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 from xdsl.ir import Operation
 
+from ...dialects.npu.core.op import NpuOp
 from ...dialects.npu.dtypes import F32, Array, widen
-from ...dialects.npu.op import NpuOp
 from ...dialects.npu.ops.cast import CastOp
+from ...dialects.npu.tensors.types import dtype_of
 from ...interpreter import Observer
-from ..casts.values import dtype_of
 
 
 class Fault(NamedTuple):

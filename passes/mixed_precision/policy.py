@@ -8,17 +8,17 @@ from dataclasses import dataclass, field
 from xdsl.ir import Operation
 
 from ...devices import Device
+from ...dialects.npu.core.graphs import producer
+from ...dialects.npu.core.op import NpuOp
 from ...dialects.npu.dtypes import F32, DType, round_to, widen
-from ...dialects.npu.errors import NpuError
-from ...dialects.npu.graphs import producer
-from ...dialects.npu.locations import source_name
-from ...dialects.npu.op import NpuOp
 from ...dialects.npu.ops.cast import CastOp
 from ...dialects.npu.ops.constant import constant_data
-from ...dialects.npu.ops.quantization import DequantizeLinearOp
+from ...dialects.npu.ops.quantized.linear import DequantizeLinearOp
+from ...dialects.npu.support.errors import NpuError
+from ...dialects.npu.support.locations import source_name
+from ...dialects.npu.tensors.types import dtype_of
 from ..casts.placement import Choice
 from ..casts.type_rules import TypeRules
-from ..casts.values import dtype_of
 from .decisions import Reason
 from .hazards import Hazards
 from .ranges import Range

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...dialects.npu.data import InlineData, TensorData
 from ...dialects.npu.dtypes import BF16, F16, Array, DType, widen
+from ...dialects.npu.tensors.data import InlineData, TensorData
 
 _FIRST_LOOK = 64
 

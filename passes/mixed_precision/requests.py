@@ -7,9 +7,9 @@ from typing import NamedTuple
 from xdsl.ir import Operation
 
 from ...dialects.npu import NPU
-from ...dialects.npu.errors import NpuError
-from ...dialects.npu.locations import source_name
-from ...dialects.npu.op import NpuOp
+from ...dialects.npu.core.op import NpuOp
+from ...dialects.npu.support.errors import NpuError
+from ...dialects.npu.support.locations import source_name
 
 
 class Requests(NamedTuple):

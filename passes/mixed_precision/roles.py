@@ -4,12 +4,12 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 
 from xdsl.ir import Operation, SSAValue
 
+from ...dialects.npu.core.graphs import producer
+from ...dialects.npu.core.op import NpuOp
 from ...dialects.npu.dtypes import BF16, F32, DType
-from ...dialects.npu.graphs import producer
-from ...dialects.npu.op import NpuOp
+from ...dialects.npu.ops.common.elementwise import ElementwiseOp
 from ...dialects.npu.ops.constant import constant_data
-from ...dialects.npu.ops.elementwise import ElementwiseOp
-from ..casts.values import dtype_of
+from ...dialects.npu.tensors.types import dtype_of
 from .estimates import CASTS
 from .ranges import Range
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from ...dialects.npu.text import printable as printable
+from ...dialects.npu.support.text import printable as printable
 
 
 class Report(NamedTuple):

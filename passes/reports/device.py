@@ -8,12 +8,12 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation
 
 from ...devices import Device
-from ...dialects.npu.graphs import graphs_in, ops_in
-from ...dialects.npu.locations import source_name
-from ...dialects.npu.op import NpuOp
+from ...dialects.npu.core.graphs import graphs_in, ops_in
+from ...dialects.npu.core.op import NpuOp
 from ...dialects.npu.ops import CastOp
 from ...dialects.npu.ops.opaque import CarriedOp
-from ...dialects.npu.text import count
+from ...dialects.npu.support.locations import source_name
+from ...dialects.npu.support.text import count
 from ..casts.routes import is_native
 from ..casts.values import NOMINAL_SIZE, bytes_converted
 from ..check_device import PROMOTABLE, needs_promotion

@@ -9,17 +9,17 @@ from xdsl.dialects.builtin import ModuleOp
 
 from ...devices import Device
 from ...dialects.npu import dims
+from ...dialects.npu.core.graphs import graphs_in, ops_in
 from ...dialects.npu.dims import Dim, Expr
-from ...dialects.npu.errors import NpuError
-from ...dialects.npu.graphs import graphs_in, ops_in
-from ...dialects.npu.inference import Inference
-from ...dialects.npu.layout import Access, Axis, Layout, Plan, access_of
-from ...dialects.npu.layout.bounds import TYPICAL_SIZE, typical
-from ...dialects.npu.layout.strided import merged
+from ...dialects.npu.inference.sweep import Inference
+from ...dialects.npu.loads import Access, Axis, Layout, Plan, access_of
+from ...dialects.npu.loads.bounds import TYPICAL_SIZE, typical
+from ...dialects.npu.loads.strided import merged
 from ...dialects.npu.ops.load import LoadOp, source_nodes
-from ...dialects.npu.ops.views import ViewOp
-from ...dialects.npu.text import count, printable
-from ...dialects.npu.types import shape_text, spec_of
+from ...dialects.npu.ops.tensor.views import ViewOp
+from ...dialects.npu.support.errors import NpuError
+from ...dialects.npu.support.text import count, printable
+from ...dialects.npu.tensors.types import shape_text, spec_of
 from ..analyze_loads import plan_copy
 from ..form_loads import FormLoadsPass, is_size_arithmetic
 from . import Report, table

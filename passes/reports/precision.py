@@ -9,15 +9,16 @@ from typing import Any
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.dialects.func import FuncOp
 
+from ...dialects.npu.core.graphs import entry_function, graphs_in, ops_in
+from ...dialects.npu.core.op import NpuOp
 from ...dialects.npu.dtypes import F32, Array
-from ...dialects.npu.errors import FileError, NpuError
-from ...dialects.npu.graphs import entry_function, graphs_in, ops_in
-from ...dialects.npu.locations import source_name
-from ...dialects.npu.op import NpuOp
-from ...dialects.npu.text import count
+from ...dialects.npu.support.errors import FileError, NpuError
+from ...dialects.npu.support.locations import source_name
+from ...dialects.npu.support.text import count
+from ...dialects.npu.tensors.types import dtype_of
 from ...interpreter import Interpreter
 from ...interpreter.samples import seeded_inputs
-from ..casts.values import bytes_converted, dtype_of
+from ..casts.values import bytes_converted
 from ..mixed_precision import Decision, MixedPrecisionPass
 from ..mixed_precision.calibration import fit_sample, read_sample, run_sample
 from ..mixed_precision.measuring import Fault, FaultFinder, share_of_peak

@@ -9,15 +9,15 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Operation, SSAValue
 
+from ...dialects.npu.core.graphs import graphs_in, input_names, ops_in
+from ...dialects.npu.core.op import NpuOp
 from ...dialects.npu.dims import Expr, symbols_of
-from ...dialects.npu.facts import Fact
-from ...dialects.npu.graphs import graphs_in, input_names, ops_in
-from ...dialects.npu.inference import Inference
-from ...dialects.npu.locations import source_name
-from ...dialects.npu.op import NpuOp
-from ...dialects.npu.sizes import Equality
-from ...dialects.npu.text import printable
-from ...dialects.npu.types import dim_text, shape_text, spec_of
+from ...dialects.npu.inference.facts import Fact
+from ...dialects.npu.inference.solver import Equality
+from ...dialects.npu.inference.sweep import Inference
+from ...dialects.npu.support.locations import source_name
+from ...dialects.npu.support.text import printable
+from ...dialects.npu.tensors.types import dim_text, shape_text, spec_of
 from . import Report, table
 
 

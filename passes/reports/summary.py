@@ -6,7 +6,7 @@ from typing import NamedTuple
 from xdsl.dialects.builtin import ModuleOp
 
 from ...dialects.npu import ops
-from ...dialects.npu.graphs import graphs_in, ops_in
+from ...dialects.npu.core.graphs import graphs_in, ops_in
 from ...dialects.npu.ops.opaque import CarriedOp
 from . import Report, table
 

@@ -4,12 +4,12 @@ from dataclasses import dataclass
 
 from xdsl.ir import Operation
 
-from ...dialects.npu.canonical import EXACT_PATTERNS
-from ...dialects.npu.inference import Inference
-from ...dialects.npu.limits import MAX_ROUNDS
-from ...dialects.npu.patterns.known import EraseUnused
-from ...dialects.npu.refinement import mark_unreachable, refine_types
-from ...dialects.npu.rewriting import Changes, Pattern, apply_patterns
+from ...dialects.npu.canonical.known import EraseUnused
+from ...dialects.npu.canonical.stock import EXACT_PATTERNS
+from ...dialects.npu.inference.sweep import Inference
+from ...dialects.npu.rewrite.driver import Changes, Pattern, apply_patterns
+from ...dialects.npu.rewrite.refinement import mark_unreachable, refine_types
+from ...dialects.npu.support.limits import MAX_ROUNDS
 from ..base import InferringPass
 from . import activations, axes, broadcasts, convolutions, matrices, normalizations
 from .sharing import ShareConstants, ShareSubexpressions

@@ -6,12 +6,12 @@ from collections.abc import Sequence
 from xdsl.ir import Operation, SSAValue
 
 from ...dialects.npu import ops
+from ...dialects.npu.core.graphs import producer
+from ...dialects.npu.core.op import NpuOp
 from ...dialects.npu.dtypes import F16, F32
-from ...dialects.npu.editing import Editor
-from ...dialects.npu.graphs import producer
-from ...dialects.npu.op import NpuOp
-from ...dialects.npu.rewriting import Pattern
-from .matching import is_close, number_in, sole_source
+from ...dialects.npu.rewrite.driver import Pattern
+from ...dialects.npu.rewrite.editor import Editor
+from ...dialects.npu.rewrite.matching import is_close, number_in, sole_source
 
 _Polynomial = dict[tuple[int, int], float]
 """The coefficient for each pair of powers: of an input, and of a gate that is computed from it."""

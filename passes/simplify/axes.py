@@ -1,11 +1,11 @@
 """An axis of size 1 that one op drops and the next puts back, or the other way round."""
 
 from ...dialects.npu import ops
-from ...dialects.npu.editing import Editor
-from ...dialects.npu.ops.reductions import ReduceOp
-from ...dialects.npu.ops.views import ReshapingOp
-from ...dialects.npu.rewriting import Pattern
-from .matching import reduced_axes, sole_source
+from ...dialects.npu.ops.math.reductions import ReduceOp
+from ...dialects.npu.ops.tensor.views import ReshapingOp
+from ...dialects.npu.rewrite.driver import Pattern
+from ...dialects.npu.rewrite.editor import Editor
+from ...dialects.npu.rewrite.matching import reduced_axes, sole_source
 
 
 class KeepReducedAxes(Pattern):

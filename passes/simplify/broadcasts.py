@@ -4,16 +4,16 @@ import numpy as np
 from xdsl.ir import SSAValue
 
 from ...dialects.npu import ops
-from ...dialects.npu.constants import TensorAttr
-from ...dialects.npu.data import TensorData
-from ...dialects.npu.editing import Editor
-from ...dialects.npu.errors import OpError
-from ...dialects.npu.facts import Shape
-from ...dialects.npu.graphs import producer
-from ...dialects.npu.op import KERNEL_ERRORS, NpuOp
-from ...dialects.npu.ops.elementwise import ElementwiseOp
-from ...dialects.npu.patterns.identities import uniform_element
-from ...dialects.npu.rewriting import Pattern
+from ...dialects.npu.core.graphs import producer
+from ...dialects.npu.core.op import KERNEL_ERRORS, NpuOp
+from ...dialects.npu.inference.facts import Shape
+from ...dialects.npu.ops.common.elementwise import ElementwiseOp
+from ...dialects.npu.rewrite.driver import Pattern
+from ...dialects.npu.rewrite.editor import Editor
+from ...dialects.npu.rewrite.matching import uniform_element
+from ...dialects.npu.support.errors import OpError
+from ...dialects.npu.tensors.attributes import TensorAttr
+from ...dialects.npu.tensors.data import TensorData
 
 # Not pow: runtimes round a cube differently when the exponent is a scalar.
 _BROADCASTING = (

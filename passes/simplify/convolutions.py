@@ -6,16 +6,15 @@ import numpy as np
 from xdsl.ir import SSAValue
 
 from ...dialects.npu import ops
-from ...dialects.npu.data import INLINE_BYTES, TensorData
+from ...dialects.npu.core.op import NpuOp
 from ...dialects.npu.dtypes import Array, round_to, widen
-from ...dialects.npu.editing import Editor
-from ...dialects.npu.facts import Shape
-from ...dialects.npu.op import NpuOp
+from ...dialects.npu.inference.facts import Shape
 from ...dialects.npu.ops.constant import constant_data
-from ...dialects.npu.patterns.identities import is_filled_with
-from ...dialects.npu.rewriting import Pattern
+from ...dialects.npu.rewrite.driver import Pattern
+from ...dialects.npu.rewrite.editor import Editor
+from ...dialects.npu.rewrite.matching import either_order, is_filled_with, sole_source
+from ...dialects.npu.tensors.data import INLINE_BYTES, TensorData
 from ..deferred import derived
-from .matching import either_order, sole_source
 
 # Any more, and a scaled weight could overflow where the scaled result did not.
 _LARGEST_SCALE = 1e12

@@ -3,12 +3,12 @@
 from xdsl.ir import SSAValue
 
 from ...dialects.npu import ops
-from ...dialects.npu.editing import Editor
-from ...dialects.npu.graphs import producer
-from ...dialects.npu.op import NpuOp
-from ...dialects.npu.ops.views import ReshapingOp
-from ...dialects.npu.rewriting import Pattern
-from .matching import either_order, sole_source
+from ...dialects.npu.core.graphs import producer
+from ...dialects.npu.core.op import NpuOp
+from ...dialects.npu.ops.tensor.views import ReshapingOp
+from ...dialects.npu.rewrite.driver import Pattern
+from ...dialects.npu.rewrite.editor import Editor
+from ...dialects.npu.rewrite.matching import either_order, sole_source
 
 
 def _multiplies_matrices(op: NpuOp | None, edit: Editor) -> bool:

@@ -4,15 +4,20 @@ import numpy as np
 from xdsl.ir import SSAValue
 
 from ...dialects.npu import ops
-from ...dialects.npu.data import InlineData
+from ...dialects.npu.core.graphs import producer
+from ...dialects.npu.core.op import NpuOp
 from ...dialects.npu.dtypes import F32, DType, round_to
-from ...dialects.npu.editing import Editor
-from ...dialects.npu.graphs import producer
-from ...dialects.npu.op import NpuOp
 from ...dialects.npu.ops.constant import constant_data
-from ...dialects.npu.patterns.identities import is_filled_with
-from ...dialects.npu.rewriting import Pattern
-from .matching import either_order, number_in, reduced_axes, sole_source
+from ...dialects.npu.rewrite.driver import Pattern
+from ...dialects.npu.rewrite.editor import Editor
+from ...dialects.npu.rewrite.matching import (
+    either_order,
+    is_filled_with,
+    number_in,
+    reduced_axes,
+    sole_source,
+)
+from ...dialects.npu.tensors.data import InlineData
 
 _MAX_NORMALISED_ELEMENTS = 1 << 14
 """A scale of ones this large is added for a normalisation that had none."""

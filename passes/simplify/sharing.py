@@ -6,12 +6,12 @@ from hashlib import blake2b
 from xdsl.ir import Operation
 
 from ...dialects.npu import ops
-from ...dialects.npu.data import FileData, InlineData, TensorData
-from ...dialects.npu.editing import Editor
-from ...dialects.npu.op import NpuOp
-from ...dialects.npu.rewriting import Pattern
-from ...dialects.npu.types import spec_of
-from ...dialects.npu.visibility import BlockTable
+from ...dialects.npu.core.op import NpuOp
+from ...dialects.npu.rewrite.block_table import BlockTable
+from ...dialects.npu.rewrite.driver import Pattern
+from ...dialects.npu.rewrite.editor import Editor
+from ...dialects.npu.tensors.data import FileData, InlineData, TensorData
+from ...dialects.npu.tensors.types import spec_of
 
 _HEAD_BYTES = 256
 _MAX_COMPUTED_BYTES = 1 << 20

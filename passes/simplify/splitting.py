@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from xdsl.ir import Block, Operation, SSAValue
 
 from ...dialects.npu import ops
-from ...dialects.npu.editing import Editor
-from ...dialects.npu.graphs import ops_in
-from ...dialects.npu.inference import Inference
-from ...dialects.npu.patterns.slicing import windows_of
-from ...dialects.npu.rewriting import Changes, Pattern, apply_patterns
+from ...dialects.npu.canonical.slicing import windows_of
+from ...dialects.npu.core.graphs import ops_in
+from ...dialects.npu.inference.sweep import Inference
+from ...dialects.npu.rewrite.driver import Changes, Pattern, apply_patterns
+from ...dialects.npu.rewrite.editor import Editor
 
 _Part = tuple[ops.SliceOp, int]
 

@@ -7,15 +7,15 @@ from functools import cache
 from xdsl.ir import Block, Operation, SSAValue
 
 from ...dialects.npu import ops
-from ...dialects.npu.data import INLINE_BYTES
-from ...dialects.npu.editing import Editor
-from ...dialects.npu.graphs import ops_in, producer
-from ...dialects.npu.inference import Inference
-from ...dialects.npu.op import NpuOp
+from ...dialects.npu.core.graphs import ops_in, producer
+from ...dialects.npu.core.op import NpuOp
+from ...dialects.npu.inference.sweep import Inference
+from ...dialects.npu.ops.common.elementwise import ElementwiseOp
 from ...dialects.npu.ops.constant import constant_data
-from ...dialects.npu.ops.elementwise import ElementwiseOp
-from ...dialects.npu.ops.reductions import ReduceOp
-from ...dialects.npu.rewriting import Changes, Pattern, apply_patterns
+from ...dialects.npu.ops.math.reductions import ReduceOp
+from ...dialects.npu.rewrite.driver import Changes, Pattern, apply_patterns
+from ...dialects.npu.rewrite.editor import Editor
+from ...dialects.npu.tensors.data import INLINE_BYTES
 from ..deferred import derived
 
 Order = tuple[int, ...]

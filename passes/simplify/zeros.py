@@ -4,13 +4,12 @@ from xdsl.dialects.func import ReturnOp
 from xdsl.ir import Operation, SSAValue
 
 from ...dialects.npu import ops
-from ...dialects.npu.editing import Editor
-from ...dialects.npu.graphs import is_root, ops_in
-from ...dialects.npu.op import NpuOp
-from ...dialects.npu.ops.shapes import ShapeReaderOp
-from ...dialects.npu.patterns.identities import forward, is_filled_with
-from ...dialects.npu.rewriting import Pattern
-from .matching import either_order, number_in
+from ...dialects.npu.core.graphs import is_root, ops_in
+from ...dialects.npu.core.op import NpuOp
+from ...dialects.npu.ops.common.shape_reader import ShapeReaderOp
+from ...dialects.npu.rewrite.driver import Pattern
+from ...dialects.npu.rewrite.editor import Editor
+from ...dialects.npu.rewrite.matching import either_order, forward, is_filled_with, number_in
 
 _BLIND = (ops.ExpOp, ops.SoftmaxOp, ops.SigmoidOp, ops.CosOp, ops.AbsOp, ShapeReaderOp)
 

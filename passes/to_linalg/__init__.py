@@ -6,13 +6,13 @@ from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation, SSAValue
 
-from ...dialects.npu.editing import Editor
-from ...dialects.npu.errors import NpuError
-from ...dialects.npu.graphs import callees_first, ops_in
-from ...dialects.npu.op import NpuOp
+from ...dialects.npu.core.graphs import callees_first, ops_in
+from ...dialects.npu.core.op import NpuOp
 from ...dialects.npu.ops import YieldOp
-from ...dialects.npu.refinement import refine_types
-from ...dialects.npu.rewriting import apply_patterns
+from ...dialects.npu.rewrite.driver import apply_patterns
+from ...dialects.npu.rewrite.editor import Editor
+from ...dialects.npu.rewrite.refinement import refine_types
+from ...dialects.npu.support.errors import NpuError
 from ..base import NpuPass
 from .cleanup import TOKEN_OPS, erase_unused, remove_dialect
 from .composites import inline_composites

@@ -3,10 +3,10 @@
 from xdsl.ir import Attribute, Operation, SSAValue
 from xdsl.rewriter import InsertPoint, Rewriter
 
-from ...dialects.npu.graphs import ops_in
-from ...dialects.npu.op import NpuOp
+from ...dialects.npu.core.graphs import ops_in
+from ...dialects.npu.core.op import NpuOp
 from ...dialects.npu.ops import CompositeOp, IdentityOp
-from ...dialects.npu.refinement import forget_symbols
+from ...dialects.npu.rewrite.refinement import forget_symbols
 
 
 def inline_composites(graph: Operation) -> None:

@@ -7,10 +7,10 @@ from xdsl.dialects import arith, builtin, math, tensor
 from xdsl.printer import Printer
 
 from ...dialects.npu import ops
-from ...dialects.npu.data import CHUNK_BYTES, InlineData, TensorData
 from ...dialects.npu.dims import Dim
 from ...dialects.npu.dtypes import BOOL, F64, FLOAT8, I8, I64, Array, DType, widen
-from ...dialects.npu.facts import Shape
+from ...dialects.npu.inference.facts import Shape
+from ...dialects.npu.tensors.data import CHUNK_BYTES, InlineData, TensorData
 from .builder import Builder, Lowerings, Tensor, plain_type
 from .scalars import POSITION, Scalar, bits_of
 

@@ -10,7 +10,7 @@ from xdsl.dialects import arith, math
 from xdsl.ir import Operation
 
 from ...dialects.npu import ops
-from ...dialects.npu.op import NpuOp
+from ...dialects.npu.core.op import NpuOp
 from .builder import Builder, Lowerings, Tensor
 from .scalars import Scalar, add
 

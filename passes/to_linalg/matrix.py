@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from functools import reduce
 
 from ...dialects.npu import ops
+from ...dialects.npu.core.op import NpuOp
 from ...dialects.npu.dims import Dim
 from ...dialects.npu.dtypes import F64
-from ...dialects.npu.op import NpuOp
-from ...dialects.npu.ops.matrix import Subscripts
+from ...dialects.npu.ops.math.matrix import Subscripts
 from .builder import Builder, Lowerings, Tensor
 from .reductions import as_result
 from .scalars import Scalar, accumulator, multiply

@@ -7,17 +7,17 @@ from typing import Any
 from xdsl.dialects import builtin, tensor
 from xdsl.ir import Attribute, Block, Operation, SSAValue
 
-from ...dialects.npu.data import TensorData
+from ...dialects.npu.core.fields import VariadicInput
+from ...dialects.npu.core.graphs import ops_in
+from ...dialects.npu.core.op import NpuOp
 from ...dialects.npu.dims import ExpressionTooLarge
 from ...dialects.npu.dtypes import ANY, INDEX
-from ...dialects.npu.editing import Editor
-from ...dialects.npu.facts import Fact
-from ...dialects.npu.fields import VariadicInput
-from ...dialects.npu.graphs import ops_in
-from ...dialects.npu.op import NpuOp
-from ...dialects.npu.rewriting import Pattern
-from ...dialects.npu.sizes import reads_data
-from ...dialects.npu.types import has_foreign_encoding, spec_of
+from ...dialects.npu.inference.facts import Fact
+from ...dialects.npu.inference.solver import reads_data
+from ...dialects.npu.rewrite.driver import Pattern
+from ...dialects.npu.rewrite.editor import Editor
+from ...dialects.npu.tensors.data import TensorData
+from ...dialects.npu.tensors.types import has_foreign_encoding, spec_of
 from . import (
     assembly,
     casts,

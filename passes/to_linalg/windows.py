@@ -7,7 +7,7 @@ from xdsl.ir.affine import AffineExpr
 
 from ...dialects.npu import ops
 from ...dialects.npu.dims import Dim
-from ...dialects.npu.ops.windows import Slide, WindowOp
+from ...dialects.npu.ops.nn.windows import Slide, WindowOp
 from .assembly import pad
 from .builder import Builder, Lowerings, Tensor
 from .matrix import add_product

@@ -9,7 +9,7 @@ from support.layers import Node, normal, pick
 from xdsl.ir import Block
 
 from xdsl_npu.dialects.npu import MaxPoolOp, RunError, dims, dtypes, tensor_type
-from xdsl_npu.dialects.npu.types import spec_of
+from xdsl_npu.dialects.npu.tensors.types import spec_of
 
 
 def geometry(random):

@@ -8,7 +8,7 @@ from support.oracle import run
 
 from xdsl_npu import api
 from xdsl_npu.dialects.npu import NPU, NpuOp
-from xdsl_npu.dialects.npu.graphs import input_names, is_root
+from xdsl_npu.dialects.npu.core.graphs import input_names, is_root
 
 FOLDER = Path(__file__).parent
 TEXTS = sorted(FOLDER.glob("v*/*.mlir"))

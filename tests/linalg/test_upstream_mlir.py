@@ -17,9 +17,9 @@ from support.lowering import context, weights
 from xdsl.dialects.builtin import ModuleOp
 
 from xdsl_npu.dialects.npu import NPU, NpuError
-from xdsl_npu.dialects.npu.graphs import entry_function
-from xdsl_npu.dialects.npu.locations import Origin
-from xdsl_npu.dialects.npu.verify import verify
+from xdsl_npu.dialects.npu.core.graphs import entry_function
+from xdsl_npu.dialects.npu.core.verify import verify
+from xdsl_npu.dialects.npu.support.locations import Origin
 from xdsl_npu.interop.mlir import load_mlir, parse_mlir, print_mlir, save_mlir
 from xdsl_npu.interop.mlir.writing import Style
 from xdsl_npu.interop.onnx import from_proto, load_onnx, to_proto

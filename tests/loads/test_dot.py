@@ -7,8 +7,8 @@ import pytest
 from support.loads import parse
 from xdsl.context import Context
 
-from xdsl_npu.dialects.npu.graphs import entry_function
-from xdsl_npu.dialects.npu.locations import Origin
+from xdsl_npu.dialects.npu.core.graphs import entry_function
+from xdsl_npu.dialects.npu.support.locations import Origin
 from xdsl_npu.tools.dot import DotTarget
 
 pytestmark = pytest.mark.skipif(shutil.which("dot") is None, reason="needs Graphviz")

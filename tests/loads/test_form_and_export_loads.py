@@ -9,9 +9,9 @@ from support.loads import Chain, form_loads, load_module, numbered, numpy_view, 
 from support.models import minilm, minilm_inputs
 
 from xdsl_npu.dialects.npu import LoadOp, TransposeOp, dims
-from xdsl_npu.dialects.npu.layout import Layout
-from xdsl_npu.dialects.npu.layout.strided import moves_unless_one
-from xdsl_npu.dialects.npu.ops.views import ViewOp
+from xdsl_npu.dialects.npu.loads import Layout
+from xdsl_npu.dialects.npu.loads.strided import moves_unless_one
+from xdsl_npu.dialects.npu.ops.tensor.views import ViewOp
 from xdsl_npu.interop.onnx import from_proto, to_proto
 
 b, n = dims.symbol("b"), dims.symbol("n")

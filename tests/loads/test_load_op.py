@@ -8,9 +8,9 @@ from support.loads import load_module, numbered, numpy_view, parse, random_layou
 from xdsl.context import Context
 
 from xdsl_npu.dialects.npu import Inference, LoadOp, RunError, dims, dtypes
-from xdsl_npu.dialects.npu.graphs import entry_function
-from xdsl_npu.dialects.npu.layout import Layout
-from xdsl_npu.dialects.npu.layout.bounds import holds
+from xdsl_npu.dialects.npu.core.graphs import entry_function
+from xdsl_npu.dialects.npu.loads import Layout
+from xdsl_npu.dialects.npu.loads.bounds import holds
 from xdsl_npu.passes.analyze_loads import AnalyzeLoadsPass
 
 m, n = dims.symbol("m"), dims.symbol("n")

@@ -6,8 +6,8 @@ import pytest
 from support.loads import numbered, parse
 
 from xdsl_npu.dialects.npu import RunError
-from xdsl_npu.dialects.npu.graphs import entry_function
-from xdsl_npu.dialects.npu.locations import Origin
+from xdsl_npu.dialects.npu.core.graphs import entry_function
+from xdsl_npu.dialects.npu.support.locations import Origin
 from xdsl_npu.interpreter import Interpreter
 from xdsl_npu.interpreter.trace import Trace
 

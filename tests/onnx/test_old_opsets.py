@@ -10,8 +10,8 @@ import pytest
 from support.layers import Node, assert_close, in_onnxruntime, normal
 
 from xdsl_npu.dialects.npu import NpuError
+from xdsl_npu.dialects.npu.core.graphs import OPSET
 from xdsl_npu.dialects.npu.dtypes import ANY
-from xdsl_npu.dialects.npu.graphs import OPSET
 from xdsl_npu.interop.onnx import backend, from_proto, to_proto
 from xdsl_npu.interop.onnx.catalog import standard_ops
 from xdsl_npu.interop.onnx.opsets import DIFFERENCES

@@ -7,7 +7,7 @@ import pytest
 from support.commands import npu_opt
 
 from xdsl_npu.dialects.npu import ConstantOp, TensorData
-from xdsl_npu.dialects.npu.constants import TensorAttr
+from xdsl_npu.dialects.npu.tensors.attributes import TensorAttr
 from xdsl_npu.passes.base import NpuPass
 from xdsl_npu.tools.optimizer import NpuOptMain
 

@@ -11,7 +11,7 @@ from support.random_graphs import SIZES, RandomGraph
 from xdsl.context import Context
 
 from xdsl_npu import api
-from xdsl_npu.dialects.npu.graphs import captured_values
+from xdsl_npu.dialects.npu.core.graphs import captured_values
 from xdsl_npu.interop.mlir import print_mlir
 from xdsl_npu.interop.onnx import from_proto, to_proto
 from xdsl_npu.passes.infer_shapes import InferShapesPass

@@ -7,7 +7,7 @@ from onnx import numpy_helper
 from support.oracle import op_types, optimised, parse, run
 
 from xdsl_npu import api
-from xdsl_npu.dialects.npu.data import FileData
+from xdsl_npu.dialects.npu.tensors.data import FileData
 
 WEIGHT = np.random.default_rng(0).normal(size=(96, 256)).astype(np.float32)
 

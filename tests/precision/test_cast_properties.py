@@ -5,8 +5,8 @@ import pytest
 from support.float_graphs import after, casts, outputs, parse, random_graph, random_inputs
 
 from xdsl_npu.dialects.npu import CastOp
+from xdsl_npu.dialects.npu.core.graphs import captured_values, entry_function
 from xdsl_npu.dialects.npu.dtypes import F32
-from xdsl_npu.dialects.npu.graphs import captured_values, entry_function
 from xdsl_npu.passes.auto_cast import AutoCastPass
 from xdsl_npu.passes.check_device import CheckDevicePass
 from xdsl_npu.passes.mixed_precision import MixedPrecisionPass

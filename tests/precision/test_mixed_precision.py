@@ -10,7 +10,7 @@ from onnx.reference import ReferenceEvaluator
 from support.cases import load_case
 from support.float_graphs import after, outputs
 
-from xdsl_npu.dialects.npu.errors import NpuError
+from xdsl_npu.dialects.npu.support.errors import NpuError
 from xdsl_npu.interop.onnx import from_proto, to_proto
 from xdsl_npu.passes.mixed_precision import MixedPrecisionPass
 

@@ -17,9 +17,9 @@ from xdsl.dialects.func import Func
 
 import xdsl_npu.devices
 from xdsl_npu.dialects.npu import NPU
-from xdsl_npu.dialects.npu.errors import NpuError, SourceError
-from xdsl_npu.dialects.npu.locations import Origin
-from xdsl_npu.dialects.npu.verify import verify
+from xdsl_npu.dialects.npu.core.verify import verify
+from xdsl_npu.dialects.npu.support.errors import NpuError, SourceError
+from xdsl_npu.dialects.npu.support.locations import Origin
 from xdsl_npu.interop.mlir import parse_mlir, print_mlir
 from xdsl_npu.interop.mlir.writing import Style
 from xdsl_npu.interop.onnx import load_onnx, to_proto

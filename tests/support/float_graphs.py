@@ -6,10 +6,10 @@ from xdsl.dialects.builtin import Builtin
 from xdsl.dialects.func import Func
 
 from xdsl_npu.dialects.npu import NPU, CastOp
+from xdsl_npu.dialects.npu.core.graphs import entry_function
+from xdsl_npu.dialects.npu.core.verify import verify
 from xdsl_npu.dialects.npu.dtypes import round_to, widen
-from xdsl_npu.dialects.npu.graphs import entry_function
-from xdsl_npu.dialects.npu.types import spec_of
-from xdsl_npu.dialects.npu.verify import verify
+from xdsl_npu.dialects.npu.tensors.types import spec_of
 from xdsl_npu.interop.mlir import parse_mlir
 from xdsl_npu.interpreter import Interpreter
 

@@ -6,7 +6,7 @@ from random import Random
 
 from google.protobuf.message import Message
 
-from xdsl_npu.dialects.npu.errors import NpuError
+from xdsl_npu.dialects.npu.support.errors import NpuError
 
 _TOKEN = re.compile(r'"[^"\n]*"|(?<=[\d?*])x|[%#!@^]?[A-Za-z_][\w.]*|\d+|\s+|.', re.DOTALL)
 NUMBERS = [0, 1, 2, 3, -1, -2, 7, 33, 255, 2**31, 2**32, 10**12, 2**63 - 1, -(2**63)]

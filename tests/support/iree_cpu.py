@@ -4,7 +4,7 @@ import numpy as np
 from iree import compiler, runtime
 from xdsl.context import Context
 
-from xdsl_npu.dialects.npu.verify import verify
+from xdsl_npu.dialects.npu.core.verify import verify
 from xdsl_npu.interop.mlir import print_mlir
 from xdsl_npu.passes.pipelines import pipeline_passes
 from xdsl_npu.passes.to_linalg import ToLinalgPass

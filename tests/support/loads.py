@@ -8,9 +8,9 @@ from xdsl.dialects.func import Func
 from xdsl.parser import Parser
 
 from xdsl_npu.dialects.npu import NPU
-from xdsl_npu.dialects.npu.graphs import entry_function
-from xdsl_npu.dialects.npu.layout import Layout
-from xdsl_npu.dialects.npu.verify import verify
+from xdsl_npu.dialects.npu.core.graphs import entry_function
+from xdsl_npu.dialects.npu.core.verify import verify
+from xdsl_npu.dialects.npu.loads import Layout
 from xdsl_npu.interpreter import Interpreter
 from xdsl_npu.passes.form_loads import FormLoadsPass
 

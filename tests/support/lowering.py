@@ -14,8 +14,8 @@ from xdsl.dialects import get_all_dialects
 from xdsl.dialects.builtin import ModuleOp, StringAttr
 
 from xdsl_npu.dialects.npu import NPU
-from xdsl_npu.dialects.npu.graphs import entry_function
-from xdsl_npu.dialects.npu.verify import verify
+from xdsl_npu.dialects.npu.core.graphs import entry_function
+from xdsl_npu.dialects.npu.core.verify import verify
 from xdsl_npu.interop.mlir import parse_mlir, print_mlir
 from xdsl_npu.interop.onnx import from_proto
 
@@ -164,7 +164,7 @@ def text(name, source, oracle, *arguments):
 
 
 def _lowered_batch(cases):
-    from .iree_cpu import lowered_text
+    from xdsl_npu.tests.support.iree_cpu import lowered_text
 
     functions = []
     for index, case in enumerate(cases):
@@ -200,7 +200,7 @@ def compiled_together(cases):
 
     @cache
     def compiled():
-        from .iree_cpu import Compiled
+        from xdsl_npu.tests.support.iree_cpu import Compiled
 
         return Compiled(_lowered_batch(cases))
 

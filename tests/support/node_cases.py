@@ -14,7 +14,7 @@ from onnx.backend.test.loader import load_model_tests
 from onnx.reference import ReferenceEvaluator
 
 from xdsl_npu.dialects.npu import Inference, NpuError, dims
-from xdsl_npu.dialects.npu.graphs import entry_function
+from xdsl_npu.dialects.npu.core.graphs import entry_function
 from xdsl_npu.interop.onnx import backend, from_proto, to_proto
 from xdsl_npu.interop.onnx.schemas import OLDEST_OPSET
 

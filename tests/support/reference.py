@@ -7,8 +7,8 @@ from itertools import groupby
 from pathlib import Path
 
 from xdsl_npu.dialects.npu import NPU, OptionalInput, VariadicInput
-from xdsl_npu.dialects.npu.fields import REQUIRED
-from xdsl_npu.dialects.npu.signature import describe_dtypes
+from xdsl_npu.dialects.npu.core.fields import REQUIRED
+from xdsl_npu.dialects.npu.core.signature import describe_dtypes
 from xdsl_npu.interop.onnx.catalog import onnx_type_of
 from xdsl_npu.passes import PASSES
 

@@ -8,7 +8,7 @@ from xdsl.ir import Block, Region
 
 from xdsl_npu.dialects.npu import ConstantOp, dims, tensor_type
 from xdsl_npu.dialects.npu.dtypes import dtype_of_numpy
-from xdsl_npu.dialects.npu.types import spec_of
+from xdsl_npu.dialects.npu.tensors.types import spec_of
 from xdsl_npu.interpreter.machine import Interpreter
 
 

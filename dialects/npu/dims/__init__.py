@@ -1,12 +1,12 @@
 """Symbolic dimensions: interned integer expressions with one normal form."""
 
-from .expr import Dim, Expr, symbol
+from .expr import Dim, Expr, floordiv, symbol
 from .expr import ExpressionTooLarge as ExpressionTooLarge
+from .expr import exact_quotient as exact_quotient
 from .expr import high as high
 from .expr import low as low
 from .expr import symbols_of as symbols_of
-from .functions import broadcast, ceildiv, evaluate, floordiv, maximum, minimum, mod, product, substitute
-from .functions import exact_quotient as exact_quotient
+from .functions import broadcast, ceildiv, evaluate, maximum, minimum, mod, product, substitute
 from .proofs import is_nonnegative as is_nonnegative
 from .sympy_bridge import from_sympy, to_sympy
 from .sympy_bridge import provably_equal as provably_equal

@@ -10,9 +10,9 @@ from threading import Lock
 from typing import Any, Literal, TypeAlias, final
 from weakref import WeakValueDictionary
 
-from ..errors import LimitError
-from ..limits import MAX_EXPRESSION_SIZE, MAX_SIZE
-from ..text import quote
+from ..support.errors import LimitError
+from ..support.limits import MAX_EXPRESSION_SIZE, MAX_SIZE
+from ..support.text import quote
 
 Kind: TypeAlias = Literal["name", "unknown", "value", "sum", "floordiv", "mod", "min", "max", "broadcast"]
 Monomial: TypeAlias = "tuple[Expr, ...]"
@@ -80,13 +80,9 @@ class Expr:
         return _multiply(self, other)
 
     def __floordiv__(self, other: Dim) -> Dim:
-        from .functions import floordiv
-
         return floordiv(self, other)
 
     def __rfloordiv__(self, other: int) -> Dim:
-        from .functions import floordiv
-
         return floordiv(other, self)
 
     def __repr__(self) -> str:
@@ -247,3 +243,67 @@ def _multiply(a: Dim, b: Dim) -> Dim:
             atoms = tuple(sorted(left + right, key=_text))
             total[atoms] = total.get(atoms, 0) + x * y
     return polynomial(total)
+
+
+UNBOUNDED = (-math.inf, math.inf)
+
+
+def _leading(dim: Dim) -> tuple[Monomial, int]:
+    return max(terms_of(dim), key=lambda term: (len(term[0]), [atom.text for atom in reversed(term[0])]))
+
+
+@lru_cache(maxsize=4096)
+def exact_quotient(a: Dim, b: Dim) -> Dim | None:
+    """The polynomial `q` with `q * b == a`, if there is one."""
+    if b == 0:
+        return None
+    divisor_atoms, divisor_factor = _leading(b)
+    quotient: Dim = 0
+    while a != 0:
+        atoms, factor = _leading(a)
+        rest = list(atoms)
+        for atom in divisor_atoms:
+            if atom not in rest:
+                return None
+            rest.remove(atom)
+        if factor % divisor_factor:
+            return None
+        term = polynomial({tuple(rest): factor // divisor_factor})
+        quotient, a = quotient + term, a - term * b
+    return quotient
+
+
+def _floor(bound: float, divisor: int) -> float:
+    return bound if math.isinf(bound) else bound // divisor
+
+
+def _divide_by_number(a: Expr, b: int) -> Dim:
+    whole = polynomial({atoms: factor // b for atoms, factor in a.terms})
+    rest = a - whole * b
+    if not isinstance(rest, Expr):
+        return whole
+    common = math.gcd(b, *(factor for atoms, factor in rest.terms if atoms))
+    if common > 1:
+        return whole + floordiv(polynomial({atoms: f // common for atoms, f in rest.terms}), b // common)
+    for atoms, factor in rest.terms:
+        if factor == 1 and len(atoms) == 1 and atoms[0].kind == "floordiv":
+            inner, divisor = atoms[0].args
+            if isinstance(divisor, int):
+                return whole + floordiv(inner + (rest - atoms[0]) * divisor, divisor * b)
+    return whole + function_atom("floordiv", rest, b, (_floor(rest.low, b), _floor(rest.high, b)))
+
+
+@lru_cache(maxsize=4096)
+def floordiv(a: Dim, b: Dim) -> Dim:
+    """Raises ZeroDivisionError when `b` is the number 0."""
+    if isinstance(b, int):
+        if isinstance(a, int) or b == 0:
+            return a // b if isinstance(a, int) else 1 // b
+        return _divide_by_number(a, b) if b > 0 else floordiv(-a, -b)
+    if (quotient := exact_quotient(a, b)) is not None:
+        return quotient
+    for atom in dict.fromkeys(b.terms[0][0]):
+        left, right = exact_quotient(a, atom), exact_quotient(b, atom)
+        if left is not None and right is not None:
+            return floordiv(left, right)
+    return function_atom("floordiv", a, b, (0, high(a)) if low(a) >= 0 and b.low >= 0 else UNBOUNDED)

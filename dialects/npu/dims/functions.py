@@ -1,13 +1,21 @@
 """The functions of the dimension language. Each simplifies by identities that always hold."""
 
-import math
 from collections.abc import Callable, Iterable, Mapping
 from functools import lru_cache
 
-from .expr import Dim, Expr, Monomial, function_atom, high, low, polynomial, terms_of
+from .expr import (
+    UNBOUNDED,
+    Dim,
+    Expr,
+    exact_quotient,
+    floordiv,
+    function_atom,
+    high,
+    low,
+    polynomial,
+    terms_of,
+)
 from .proofs import is_nonnegative
-
-_ANY = (-math.inf, math.inf)
 
 
 def product(dims: Iterable[Dim]) -> Dim:
@@ -15,67 +23,6 @@ def product(dims: Iterable[Dim]) -> Dim:
     for dim in dims:
         total = total * dim
     return total
-
-
-def _leading(dim: Dim) -> tuple[Monomial, int]:
-    return max(terms_of(dim), key=lambda term: (len(term[0]), [atom.text for atom in reversed(term[0])]))
-
-
-@lru_cache(maxsize=4096)
-def exact_quotient(a: Dim, b: Dim) -> Dim | None:
-    """The polynomial `q` with `q * b == a`, if there is one."""
-    if b == 0:
-        return None
-    divisor_atoms, divisor_factor = _leading(b)
-    quotient: Dim = 0
-    while a != 0:
-        atoms, factor = _leading(a)
-        rest = list(atoms)
-        for atom in divisor_atoms:
-            if atom not in rest:
-                return None
-            rest.remove(atom)
-        if factor % divisor_factor:
-            return None
-        term = polynomial({tuple(rest): factor // divisor_factor})
-        quotient, a = quotient + term, a - term * b
-    return quotient
-
-
-def _floor(bound: float, divisor: int) -> float:
-    return bound if math.isinf(bound) else bound // divisor
-
-
-def _divide_by_number(a: Expr, b: int) -> Dim:
-    whole = polynomial({atoms: factor // b for atoms, factor in a.terms})
-    rest = a - whole * b
-    if not isinstance(rest, Expr):
-        return whole
-    common = math.gcd(b, *(factor for atoms, factor in rest.terms if atoms))
-    if common > 1:
-        return whole + floordiv(polynomial({atoms: f // common for atoms, f in rest.terms}), b // common)
-    for atoms, factor in rest.terms:
-        if factor == 1 and len(atoms) == 1 and atoms[0].kind == "floordiv":
-            inner, divisor = atoms[0].args
-            if isinstance(divisor, int):
-                return whole + floordiv(inner + (rest - atoms[0]) * divisor, divisor * b)
-    return whole + function_atom("floordiv", rest, b, (_floor(rest.low, b), _floor(rest.high, b)))
-
-
-@lru_cache(maxsize=4096)
-def floordiv(a: Dim, b: Dim) -> Dim:
-    """Raises ZeroDivisionError when `b` is the number 0."""
-    if isinstance(b, int):
-        if isinstance(a, int) or b == 0:
-            return a // b if isinstance(a, int) else 1 // b
-        return _divide_by_number(a, b) if b > 0 else floordiv(-a, -b)
-    if (quotient := exact_quotient(a, b)) is not None:
-        return quotient
-    for atom in dict.fromkeys(b.terms[0][0]):
-        left, right = exact_quotient(a, atom), exact_quotient(b, atom)
-        if left is not None and right is not None:
-            return floordiv(left, right)
-    return function_atom("floordiv", a, b, (0, high(a)) if low(a) >= 0 and b.low >= 0 else _ANY)
 
 
 def ceildiv(a: Dim, b: Dim) -> Dim:
@@ -88,7 +35,7 @@ def mod(a: Dim, b: Dim) -> Dim:
     if isinstance(b, Expr):
         if exact_quotient(a, b) is not None:
             return 0
-        return function_atom("mod", a, b, (0, b.high) if b.low >= 0 else _ANY)
+        return function_atom("mod", a, b, (0, b.high) if b.low >= 0 else UNBOUNDED)
     if b < 0:
         return -mod(-a, -b)
     rest = polynomial({atoms: factor % b for atoms, factor in terms_of(a)}) if a != 0 else 0 % b

@@ -4,9 +4,9 @@ from functools import cache, lru_cache, reduce
 from importlib import import_module
 from typing import Any
 
-from ..errors import NpuError
-from .expr import Dim, Expr, symbol
-from .functions import FUNCTIONS, ceildiv, floordiv, product, substitute
+from ..support.errors import NpuError
+from .expr import Dim, Expr, floordiv, symbol
+from .functions import FUNCTIONS, ceildiv, product, substitute
 
 _SAMPLES = (0, 1, 2, 7, 12, 61, 1021)
 

@@ -2,8 +2,8 @@
 
 from xdsl.parser import AttrParser
 
-from ..limits import MAX_EXPRESSION_NESTING, MAX_SIZE
-from ..text import parse_optional_text
+from ..support.limits import MAX_EXPRESSION_NESTING, MAX_SIZE
+from ..support.text import parse_optional_text
 from .expr import KEYWORDS, Dim, Expr, ExpressionTooLarge, call_text, sum_text, symbol
 from .functions import FUNCTIONS
 

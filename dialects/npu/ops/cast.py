@@ -6,15 +6,15 @@ from typing import Any, Self
 import numpy as np
 from xdsl.ir import Attribute, Operation, SSAValue
 
+from ..core.fields import BoolProperty, Input, StringProperty
+from ..core.op import set_type_in_place
 from ..dims import Dim
 from ..dtypes import ANY, BOOL, F16, F32, UI64, Array, DType, round_to, widen
-from ..errors import OpError
-from ..facts import Fact, Ratio
-from ..fields import BoolProperty, Input, StringProperty
-from ..inference import Inference
-from ..op import set_type_in_place
-from ..types import spec_of, tensor_type
-from .elementwise import ElementwiseOp, is_nonzero, truncated_quotient
+from ..inference.facts import Fact, Ratio
+from ..inference.sweep import Inference
+from ..support.errors import OpError
+from ..tensors.types import spec_of, tensor_type
+from .common.elementwise import ElementwiseOp, is_nonzero, truncated_quotient
 
 __all__ = ["CastOp"]
 

@@ -8,16 +8,16 @@ from xdsl.parser import Parser
 from xdsl.printer import Printer
 from xdsl.traits import ConstantLike, HasFolder, OpTrait
 
-from ..constants import TensorAttr, contents_text, parse_contents
-from ..data import TensorData
+from ..core.fields import AttributeProperty
+from ..core.graphs import producer
+from ..core.op import NpuOp
+from ..core.syntax import parse_properties_and_tokens, parse_result_types, print_properties_and_types
 from ..dtypes import Array
-from ..facts import MAX_TRACKED_ELEMENTS, Fact
-from ..fields import AttributeProperty
-from ..graphs import producer
-from ..inference import Inference
-from ..op import NpuOp
-from ..syntax import parse_properties_and_tokens, parse_result_types, print_properties_and_types
-from ..types import tensor_type
+from ..inference.facts import MAX_TRACKED_ELEMENTS, Fact
+from ..inference.sweep import Inference
+from ..tensors.attributes import TensorAttr, contents_text, parse_contents
+from ..tensors.data import TensorData
+from ..tensors.types import tensor_type
 
 __all__ = ["ConstantOp"]
 

@@ -8,16 +8,16 @@ import numpy as np
 from xdsl.ir import Block, SSAValue
 from xdsl.traits import IsTerminator, OpTrait
 
+from ..core.fields import Input, IntProperty, IntsProperty, OptionalInput, VariadicInput
+from ..core.graphs import blocks_of, is_pure
+from ..core.op import MANY, NpuOp, Runtime
 from ..dims import Dim
 from ..dtypes import BOOL, BOOLEAN, I64, Array
-from ..errors import OpError
-from ..facts import Fact, normalize_axis
-from ..fields import Input, IntProperty, IntsProperty, OptionalInput, VariadicInput
-from ..graphs import blocks_of, is_pure
-from ..inference import Inference
-from ..op import MANY, NpuOp, Runtime
-from ..text import count as counted
-from ..types import shape_text, spec_of
+from ..inference.facts import Fact, normalize_axis
+from ..inference.sweep import Inference
+from ..support.errors import OpError
+from ..support.text import count as counted
+from ..tensors.types import shape_text, spec_of
 
 __all__ = ["IfOp", "LoopOp", "ScanOp", "YieldOp"]
 

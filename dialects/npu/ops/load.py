@@ -12,19 +12,19 @@ from xdsl.ir import Attribute, Operation, SSAValue
 from xdsl.printer import Printer
 
 from .. import dims
+from ..core.fields import AttributeProperty, Input, StringsProperty, VariadicInput
+from ..core.op import NpuOp, Runtime
 from ..dims import Dim, Expr
 from ..dtypes import Array
-from ..errors import OpError, RunError
-from ..facts import MAX_TRACKED_ELEMENTS, Fact
-from ..fields import AttributeProperty, Input, StringsProperty, VariadicInput
-from ..inference import Inference
-from ..layout.attributes import AccessAttr, LayoutAttr, PlanAttr, SymbolsAttr, SymbolSource
-from ..layout.bounds import for_positive_symbols
-from ..layout.strided import Layout, reach
-from ..locations import source_name
-from ..op import NpuOp, Runtime
-from ..text import count
-from ..types import dim_text, shape_text, spec_of
+from ..inference.facts import MAX_TRACKED_ELEMENTS, Fact
+from ..inference.sweep import Inference
+from ..loads.attributes import AccessAttr, LayoutAttr, PlanAttr, SymbolsAttr, SymbolSource
+from ..loads.bounds import for_positive_symbols
+from ..loads.strided import Layout, reach
+from ..support.errors import OpError, RunError
+from ..support.locations import source_name
+from ..support.text import count
+from ..tensors.types import dim_text, shape_text, spec_of
 
 __all__ = ["LoadOp"]
 

@@ -5,12 +5,12 @@ from typing import Any
 
 from xdsl.dialects.builtin import DictionaryAttr
 
-from ..errors import OpError, RunError
-from ..facts import Fact
-from ..fields import AttributeProperty, StringProperty, StringsProperty, VariadicInput
-from ..graphs import blocks_of
-from ..inference import Inference
-from ..op import Runtime
+from ..core.fields import AttributeProperty, StringProperty, StringsProperty, VariadicInput
+from ..core.graphs import blocks_of
+from ..core.op import Runtime
+from ..inference.facts import Fact
+from ..inference.sweep import Inference
+from ..support.errors import OpError, RunError
 from .control import RegionOp
 
 __all__ = ["CompositeOp", "OpaqueOp"]

@@ -2,13 +2,13 @@
 
 import numpy as np
 
+from ..core.fields import Input, IntProperty, VariadicInput
+from ..core.op import MANY, NpuOp
 from ..dtypes import Array
-from ..errors import OpError
-from ..facts import Fact, Shape, normalize_axis
-from ..fields import Input, IntProperty, VariadicInput
-from ..inference import Inference
-from ..op import MANY, NpuOp
-from ..types import shape_text
+from ..inference.facts import Fact, Shape, normalize_axis
+from ..inference.sweep import Inference
+from ..support.errors import OpError
+from ..tensors.types import shape_text
 
 __all__ = ["PackOp", "UnpackOp"]
 

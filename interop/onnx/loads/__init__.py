@@ -4,14 +4,14 @@ import numpy as np
 from xdsl.ir import SSAValue
 
 from ....dialects.npu import dims, ops
+from ....dialects.npu.canonical.slicing import END
 from ....dialects.npu.dims import Dim
 from ....dialects.npu.dims.functions import members
-from ....dialects.npu.editing import Editor
-from ....dialects.npu.facts import Shape
-from ....dialects.npu.layout.bounds import holds, typical
-from ....dialects.npu.layout.strided import Axis, Layout, moves_unless_one
-from ....dialects.npu.ops.views import Window
-from ....dialects.npu.patterns.slicing import END
+from ....dialects.npu.inference.facts import Shape
+from ....dialects.npu.loads.bounds import holds, typical
+from ....dialects.npu.loads.strided import Axis, Layout, moves_unless_one
+from ....dialects.npu.ops.tensor.views import Window
+from ....dialects.npu.rewrite.editor import Editor
 from .builder import Bounds, constant_bounds, reshape, slice_, vector
 from .cuts import Cut, find_cuts, run_of
 

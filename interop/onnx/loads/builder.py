@@ -7,18 +7,18 @@ from typing import cast
 from xdsl.ir import SSAValue
 
 from ....dialects.npu import dims, ops
+from ....dialects.npu.canonical.reshaping import copies_rightly
+from ....dialects.npu.canonical.slicing import END
+from ....dialects.npu.canonical.targets import constant_target
 from ....dialects.npu.dims import Dim
-from ....dialects.npu.editing import Editor
-from ....dialects.npu.errors import OpError
-from ....dialects.npu.facts import Shape
-from ....dialects.npu.layout.bounds import holds
-from ....dialects.npu.materialize import size_vector
-from ....dialects.npu.ops.views import Window, slice_window
-from ....dialects.npu.patterns.reshaping import copies_rightly
-from ....dialects.npu.patterns.slicing import END
-from ....dialects.npu.patterns.targets import constant_target
-from ....dialects.npu.sizes import Sizes
-from ....dialects.npu.types import shape_text
+from ....dialects.npu.inference.facts import Shape
+from ....dialects.npu.inference.solver import Sizes
+from ....dialects.npu.loads.bounds import holds
+from ....dialects.npu.ops.tensor.views import Window, slice_window
+from ....dialects.npu.rewrite.editor import Editor
+from ....dialects.npu.rewrite.size_builder import size_vector
+from ....dialects.npu.support.errors import OpError
+from ....dialects.npu.tensors.types import shape_text
 
 Bounds = tuple[Dim, Dim, Dim]
 

@@ -7,10 +7,10 @@ from typing import NamedTuple
 from ....dialects.npu import dims
 from ....dialects.npu.dims import Dim
 from ....dialects.npu.dims.expr import terms_of
-from ....dialects.npu.facts import Shape
-from ....dialects.npu.layout.bounds import holds
-from ....dialects.npu.layout.placement import Cell, place
-from ....dialects.npu.layout.strided import Axis
+from ....dialects.npu.inference.facts import Shape
+from ....dialects.npu.loads.bounds import holds
+from ....dialects.npu.loads.placement import Cell, place
+from ....dialects.npu.loads.strided import Axis
 
 
 class Cut(NamedTuple):

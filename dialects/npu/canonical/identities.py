@@ -1,0 +1,146 @@
+"""Ops that give an operand back unchanged, for every input: NaN, infinities and -0.0 included."""
+
+import numpy as np
+from xdsl.dialects.func import ReturnOp
+from xdsl.ir import BlockArgument
+
+from .. import ops
+from ..core.graphs import producer
+from ..core.op import NpuOp
+from ..dtypes import BOOL, FLOAT8
+from ..ops.tensor.views import ViewOp
+from ..rewrite.driver import Pattern
+from ..rewrite.editor import Editor
+from ..rewrite.matching import forward, is_filled_with, uniform_element
+
+
+class DropIdentity(Pattern):
+    """One stays where it keeps a function's result from sharing the memory of an argument."""
+
+    roots = (ops.IdentityOp,)
+
+    def rewrite(self, op: ops.IdentityOp, edit: Editor) -> None:
+        origin = op.input
+        if any(isinstance(use.operation, ReturnOp) for use in op.result.uses):
+            while isinstance(view := producer(origin), ViewOp):
+                origin = view.data
+            if isinstance(origin, BlockArgument):
+                return
+        edit.replace(op, op.input)
+
+
+class DropInferenceDropout(Pattern):
+    roots = (ops.DropoutOp,)
+
+    def rewrite(self, op: ops.DropoutOp, edit: Editor) -> None:
+        trains = op.training_mode is not None and edit.facts[op.training_mode].scalar is not False
+        if not trains and all(mask.first_use is None for mask in op.results[1:]):
+            edit.replace(op, [op.data, None][: len(op.results)])
+
+
+class DropEmptyWork(Pattern):
+    """A pad of nothing, a tile of one, a split into one, and the sum, mean, max or min of one operand."""
+
+    roots = (ops.PadOp, ops.TileOp, ops.SplitOp, ops.SumOp, ops.MeanOp, ops.MaxOp, ops.MinOp)
+
+    def rewrite(self, op: NpuOp, edit: Editor) -> None:
+        if isinstance(op, ops.PadOp | ops.TileOp):
+            amounts = edit.facts[op.operands[1]].ints
+            is_empty = amounts is not None and set(amounts) <= {int(isinstance(op, ops.TileOp))}
+        else:
+            is_empty = len(op.results if isinstance(op, ops.SplitOp) else op.inputs) == 1
+        if is_empty:
+            edit.replace(op, op.operands[0])
+
+
+class DropGatherOfAll(Pattern):
+    roots = (ops.GatherOp,)
+
+    def rewrite(self, op: ops.GatherOp, edit: Editor) -> None:
+        data, indices, source = edit.facts[op.data], edit.facts[op.indices], producer(op.indices)
+        if data.shape is None or indices.shape != (data.shape[op.axis],):
+            return
+        if isinstance(source, ops.RangeOp):
+            counts_up = (edit.facts[source.start].scalar, edit.facts[source.delta].scalar) == (0, 1)
+        else:
+            counts_up = indices.ints is not None and indices.ints == list(range(len(indices.ints)))
+        if counts_up:
+            edit.replace(op, op.data)
+
+
+class ShortenCasts(Pattern):
+    """A cast to the same type goes, and so does the first of two if it loses nothing."""
+
+    roots = (ops.CastOp,)
+
+    def rewrite(self, op: ops.CastOp, edit: Editor) -> None:
+        middle, target, first = op.source, op.target, producer(op.input)
+        if middle is target:
+            if op.is_plain or not target.is_float:
+                edit.replace(op, op.input)
+        elif isinstance(first, ops.CastOp) and first.is_plain and op.is_plain and middle.holds(first.source):
+            source = first.source
+            # Runtimes disagree on a float that doesn't fit an integer, and on saturating to 8-bit floats.
+            is_doubtful = middle.is_float and not source.is_float and target.is_integer
+            if source is target:
+                edit.replace(op, first.input)
+            elif not (is_doubtful and not target.holds(source)) and FLOAT8.isdisjoint((source, target)):
+                edit.set_inputs(op, [first.input])
+
+
+# The element that leaves the other operand as it is, and whether it may come first.
+# Adding 0.0 would turn -0.0 into 0.0.
+_NEUTRAL: dict[type[NpuOp], tuple[float, bool]] = {
+    ops.AddOp: (-0.0, True),
+    ops.SubOp: (0.0, False),
+    ops.MulOp: (1, True),
+    ops.DivOp: (1, False),
+    ops.PowOp: (1, False),
+    ops.AndOp: (1, True),
+    ops.OrOp: (0, True),
+    ops.XorOp: (0, True),
+}
+
+
+class DropNeutralOperand(Pattern):
+    roots = tuple(_NEUTRAL)
+
+    def rewrite(self, op: NpuOp, edit: Editor) -> None:
+        (neutral, commutes), (a, b) = _NEUTRAL.get(type(op), (np.nan, False)), op.operands[:2]
+        if is_filled_with(b, neutral):
+            # onnxruntime takes the power of an integer in floating point.
+            if not isinstance(op, ops.PowOp) or edit.facts[a].dtype.is_float:
+                forward(op, a, edit)
+        elif commutes and is_filled_with(a, neutral):
+            forward(op, b, edit)
+
+
+class DropRepeatedOp(Pattern):
+    """Twice is the same as not at all, or as once."""
+
+    roots = (ops.NegOp, ops.NotOp, ops.AbsOp, ops.ReluOp, ops.SignOp, ops.FloorOp, ops.CeilOp, ops.RoundOp)
+
+    def rewrite(self, op: NpuOp, edit: Editor) -> None:
+        if (source := producer(op.operands[0])) is not None and type(source) is type(op):
+            edit.replace(op, source.operands[0] if isinstance(op, ops.NegOp | ops.NotOp) else op.operands[0])
+
+
+class DropRepeatedOperand(Pattern):
+    roots = (ops.AndOp, ops.OrOp, ops.MaxOp, ops.MinOp)
+
+    def rewrite(self, op: NpuOp, edit: Editor) -> None:
+        if len(set(op.inputs)) == 1:
+            edit.replace(op, op.operands[0])
+
+
+class SimplifyWhere(Pattern):
+    roots = (ops.WhereOp,)
+
+    def rewrite(self, op: ops.WhereOp, edit: Editor) -> None:
+        decided, negation = uniform_element(op.condition), producer(op.condition)
+        if decided is not None or op.x is op.y:
+            forward(op, op.y if decided is not None and not decided else op.x, edit)
+        elif isinstance(negation, ops.NotOp):
+            edit.set_inputs(op, [negation.x, op.y, op.x])
+        elif edit.facts[op.x].dtype is BOOL and is_filled_with(op.x, 1) and is_filled_with(op.y, 0):
+            forward(op, op.condition, edit)

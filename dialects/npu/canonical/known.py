@@ -1,0 +1,53 @@
+"""Rewrites that follow from what inference knows."""
+
+from ..core.graphs import CONSTANT_NODE, INNER_NAMES
+from ..core.op import NpuOp
+from ..dtypes import FLOAT8
+from ..ops import CastLikeOp, CastOp
+from ..rewrite.driver import Pattern
+from ..rewrite.editor import Editor, is_dead
+from ..tensors.data import TensorData
+
+FREE_BYTES = 256
+"""A constant this small takes no more room than the op that it replaces."""
+
+
+class EraseUnused(Pattern):
+    def rewrite(self, op: NpuOp, edit: Editor) -> None:
+        if is_dead(op):
+            edit.erase(op)
+
+
+class ForgetSpelling(Pattern):
+    """Once a model is being optimised, export may spell it in fewer nodes than it was read from."""
+
+    def rewrite(self, op: NpuOp, edit: Editor) -> None:
+        if op.attributes:
+            op.attributes.pop(CONSTANT_NODE, None)
+            op.attributes.pop(INNER_NAMES, None)
+
+
+class FoldKnownElements(Pattern):
+    """A small result whose elements are known, such as a rank or a static shape, becomes a constant."""
+
+    def rewrite(self, op: NpuOp, edit: Editor) -> None:
+        if op.is_constant or op.regions:
+            return
+        for result in op.results:
+            value = edit.facts[result].constant
+            if value is None or value.nbytes > FREE_BYTES or result.first_use is None or not op.is_pure:
+                continue
+            edit.replace_value(result, edit.constant(TensorData.of(value)))
+            edit.erase_unused([op])
+
+
+class ResolveCastLike(Pattern):
+    roots = (CastLikeOp,)
+
+    def rewrite(self, op: CastLikeOp, edit: Editor) -> None:
+        target = edit.facts[op.target_type].dtype
+        if edit.facts[op.input].dtype is target:
+            edit.replace(op, op.input)
+        else:
+            properties = CastOp.encode({"saturate": True} if op.saturate and target in FLOAT8 else {})
+            edit.replace(op, edit.insert(CastOp.of(op.input, target, properties)).result)

@@ -1,0 +1,144 @@
+"""Taking apart what was just joined, and joining what was just taken apart."""
+
+from collections.abc import Sequence
+
+from xdsl.ir import SSAValue
+
+from ..core.graphs import producer
+from ..dims import Dim
+from ..ops import ConcatOp, GatherOp, PackOp, SliceOp, SplitOp, UnpackOp
+from ..rewrite.driver import Pattern
+from ..rewrite.editor import Editor
+from .slicing import windows_of
+
+
+def same_axis(a: int, b: int, rank: int | None) -> bool:
+    return a == b or (bool(rank) and (a - b) % (rank or 1) == 0)
+
+
+def _is_stacked_along(pack: PackOp, axis: int, edit: Editor) -> bool:
+    rank = edit.facts[pack.result].rank
+    # Scalars pack along their one axis whatever `axis` says, so without a rank only the ends are certain.
+    return same_axis(pack.position(rank - 1), axis, rank) if rank else axis == pack.axis and axis in (0, -1)
+
+
+class PackOfUnpack(Pattern):
+    roots = (PackOp,)
+
+    def rewrite(self, op: PackOp, edit: Editor) -> None:
+        source = producer(op.values[0])
+        if not isinstance(source, UnpackOp) or op.values != tuple(source.results):
+            return
+        if source.axis == op.axis or _is_stacked_along(op, source.axis, edit):
+            edit.replace(op, source.input)
+
+
+class UnpackOfPack(Pattern):
+    roots = (UnpackOp,)
+
+    def rewrite(self, op: UnpackOp, edit: Editor) -> None:
+        source = producer(op.input)
+        if not isinstance(source, PackOp) or len(source.values) != len(op.results):
+            return
+        if source.axis == op.axis or _is_stacked_along(source, op.axis, edit):
+            edit.replace(op, source.values)
+
+
+class GatherOfPack(Pattern):
+    roots = (GatherOp,)
+
+    def rewrite(self, op: GatherOp, edit: Editor) -> None:
+        source, indices = producer(op.data), edit.facts[op.indices]
+        if not isinstance(source, PackOp) or indices.shape != () or indices.ints is None:
+            return
+        (index,), number = indices.ints, len(source.values)
+        if _is_stacked_along(source, op.axis, edit) and -number <= index < number:
+            edit.replace(op, source.values[index])
+
+
+class ShortenConcat(Pattern):
+    """Drops empty operands, rejoins the parts of a split, and absorbs a concat along the same axis."""
+
+    roots = (ConcatOp,)
+
+    def rewrite(self, op: ConcatOp, edit: Editor) -> None:
+        rank, given = edit.facts[op.result].rank, op.values
+        values: list[SSAValue] = []
+        index = 0
+        while index < len(given):
+            value, source, taken = given[index], producer(given[index]), 1
+            shape = edit.facts[value].shape
+            along = isinstance(source, SplitOp | ConcatOp) and same_axis(source.axis, op.axis, rank)
+            if along and isinstance(source, SplitOp) and _starts_with(given, index, source.results):
+                values.append(source.data)
+                taken = len(source.results)
+            elif along and isinstance(source, ConcatOp) and _is_last_link(value, op):
+                values += _leaves(source, rank)
+            elif shape is None or shape[op.axis] != 0:
+                values.append(value)
+            index += taken
+        if len(values) <= 1:
+            edit.replace(op, (values or given)[0])
+        elif tuple(values) != given:
+            edit.set_inputs(op, values)
+
+
+def _starts_with(values: Sequence[SSAValue], index: int, parts: Sequence[SSAValue]) -> bool:
+    return values[index] is parts[0] and tuple(values[index : index + len(parts)]) == tuple(parts)
+
+
+def _is_last_link(value: SSAValue, reader: ConcatOp) -> bool:
+    """A chain is absorbed once, from its end, which keeps the work linear."""
+    following = reader.result.get_user_of_unique_use()
+    is_absorbed = isinstance(following, ConcatOp) and following.axis == reader.axis
+    return value.has_one_use() and not is_absorbed
+
+
+def _leaves(concat: ConcatOp, rank: int | None) -> list[SSAValue]:
+    leaves: list[SSAValue] = []
+    pending = list(reversed(concat.values))
+    while pending:
+        source = producer(value := pending.pop())
+        if isinstance(source, ConcatOp) and value.has_one_use() and same_axis(source.axis, concat.axis, rank):
+            pending += reversed(source.values)
+        else:
+            leaves.append(value)
+    return leaves
+
+
+def _lengths(values: Sequence[SSAValue], axis: int, edit: Editor) -> list[Dim] | None:
+    shapes = [edit.facts[value].shape for value in values]
+    return None if None in shapes else [shape[axis] for shape in shapes if shape]
+
+
+class SplitOfConcat(Pattern):
+    roots = (SplitOp,)
+
+    def rewrite(self, op: SplitOp, edit: Editor) -> None:
+        source = producer(op.data)
+        if not isinstance(source, ConcatOp) or len(source.values) != len(op.results):
+            return
+        if same_axis(source.axis, op.axis, edit.facts[op.data].rank):
+            parts = _lengths(op.results, op.axis, edit)
+            if parts is not None and parts == _lengths(source.values, op.axis, edit):
+                edit.replace(op, source.values)
+
+
+class SliceOfConcat(Pattern):
+    """A slice that takes just one of the operands."""
+
+    roots = (SliceOp,)
+
+    def rewrite(self, op: SliceOp, edit: Editor) -> None:
+        source = producer(op.data)
+        if not isinstance(source, ConcatOp) or len(windows := windows_of(op, edit.facts) or {}) != 1:
+            return
+        ((axis, window),) = windows.items()
+        if window.step != 1 or not same_axis(source.axis, axis, edit.facts[op.data].rank):
+            return
+        first: Dim = 0
+        for value, length in zip(source.values, _lengths(source.values, axis, edit) or ()):
+            if (first, length) == (window.first, window.length):
+                edit.replace(op, value)
+                return
+            first = first + length

@@ -1,0 +1,136 @@
+"""Chains of reshapes and of transposes."""
+
+from xdsl.ir import SSAValue
+
+from .. import dims
+from ..core.graphs import producer
+from ..dims import Dim
+from ..inference.facts import Shape
+from ..inference.solver import Sizes
+from ..ops import ExpandOp, ReshapeOp, SqueezeOp, TransposeOp, UnsqueezeOp
+from ..ops.tensor.views import ReshapingOp, ViewOp
+from ..rewrite.driver import Pattern
+from ..rewrite.editor import Editor
+from .targets import constant_target
+
+
+def keeps_order(op: object, edit: Editor) -> bool:
+    """Whether `op` is a reshape, or a transpose or an expand that only moves or adds axes of size 1."""
+    if isinstance(op, ReshapingOp):
+        return True
+    if not isinstance(op, TransposeOp | ExpandOp):
+        return False
+    have, want = edit.facts[op.data].shape, edit.facts[op.result].shape
+    if have is None or want is None:
+        return False
+    if isinstance(op, ExpandOp):
+        return (1,) * (len(want) - len(have)) + have == want
+    moved = [axis for axis in op.order(len(have)) if have[axis] != 1]
+    return moved == sorted(moved)
+
+
+def reshape_with_constants(edit: Editor, value: SSAValue, want: Shape) -> SSAValue | None:
+    """At most one op with constant operands that gives `value` the shape `want`, if there is one."""
+    have = edit.facts[value].shape
+    if have == want:
+        return value
+    if have is not None:
+        for op_class, longer, shorter in ((UnsqueezeOp, want, have), (SqueezeOp, have, want)):
+            if axes := _extra_ones(longer, shorter):
+                return edit.add(op_class, value, edit.constant(axes))
+    target = constant_target(edit.facts, have, want)
+    return None if target is None else edit.add(ReshapeOp, value, edit.constant(target))
+
+
+def _extra_ones(longer: Shape, shorter: Shape) -> list[int] | None:
+    """The axes of size 1 without which `longer` is `shorter`."""
+    axes: list[int] = []
+    for axis, size in enumerate(longer):
+        if shorter[axis - len(axes) :][:1] != (size,):
+            if size != 1:
+                return None
+            axes.append(axis)
+    return axes if len(longer) - len(axes) == len(shorter) else None
+
+
+def copies_rightly(sizes: Sizes, size: Dim, index: int, have: Shape) -> bool:
+    """Whether a computed entry of a target is right even when it is 0, and so means "copy"."""
+    if sizes.at_least(size, 1):
+        return True
+    if index >= len(have):
+        return False
+    factor = dims.exact_quotient(size, have[index])
+    return dims.exact_quotient(have[index], size) is not None or (
+        factor is not None and sizes.at_least(factor, 1)
+    )
+
+
+class MergeReshapes(Pattern):
+    roots = (ReshapingOp, TransposeOp, ExpandOp)
+
+    def rewrite(self, op: ViewOp, edit: Editor) -> None:
+        want, source = edit.facts[op.result].shape, producer(op.data)
+        if want is None or not keeps_order(op, edit):
+            return
+        if want == edit.facts[op.data].shape:
+            edit.replace(op, op.data)
+        elif isinstance(source, ViewOp) and keeps_order(source, edit):
+            if (merged := reshape_with_constants(edit, source.data, want)) is not None:
+                edit.replace(op, merged)
+            elif isinstance(op, ReshapeOp):
+                self._keep_target(op, source.data, want, edit)
+
+    def _keep_target(self, op: ReshapeOp, value: SSAValue, want: Shape, edit: Editor) -> None:
+        facts = edit.facts
+        target, have = facts[op.shape].items, facts[value].shape or ()
+        if op.allowzero:
+            edit.set_inputs(op, [value, op.shape])
+        elif target is not None and all(entry in (-1, size) for entry, size in zip(target, want)):
+            if all(e == -1 or copies_rightly(facts, e, i, have) for i, e in enumerate(target)):
+                edit.set_inputs(op, [value, op.shape])
+            elif edit.has_opset(14) and op.data.has_one_use():
+                edit.replace(op, edit.add(ReshapeOp, value, op.shape, allowzero=1))
+
+
+class MergeTransposes(Pattern):
+    roots = (TransposeOp,)
+
+    def rewrite(self, op: TransposeOp, edit: Editor) -> None:
+        source, rank = producer(op.data), edit.facts[op.result].rank
+        if isinstance(source, TransposeOp) and rank is not None:
+            inner = source.order(rank)
+            order = [inner[axis] for axis in op.order(rank)]
+            is_undone = order == sorted(order)
+            edit.replace(op, source.data if is_undone else edit.add(TransposeOp, source.data, perm=order))
+
+
+class TransposeBetweenReshapes(Pattern):
+    """Axes that are merged for a transpose, and split again after it, can be transposed as they are."""
+
+    roots = (ReshapeOp,)
+
+    def rewrite(self, op: ReshapeOp, edit: Editor) -> None:
+        turn = producer(op.data)
+        if not isinstance(turn, TransposeOp) or not op.data.has_one_use():
+            return
+        if not isinstance(merge := producer(turn.data), ReshapingOp):
+            return
+        have, merged = edit.facts[merge.data].shape, edit.facts[merge.result].shape
+        if have is None or merged is None or (groups := _merged_axes(have, merged)) is None:
+            return
+        order = [axis for group in turn.order(len(merged)) for axis in groups[group]]
+        if edit.facts[op.result].shape == tuple(have[axis] for axis in order):
+            edit.replace(op, edit.add(TransposeOp, merge.data, perm=order))
+
+
+def _merged_axes(have: Shape, merged: Shape) -> list[range] | None:
+    """For each size of `merged`, the neighbouring axes of `have` that it is the product of."""
+    groups: list[range] = []
+    start = 0
+    for size in merged:
+        ends = (end for end in range(start + 1, len(have) + 1) if dims.product(have[start:end]) == size)
+        if (end := next(ends, None)) is None:
+            return None
+        groups.append(range(start, end))
+        start = end
+    return groups if start == len(have) else None

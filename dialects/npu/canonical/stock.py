@@ -1,0 +1,50 @@
+"""The patterns that xDSL's stock `canonicalize` and `shape-inference` apply to our ops."""
+
+from ..core.op import NpuOp
+from ..rewrite.driver import Pattern
+from ..rewrite.editor import Editor
+from ..rewrite.refinement import RefineResultTypes
+from ..support.errors import OpError
+from . import identities, known, packing, reshaping, slicing
+
+EXACT_PATTERNS: tuple[Pattern, ...] = (
+    identities.DropIdentity(),
+    identities.DropInferenceDropout(),
+    identities.DropEmptyWork(),
+    identities.DropGatherOfAll(),
+    identities.ShortenCasts(),
+    identities.DropNeutralOperand(),
+    identities.DropRepeatedOp(),
+    identities.DropRepeatedOperand(),
+    identities.SimplifyWhere(),
+    reshaping.MergeTransposes(),
+    reshaping.MergeReshapes(),
+    reshaping.TransposeBetweenReshapes(),
+    slicing.WholeSlice(),
+    slicing.MergeSlices(),
+    packing.PackOfUnpack(),
+    packing.UnpackOfPack(),
+    packing.GatherOfPack(),
+    packing.ShortenConcat(),
+    packing.SplitOfConcat(),
+    packing.SliceOfConcat(),
+)
+_OFFERED: tuple[Pattern, ...] = (known.FoldKnownElements(), known.ResolveCastLike(), *EXACT_PATTERNS)
+
+
+class _Canonicalize(Pattern):
+    """Infers the op from its operands' types, then offers it to each pattern."""
+
+    def rewrite(self, op: NpuOp, edit: Editor) -> None:
+        try:
+            edit.facts.visit(op)
+        except OpError:
+            # Constants can show that an op would fail, which it may do only when it runs.
+            return
+        for pattern in _OFFERED:
+            if isinstance(op, pattern.roots) and not edit.rewriter.has_done_action:
+                pattern.rewrite(op, edit)
+
+
+CANONICALIZATION_PATTERNS = (_Canonicalize(),)
+SHAPE_INFERENCE_PATTERNS = (RefineResultTypes(),)

@@ -1,0 +1,1 @@
+"""What an op is made of: its base class, fields, syntax, traits and verification."""

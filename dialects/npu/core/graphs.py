@@ -1,0 +1,163 @@
+"""Finding one's way around a module."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import cache
+
+from xdsl.dialects.builtin import DictionaryAttr, ModuleOp
+from xdsl.dialects.func import CallOp, FuncOp
+from xdsl.ir import Attribute, Block, Operation, OpResult, SSAValue
+from xdsl.traits import IsolatedFromAbove, is_side_effect_free
+
+from ..support.errors import NpuError
+from ..support.text import text_of
+from ..tensors.attributes import data_of
+from ..tensors.data import TensorData
+from .fields import IntProperty
+from .op import NpuOp
+
+NAME = "npu.name"
+"""On a function's argument or result: its name in ONNX and in `.npz` files."""
+DEFAULT = "npu.default"
+"""On a function's argument: the constant that it has when it isn't given."""
+OPSET = "npu.opset"
+"""On a module: the ONNX opset that it is exported at."""
+CONSTANT_NODE = "onnx.constant_node"
+"""On a constant that was a Constant node rather than an initializer."""
+INNER_NAMES = "onnx.inner_names"
+"""On an op that stands for several ONNX nodes: the node and value name of each that it absorbed."""
+
+
+@cache
+def _is_isolated(op_class: type[Operation]) -> bool:
+    return op_class.has_trait(IsolatedFromAbove, value_if_unregistered=False)
+
+
+def blocks_of(op: Operation) -> Iterator[Block]:
+    return (block for region in op.regions for block in region.blocks)
+
+
+def inner_blocks(op: Operation) -> Iterator[Block]:
+    """The blocks of `op` that belong to the graph around it, and that passes may rewrite."""
+    if not op.regions or _is_isolated(type(op)) or (isinstance(op, NpuOp) and op.sealed):
+        return iter(())
+    return blocks_of(op)
+
+
+def ops_in(graph: Operation | Block) -> list[Operation]:
+    """The ops of a graph in order, each before those in its regions. Nested functions aren't entered."""
+    found: list[Operation] = []
+
+    def collect(block: Block) -> None:
+        op = block.first_op
+        while op is not None:
+            found.append(op)
+            if op.regions:
+                for inner in inner_blocks(op):
+                    collect(inner)
+            op = op.next_op
+
+    for block in (graph,) if isinstance(graph, Block) else blocks_of(graph):
+        collect(block)
+    return found
+
+
+def graphs_in(module: Operation) -> list[Operation]:
+    """Each function, and the module itself for ops that stand outside one. Each has its own symbols."""
+    graphs = [module]
+    for graph in graphs:
+        graphs += [op for op in ops_in(graph) if op.regions and _is_isolated(type(op))]
+    return graphs
+
+
+def callees_first(module: Operation) -> list[Operation]:
+    """`graphs_in`, with each function before those that call it, as far as recursion allows."""
+    graphs = graphs_in(module)
+    functions = {graph.sym_name.data: graph for graph in graphs if isinstance(graph, FuncOp)}
+    if len(functions) < 2:
+        return graphs
+    ordered: dict[Operation, None] = {}
+    entered: set[Operation] = set()
+    pending = graphs[::-1]
+    while pending:
+        if (graph := pending[-1]) in entered:
+            ordered[pending.pop()] = None
+            continue
+        entered.add(graph)
+        names = [op.callee.string_value() for op in ops_in(graph) if isinstance(op, CallOp)]
+        pending += [functions[name] for name in names if name in functions and functions[name] not in entered]
+    return list(ordered)
+
+
+def captured_values(op: Operation) -> list[SSAValue]:
+    """The values from outside `op` that its regions read."""
+    if not op.regions:
+        return []
+    inner = [nested for block in blocks_of(op) for nested in block.walk()]
+    defined: set[SSAValue] = {result for nested in inner for result in nested.results}
+    defined.update(argument for block in op.walk_blocks() for argument in block.args)
+    return list(dict.fromkeys(value for nested in inner for value in nested.operands if value not in defined))
+
+
+def producer(value: SSAValue | None) -> Operation | None:
+    return value.op if type(value) is OpResult else None
+
+
+def is_pure(op: Operation) -> bool:
+    return op.is_pure if isinstance(op, NpuOp) else is_side_effect_free(op)
+
+
+def is_root(op: Operation) -> bool:
+    """A public function with a body."""
+    return isinstance(op, FuncOp) and not op.is_declaration and text_of(op.sym_visibility) in (None, "public")
+
+
+def entry_function(module: ModuleOp, name: str | None = None) -> FuncOp:
+    """The function called `name`; by default `main`, or else the only public one."""
+    functions = {
+        op.sym_name.data: op for op in module.ops if isinstance(op, FuncOp) and not op.is_declaration
+    }
+    roots = [function for function in functions.values() if is_root(function)]
+    if (name or "main") in functions:
+        return functions[name or "main"]
+    if name is None and len(roots) == 1:
+        return roots[0]
+    wanted = f"no function '{name}'" if name else "neither a function 'main' nor a single public one"
+    raise NpuError(f"the module has {wanted}; it has: {', '.join(functions) or 'none'}")
+
+
+def argument_attributes(function: FuncOp) -> list[DictionaryAttr]:
+    given = list(function.arg_attrs or ())
+    return given + [DictionaryAttr({})] * (len(function.function_type.inputs) - len(given))
+
+
+def result_attributes(function: FuncOp) -> list[DictionaryAttr]:
+    given = list(function.res_attrs or ())
+    return given + [DictionaryAttr({})] * (len(function.function_type.outputs) - len(given))
+
+
+def input_names(function: FuncOp) -> list[str]:
+    return [
+        text_of(entry.data.get(NAME)) or f"arg{i}" for i, entry in enumerate(argument_attributes(function))
+    ]
+
+
+def output_names(function: FuncOp) -> list[str]:
+    return [
+        text_of(entry.data.get(NAME)) or f"result{i}" for i, entry in enumerate(result_attributes(function))
+    ]
+
+
+def input_defaults(function: FuncOp) -> list[TensorData | None]:
+    return [data_of(entry.data.get(DEFAULT)) for entry in argument_attributes(function)]
+
+
+def opset_of(op: Operation | None) -> int | None:
+    """The ONNX opset that rewrites must stay within. None when the module has none."""
+    while op is not None:
+        attribute: Attribute | None = op.attributes.get(OPSET)
+        if attribute is not None:
+            return IntProperty().decode(attribute)
+        op = op.parent_op()
+    return None

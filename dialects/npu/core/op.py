@@ -1,0 +1,332 @@
+"""The base of every op: one class holds its operands, its shape rule and its NumPy kernel."""
+
+from __future__ import annotations
+
+import copy
+from abc import ABC, abstractmethod
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from typing import Any, ClassVar, Literal, Protocol, Self, cast
+
+import numpy as np
+from xdsl.dialects.builtin import LocationAttr
+from xdsl.ir import Attribute, Block, Operation, OpResult, OpTraits, Region, SSAValue
+from xdsl.parser import Parser
+from xdsl.printer import Printer
+from xdsl.traits import OpTrait
+
+from ..dtypes import Array, DType, round_to, widen
+from ..inference.facts import Fact
+from ..inference.sweep import UNINFERRED, Inference, ShapeInferenceInterface
+from ..support.errors import NpuError, OpError, RunError
+from ..support.locations import UNKNOWN_LOCATION
+from ..tensors.types import TokenType, spec_of
+from .fields import InputField, IntsProperty, Property, VariadicInput
+from .signature import SKIPPED, check_element_types, check_structure
+from .syntax import parse_op, print_op
+from .traits import standard_traits
+
+MANY = 2**31
+"""As the largest number of results: no limit."""
+
+KERNEL_ERRORS = (NpuError, ValueError, IndexError, TypeError, ArithmeticError, MemoryError)
+"""What a kernel raises when its operands make no sense."""
+
+_SKIPPED = IntsProperty()
+_SKIPPED.name = SKIPPED
+
+
+class Runtime(Protocol):
+    """What the interpreter offers to an op that needs more than its operands."""
+
+    @property
+    def sizes(self) -> Mapping[str, int]:
+        """The values of the named dimensions of the function's arguments."""
+        ...
+
+    @property
+    def random(self) -> np.random.Generator: ...
+
+    def run_block(self, block: Block, arguments: Sequence[Any]) -> list[Any]: ...
+
+
+class NpuOp(ShapeInferenceInterface, ABC):
+    """Derive from this, declare `name`, the operands and the properties, and write `infer` and `compute`.
+
+    Constructing an op infers its result types: `AddOp(a, b)`, `PackOp(a, b, axis=-1, after=[token])`.
+    """
+
+    result_range: ClassVar[tuple[int, int]] = (1, 1)
+    """The least and the most results."""
+    region_names: ClassVar[tuple[str, ...] | None] = ()
+    """None admits any number of regions."""
+    pure: ClassVar[bool] = True
+    """Gives the same results each time and does nothing else, so it may be folded, merged or dropped."""
+    moves_data: ClassVar[bool] = False
+    """Each result element is a copy of an element of a shared operand."""
+    widens: ClassVar[bool] = True
+    """`compute` is given narrow floats as f32. Its results are rounded to the declared types either way."""
+    needs_runtime: ClassVar[bool] = False
+    """The op overrides `run`, and inference neither caches nor evaluates it."""
+    sealed: ClassVar[bool] = False
+    """Passes leave the op's regions alone."""
+    quantized: ClassVar[bool] = False
+    """Folding would undo quantisation, so it leaves the op alone."""
+    precision: ClassVar[Literal["matrix", "sensitive", "free"]] = "free"
+    """What mixed precision does by default: go narrow, stay in f32, or whichever needs fewer casts."""
+    made_of: ClassVar[tuple[str, ...]] = ()
+    """The primitives of a composite op, such as "exp". A device that promotes one promotes it."""
+    onnx_type: ClassVar[tuple[str, str] | None] = None
+    """Domain and op type, for an op of another package that stands for a custom ONNX op."""
+    hidden_properties: ClassVar[tuple[str, ...]] = ()
+    """Properties that the op's own syntax expresses in another way."""
+    extra_traits: ClassVar[tuple[OpTrait, ...]] = ()
+
+    input_fields: ClassVar[tuple[InputField[Any], ...]] = ()
+    property_fields: ClassVar[Mapping[str, Property[Any]]] = {}
+
+    def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
+        fields = {name: field for base in reversed(cls.__mro__) for name, field in vars(base).items()}
+        inputs = [copy.copy(cast(InputField[Any], f)) for f in fields.values() if isinstance(f, InputField)]
+        for index, field in enumerate(inputs):
+            field.index = index
+            setattr(cls, field.name, field)
+        cls.input_fields = tuple(inputs)
+        cls.property_fields = {
+            n: cast(Property[Any], f) for n, f in fields.items() if isinstance(f, Property)
+        }
+        cls.traits = OpTraits(lambda: (*standard_traits(cls), *cls.extra_traits))
+
+    # What a subclass writes
+
+    @abstractmethod
+    def infer(self, sizes: Inference, *operands: Any, **unused: Any) -> Fact | Sequence[Fact]:
+        """The shape rule, which is also the verifier: it raises OpError on what can't be right.
+
+        It takes a Fact for each operand, or None for an absent one. Surplus results are dropped.
+        """
+
+    def compute(self, *operands: Any, **unused: Any) -> Any:
+        """The kernel: arrays in, an array or a sequence of them out. It never writes to its operands."""
+        raise RunError("has no kernel, so it can't be run")
+
+    def run(self, runtime: Runtime, operands: Sequence[Any]) -> Sequence[Any]:
+        return self.evaluate(operands)
+
+    # Building
+
+    def __init__(
+        self,
+        *operands: SSAValue | Operation | None,
+        after: Iterable[SSAValue | Operation] = (),
+        results: int | Sequence[Attribute] | None = None,
+        regions: Sequence[Region] = (),
+        location: LocationAttr | None = None,
+        **properties: Any,
+    ) -> None:
+        """`results` is their number, or types that inference then only checks."""
+        inputs = [None if operand is None else SSAValue.get(operand) for operand in operands]
+        tokens = [SSAValue.get(token) for token in after]
+        self._assemble(inputs, self.encode(properties), self.placeholders(results), tokens, regions, location)
+        check_structure(self)
+        for result, fact in zip(self.results, Inference().visit(self)):
+            if results is None or isinstance(results, int):
+                set_type_in_place(result, fact.type)
+
+    @classmethod
+    def placeholders(cls, results: int | Sequence[Attribute] | None) -> Sequence[Attribute]:
+        number = cls.result_range[0] if results is None else results
+        return (UNINFERRED,) * number if isinstance(number, int) else number
+
+    @classmethod
+    def encode(cls, values: Mapping[str, Any]) -> dict[str, Attribute]:
+        """Properties from Python values. None leaves one out."""
+        if unknown := values.keys() - cls.property_fields.keys():
+            raise OpError(f"{cls.name} has no property '{min(unknown)}'")
+        return {name: cls.property_fields[name].encode(v) for name, v in values.items() if v is not None}
+
+    @classmethod
+    def assemble(
+        cls,
+        inputs: Sequence[SSAValue | None],
+        properties: dict[str, Attribute],
+        result_types: Sequence[Attribute],
+        tokens: Sequence[SSAValue] = (),
+        regions: Sequence[Region] = (),
+        location: LocationAttr | None = None,
+    ) -> Self:
+        """Build the op without checking or inferring anything. It takes over `properties`."""
+        op = cls.__new__(cls)
+        op._assemble(inputs, properties, result_types, tokens, regions, location)
+        return op
+
+    def _assemble(
+        self,
+        inputs: Sequence[SSAValue | None],
+        properties: dict[str, Attribute],
+        result_types: Sequence[Attribute],
+        tokens: Sequence[SSAValue],
+        regions: Sequence[Region],
+        location: LocationAttr | None,
+    ) -> None:
+        Operation.__init__(
+            self, result_types=result_types, regions=regions, location=location or UNKNOWN_LOCATION
+        )
+        self.properties = properties
+        self.set_operands(inputs, tokens)
+
+    # Operands
+
+    def set_operands(self, inputs: Sequence[SSAValue | None], tokens: Sequence[SSAValue]) -> None:
+        present = [value for value in inputs if value is not None]
+        self.properties.pop(SKIPPED, None)
+        if len(present) < len(inputs) and present:
+            last = max(index for index, value in enumerate(inputs) if value is not None)
+            if skipped := [index for index in range(last) if inputs[index] is None]:
+                self.properties[SKIPPED] = _SKIPPED.encode(skipped)
+        self.operands = (*present, *tokens)
+
+    @property
+    def tokens(self) -> tuple[SSAValue, ...]:
+        """The control edges: the operands in `after(…)`."""
+        operands = tuple(self._operands)
+        start = len(operands)
+        while start and type(operands[start - 1].type) is TokenType:
+            start -= 1
+        return operands[start:]
+
+    @property
+    def inputs(self) -> tuple[SSAValue | None, ...]:
+        operands: tuple[SSAValue, ...] = tuple(self._operands)
+        if operands and type(operands[-1].type) is TokenType:
+            operands = operands[: len(operands) - len(self.tokens)]
+        if SKIPPED not in self.properties:
+            return operands
+        inputs: list[SSAValue | None] = list(operands)
+        for index in _SKIPPED.read(self.properties[SKIPPED]):
+            if not 0 <= index < len(inputs):
+                raise OpError(f"'{SKIPPED}' names operand {index}, which no given operand follows")
+            inputs.insert(index, None)
+        return tuple(inputs)
+
+    def add_tokens(self, tokens: Iterable[SSAValue]) -> None:
+        self.set_operands(self.inputs, tuple(dict.fromkeys((*self.tokens, *tokens))))
+
+    def input_field(self, index: int) -> InputField[Any]:
+        """The declaration of the operand at `index` of `inputs`."""
+        last = self.input_fields[-1]
+        return last if isinstance(last, VariadicInput) and index > last.index else self.input_fields[index]
+
+    @property
+    def result(self) -> OpResult:
+        """The first result."""
+        return next(iter(self.results))
+
+    @property
+    def is_pure(self) -> bool:
+        """`pure`, for ops where it depends on the properties or the regions."""
+        return self.pure
+
+    @property
+    def bare_name(self) -> str:
+        """The name without its dialect."""
+        return self.name.partition(".")[2]
+
+    # The engine's side
+
+    def rule_key(self) -> Hashable | None:
+        if self.needs_runtime:
+            return None
+        return type(self), len(self.results), *self.properties, *map(id, self.properties.values())
+
+    def apply_rule(self, sizes: Inference, operands: Sequence[Fact | None]) -> Sequence[Fact]:
+        check_element_types(self, operands)
+        results = self.infer(sizes, *self._padded(operands))
+        return (results,) if isinstance(results, Fact) else results
+
+    def _padded(self, operands: Sequence[Any]) -> Sequence[Any]:
+        fixed = len(self.input_fields) - any(
+            isinstance(field, VariadicInput) for field in self.input_fields[-1:]
+        )
+        return (*operands, *(None,) * (fixed - len(operands)))
+
+    def known_elements(
+        self, operands: Sequence[Fact | None], results: Sequence[Fact]
+    ) -> Sequence[Array] | None:
+        if self.needs_runtime or self.quantized or not self.is_pure:
+            return None
+        if any(fact is not None and fact.value is None for fact in operands):
+            return None
+        values = [fact and fact.value for fact in operands]
+        symbolic = [
+            index for index, fact in enumerate(operands) if fact is not None and fact.constant is None
+        ]
+        try:
+            if not symbolic:
+                with np.errstate(all="ignore"):
+                    arrays = self.evaluate(values, [fact.dtype for fact in results])
+                # NumPy's order of summation depends on strides, and the next op must round as in a run.
+                return [np.asarray(array, order="C") for array in arrays]
+            if not self.moves_data or not all(self.input_field(index).shared for index in symbolic):
+                return None
+            for index, fact in enumerate(operands):
+                if fact is not None and index not in symbolic and self.input_field(index).shared:
+                    if (items := fact.items) is None:
+                        return None
+                    values[index] = Fact.of_items(fact.dtype, fact.static_shape or (), items).value
+            return [np.asarray(value, object) for value in _as_sequence(self.compute(*self._padded(values)))]
+        except KERNEL_ERRORS:
+            # The op fails when it runs, which is the time to say so: it may be in a branch that never does.
+            return None
+
+    def evaluate(
+        self, operands: Sequence[Array | None], dtypes: Sequence[DType] | None = None
+    ) -> list[Array]:
+        """Run the kernel and round its results to their element types."""
+        if self.widens and not self.moves_data:
+            operands = [None if array is None else widen(array) for array in operands]
+        results = _as_sequence(self.compute(*self._padded(operands)))
+        dtypes = dtypes or [spec_of(result.type).dtype for result in self.results]
+        return [round_to(array, dtype) for array, dtype in zip(results, dtypes)]
+
+    def verify_(self) -> None:
+        self.verify_with(Inference(evaluates=False))
+
+    def verify_with(self, local: Inference) -> None:
+        """Verify against the operands' declared types. Sharing `local` between ops shares its caches."""
+        check_structure(self)
+        for trait in self.extra_traits:
+            trait.verify(self)
+        try:
+            local.check(self)
+        except OpError:
+            if not is_unreachable(self):
+                raise
+
+    @classmethod
+    def parse(cls, parser: Parser) -> Self:
+        return parse_op(cls, parser)
+
+    def print(self, printer: Printer) -> None:
+        print_op(self, printer)
+
+
+UNREACHABLE = "npu.unreachable"
+"""On a region's terminator: it would fail at the known sizes, so its shapes aren't checked."""
+
+
+def is_unreachable(op: Operation | None) -> bool:
+    while op is not None and op.parent is not None:
+        if op.parent.last_op is not None and UNREACHABLE in op.parent.last_op.attributes:
+            return True
+        op = op.parent_op()
+    return False
+
+
+def _as_sequence(results: Any) -> Sequence[Any]:
+    return cast(Sequence[Any], results) if isinstance(results, tuple | list) else (results,)
+
+
+def set_type_in_place(value: SSAValue, new_type: Attribute) -> None:
+    """xDSL's way makes a new value and visits every use; facts are keyed by a value's identity."""
+    value._type = new_type  # pyright: ignore[reportPrivateUsage]

@@ -1,0 +1,108 @@
+"""Checks an op against the operands, results and properties that its class declares."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from .. import dtypes
+from ..inference.facts import Fact
+from ..support.errors import OpError
+from ..support.text import count
+from .fields import REQUIRED, Input, VariadicInput
+
+if TYPE_CHECKING:
+    from .op import NpuOp
+
+SKIPPED = "skipped"
+"""The property that lists, in the generic form, the positions of operands written as `none`."""
+
+_GROUPS = {
+    dtypes.ANY: "a tensor of numbers or booleans",
+    dtypes.NUMERIC: "a tensor of numbers",
+    dtypes.FLOAT: "a tensor of floats",
+    dtypes.INTEGER: "a tensor of integers",
+}
+
+
+def describe_dtypes(allowed: dtypes.DTypes | None) -> str:
+    if allowed is None:
+        return "any type"
+    names = [name for name, dtype in dtypes.BY_NAME.items() if dtype in allowed]
+    return (
+        _GROUPS.get(allowed) or f"a tensor of {' or '.join(filter(None, (', '.join(names[:-1]), names[-1])))}"
+    )
+
+
+def _range_text(least: int, most: float, noun: str) -> str:
+    if least == most:
+        return count(least, noun)
+    return f"at least {count(least, noun)}" if most >= 2**31 else f"{least} to {most} {noun}s"
+
+
+def check_structure(op: NpuOp) -> None:
+    try:
+        _check_operands(op)
+        _check_properties(op)
+        least, most = op.result_range
+        if not least <= len(op.results) <= most:
+            raise OpError(f"gives {_range_text(least, most, 'result')}, not {len(op.results)}")
+        if op.region_names is not None and len(op.regions) != len(op.region_names):
+            raise OpError(f"takes {count(len(op.region_names), 'region')}, not {len(op.regions)}")
+        for region in op.regions:
+            last = region.first_block and region.first_block.last_op
+            if region.first_block is not region.last_block or last is None or last.name != "npu.yield":
+                raise OpError("each region must be one block that ends in npu.yield")
+    except OpError as error:
+        raise error.at(op) from None
+
+
+def _check_operands(op: NpuOp) -> None:
+    inputs, fields = op.inputs, op.input_fields
+    least, most = 0, len(fields)
+    for field in fields:
+        if type(field) is Input:
+            least = field.index + 1
+        elif type(field) is VariadicInput:
+            least, most = field.index + field.least if field.least else least, 2**31
+    if not least <= len(inputs) <= most:
+        raise OpError(f"takes {_range_text(least, most, 'operand')}, not {len(inputs)}")
+    if SKIPPED in op.properties:
+        for index, value in enumerate(inputs):
+            if value is None and not (field := op.input_field(index)).skippable:
+                raise OpError(f"operand {index} ('{field.name}') is required, so it can't be none")
+
+
+def _check_properties(op: NpuOp) -> None:
+    fields = op.property_fields
+    for name, attribute in op.properties.items():
+        if name in fields:
+            fields[name].read(attribute)
+        elif name != SKIPPED:
+            known = f"it has {', '.join(fields)}" if fields else "it has none"
+            raise OpError(f"has no property '{name}'; {known}")
+    for name, field in fields.items():
+        if name not in op.properties:
+            if name in op.attributes:
+                raise OpError(f"'{name}' is a property: in the generic form, write it in <{{…}}>")
+            if field.default is REQUIRED:
+                raise OpError(f"needs the property '{name}', which is {field.description}")
+
+
+def check_element_types(op: NpuOp, operands: Sequence[Fact | None]) -> None:
+    first: tuple[int, Fact] | None = None
+    for index, fact in enumerate(operands):
+        if fact is None:
+            continue
+        field = op.input_field(index)
+        if field.dtypes is not None and fact.dtype not in field.dtypes:
+            raise OpError(
+                f"operand {index} ('{field.name}') must be {describe_dtypes(field.dtypes)}, not {fact.type}"
+            )
+        if field.shared:
+            first = first or (index, fact)
+            if fact.dtype is not first[1].dtype:
+                raise OpError(
+                    f"operand {index} has element type {fact.dtype}, but operand {first[0]} has "
+                    f"{first[1].dtype}; cast one of them"
+                )

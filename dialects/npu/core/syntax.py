@@ -1,0 +1,183 @@
+"""The one op syntax: `npu.NAME operands {properties} after(tokens) : result types`, then any regions."""
+
+from __future__ import annotations
+
+import re
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from xdsl.ir import Attribute, Region, SSAValue
+from xdsl.parser import Parser
+from xdsl.printer import Printer
+from xdsl.utils.mlir_lexer import MLIRTokenKind
+
+from ..support.errors import OpError
+from ..support.xdsl_private import current_token, parser_memo, resume_at
+from ..tensors.types import TokenType
+from .fields import AttributeProperty, Property
+
+if TYPE_CHECKING:
+    from .op import NpuOp
+
+_Op = TypeVar("_Op", bound="NpuOp")
+
+# A model spells the same few types and properties again and again, so each spelling is parsed once.
+_PLAIN_TYPE = re.compile(r'tensor<[^<>"\n/#!-]*(?:#npu\.dims<[^<>"\n/]*>)?>')
+_PLAIN_DICTIONARY = re.compile(r"\{[^{}\n/#!]*\}")
+_NEXT_OP_RESULTS = re.compile(r"%[\w$.-]+(?::\d+)?(?:\s*,\s*%[\w$.-]+(?::\d+)?)*\s*=")
+
+
+def parse_op(op_class: type[_Op], parser: Parser) -> _Op:
+    inputs = _parse_inputs(parser)
+    properties, attributes, tokens = parse_properties_and_tokens(op_class, parser)
+    types = parse_result_types(parser) if op_class.result_range[1] else []
+    regions: list[Region] = []
+    if current_token(parser).kind is MLIRTokenKind.L_BRACE:
+        regions.append(parser.parse_region())
+        while parser.parse_optional_punctuation(",") or current_token(parser).kind is MLIRTokenKind.L_BRACE:
+            regions.append(parser.parse_region())
+    op = op_class.assemble(inputs, properties, types, tokens, regions or parser.parse_region_list())
+    op.attributes = attributes
+    return op
+
+
+def _parse_inputs(parser: Parser) -> list[SSAValue | None]:
+    token = current_token(parser)
+    if token.kind is not MLIRTokenKind.PERCENT_IDENT and token.text != "none":
+        return []
+    if _NEXT_OP_RESULTS.match(parser.lexer.input.content, token.span.start):
+        return []
+    inputs = [_parse_input(parser)]
+    while current_token(parser).kind is MLIRTokenKind.COMMA:
+        parser.parse_punctuation(",")
+        inputs.append(_parse_input(parser))
+    return inputs
+
+
+def _parse_input(parser: Parser) -> SSAValue | None:
+    if current_token(parser).kind is MLIRTokenKind.BARE_IDENT and parser.parse_optional_keyword("none"):
+        return None
+    return _parse_value(parser)
+
+
+def _parse_value(parser: Parser) -> SSAValue:
+    operand = parser.parse_unresolved_operand("expected an operand, such as %x")
+    values = parser.ssa_values.get(operand.operand_name)
+    if values is None:
+        parser.raise_error(f"{operand.span.text} is not defined above this op", operand.span)
+    if operand.index >= len(values):
+        parser.raise_error(f"{operand.span.text} has only {len(values)} values", operand.span)
+    return values[operand.index]
+
+
+def _parse_token(parser: Parser) -> SSAValue:
+    span = current_token(parser).span
+    value = _parse_value(parser)
+    if not isinstance(value.type, TokenType):
+        parser.raise_error(
+            f"after(…) takes !npu.token, not {value.type}; npu.after_all makes a token from a value", span
+        )
+    return value
+
+
+def parse_properties_and_tokens(
+    op_class: type[NpuOp], parser: Parser
+) -> tuple[dict[str, Attribute], dict[str, Attribute], list[SSAValue]]:
+    """Also gives the discardable attributes, which are the entries with a dot in their name."""
+    properties: dict[str, Attribute] = {}
+    attributes: dict[str, Attribute] = {}
+    if current_token(parser).kind is MLIRTokenKind.L_BRACE:
+        for name, attribute in _parse_dictionary(op_class, parser).items():
+            (attributes if "." in name else properties)[name] = attribute
+    tokens: list[SSAValue] = []
+    if current_token(parser).kind is MLIRTokenKind.BARE_IDENT and parser.parse_optional_keyword("after"):
+        tokens = parser.parse_comma_separated_list(parser.Delimiter.PAREN, lambda: _parse_token(parser))
+    return properties, attributes, tokens
+
+
+def _parse_dictionary(op_class: type[NpuOp], parser: Parser) -> dict[str, Attribute]:
+    memo = parser_memo(parser, "dictionaries")
+    match = _PLAIN_DICTIONARY.match(parser.lexer.input.content, parser.pos)
+    if match and (known := memo.get(op_class.name + match[0])) is not None:
+        resume_at(parser, match.end())
+        return known
+    entries = parser.parse_optional_dictionary_attr_dict()
+    for name, attribute in entries.items():
+        field = op_class.property_fields.get(name)
+        if field is not None and (value := field.decode(attribute)) is not None:
+            entries[name] = field.encode(value)
+    # A brace inside a string would end the match early.
+    if match and match[0].count('"') % 2 == 0 and "\\" not in match[0]:
+        memo[op_class.name + match[0]] = entries
+    return entries
+
+
+def parse_result_types(parser: Parser) -> list[Attribute]:
+    parser.parse_punctuation(":", " before the result types")
+    if current_token(parser).kind is MLIRTokenKind.L_PAREN:
+        return parser.parse_comma_separated_list(parser.Delimiter.PAREN, lambda: _parse_type(parser))
+    types = [_parse_type(parser)]
+    while current_token(parser).kind is MLIRTokenKind.COMMA:
+        parser.parse_punctuation(",")
+        types.append(_parse_type(parser))
+    return types
+
+
+def _parse_type(parser: Parser) -> Attribute:
+    match = _PLAIN_TYPE.match(parser.lexer.input.content, parser.pos)
+    if match is None:
+        return parser.parse_type()
+    memo = parser_memo(parser, "types")
+    if (known := memo.get(match[0])) is not None:
+        resume_at(parser, match.end())
+        return known
+    return memo.setdefault(match[0], parser.parse_type())
+
+
+def print_op(op: NpuOp, printer: Printer) -> None:
+    for index, value in enumerate(op.inputs):
+        printer.print_string(", " if index else " ")
+        if value is None:
+            printer.print_string("none")
+        else:
+            printer.print_ssa_value(value)
+    print_properties_and_types(op, printer)
+    for index, region in enumerate(op.regions):
+        printer.print_string(", " if index else " ")
+        printer.print_region(region)
+
+
+def print_properties_and_types(op: NpuOp, printer: Printer) -> None:
+    fields = op.property_fields
+    names = [name for name in fields if name in op.properties and name not in op.hidden_properties]
+    if names or op.attributes:
+        printer.print_string(" {")
+        for index, name in enumerate((*names, *op.attributes)):
+            printer.print_string(", " if index else "")
+            if index < len(names):
+                printer.print_string(f"{name} = ")
+                _print_property(fields[name], op.properties[name], printer)
+            else:
+                printer.print_identifier_or_string_literal(name)
+                if op.attributes[name].name != "unit":
+                    printer.print_string(" = ")
+                    printer.print_attribute(op.attributes[name])
+        printer.print_string("}")
+    if tokens := op.tokens:
+        printer.print_string(" after")
+        printer.print_operands(tokens)
+    for index, result in enumerate(op.results):
+        printer.print_string(", " if index else " : ")
+        printer.print_attribute(result.type)
+    if not op.results and op.result_range[1]:
+        printer.print_string(" : ()")
+
+
+def _print_property(field: Property[Any], attribute: Attribute, printer: Printer) -> None:
+    try:
+        text = None if isinstance(field, AttributeProperty) else field.text(field.read(attribute))
+    except OpError:
+        text = None
+    if text is None:
+        printer.print_attribute(attribute)
+    else:
+        printer.print_string(text)

@@ -1,0 +1,1 @@
+"""What is known about values before they are computed."""

@@ -1,0 +1,138 @@
+"""What is known about one value before it is computed."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any, TypeAlias, cast, final
+
+import numpy as np
+from xdsl.ir import Attribute
+
+from ..dims import Dim, Expr, ExpressionTooLarge, product
+from ..dtypes import Array, DType
+from ..support.errors import OpError
+from ..tensors.types import shape_text, tensor_type
+
+Shape: TypeAlias = tuple[Dim, ...]
+
+MAX_TRACKED_ELEMENTS = 128
+"""Inference follows the elements of tensors up to this size."""
+
+
+@dataclass(frozen=True)
+class Ratio:
+    """A float element that is one size divided by another. Only rounding it gives a size again."""
+
+    numerator: Dim
+    denominator: Dim
+
+
+@final
+class Fact:
+    """Element type, shape and, for a small tensor, its elements.
+
+    `shape` is None when the rank is unknown. An unknown size is a symbol of its own, never None.
+    `value` is a numeric array for a constant, or an object array of `Dim` for a symbolic value, where
+    booleans are 0 and 1.
+    """
+
+    __slots__ = ("_type", "dtype", "shape", "value")
+
+    def __init__(self, dtype: DType, shape: Iterable[Dim] | None, value: Array | None = None) -> None:
+        self.dtype = dtype
+        self.shape: Shape | None = None if shape is None else tuple(shape)
+        self.value = value
+        self._type: Attribute | None = None
+
+    @staticmethod
+    def of_items(dtype: DType, shape: Sequence[int], items: Sequence[Dim | Ratio]) -> Fact:
+        value = np.empty(len(items), object)
+        value[:] = items
+        return Fact(dtype, shape, value.reshape(shape))
+
+    def reshaped(self, shape: Iterable[Dim] | None) -> Fact:
+        """The same element type in another shape, with unknown elements."""
+        return Fact(self.dtype, shape)
+
+    def retyped(self, dtype: DType) -> Fact:
+        """The same shape with another element type, and unknown elements."""
+        return Fact(dtype, self.shape)
+
+    @property
+    def type(self) -> Attribute:
+        if self._type is None:
+            self._type = tensor_type(self.dtype, self.shape)
+        return self._type
+
+    @property
+    def rank(self) -> int | None:
+        return None if self.shape is None else len(self.shape)
+
+    @property
+    def size(self) -> Dim | None:
+        """The number of elements. None when the rank is unknown, or the expression is past the limit."""
+        try:
+            return None if self.shape is None else product(self.shape)
+        except ExpressionTooLarge:
+            return None
+
+    @property
+    def static_shape(self) -> tuple[int, ...] | None:
+        if self.shape is None or Expr in map(type, self.shape):
+            return None
+        return cast(tuple[int, ...], self.shape)
+
+    @property
+    def constant(self) -> Array | None:
+        return None if self.value is None or self.value.dtype.hasobject else self.value
+
+    @property
+    def ints(self) -> list[int] | None:
+        """The elements of an integer or boolean constant, flat."""
+        value = self.constant
+        return None if value is None or self.dtype.is_float else list(map(int, value.ravel().tolist()))
+
+    @property
+    def items(self) -> list[Dim] | None:
+        """The elements of an integer or boolean value, constant or symbolic, flat."""
+        if self.value is None or self.dtype.is_float:
+            return None
+        return self.value.ravel().tolist() if self.value.dtype.hasobject else cast(list[Dim], self.ints)
+
+    @property
+    def scalar(self) -> Any:
+        """The one element of a constant as a Python number, or None."""
+        value = self.constant
+        return None if value is None or value.size != 1 else value.item()
+
+    def require_rank(self, what: str, least: int, most: int | None = None) -> None:
+        """`most` defaults to `least`. An unknown rank passes."""
+        most = least if most is None else most
+        if self.shape is not None and not least <= len(self.shape) <= most:
+            wanted = (
+                least
+                if least == most
+                else f"at least {least}"
+                if len(self.shape) < least
+                else f"at most {most}"
+            )
+            raise OpError(f"{what} must have rank {wanted}, but has shape {shape_text(self.shape)}")
+
+    def __repr__(self) -> str:
+        return f"Fact({self.dtype}, {self.shape}{'' if self.value is None else f', {self.value.tolist()}'})"
+
+
+def normalize_axis(axis: int, rank: int, what: str = "axis") -> int:
+    if not -rank <= axis < rank:
+        valid = f"the valid range is [{-rank}, {rank - 1}]" if rank else "a scalar has no axes"
+        raise OpError(f"{what} {axis} is out of range: {valid}")
+    return axis % rank
+
+
+def normalize_axes(axes: Iterable[int], rank: int) -> list[int]:
+    written = [int(axis) for axis in axes]
+    normal = [normalize_axis(axis, rank) for axis in written]
+    if len(set(normal)) != len(normal):
+        raise OpError(f"axes {written} name an axis twice")
+    return normal

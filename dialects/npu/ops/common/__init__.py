@@ -1,0 +1,1 @@
+"""The bases and checks that several families of ops share."""

@@ -1,0 +1,98 @@
+"""What the shape rules and kernels of the neural-network ops share."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from ...core.op import NpuOp
+from ...dims import Dim
+from ...dtypes import BY_CODE, Array, DType, DTypes, dtype_of_numpy
+from ...inference.facts import MAX_TRACKED_ELEMENTS, Fact, Ratio, Shape
+from ...inference.solver import Sizes
+from ...inference.sweep import Inference
+from ...support.errors import OpError, RunError
+from ...support.limits import MAX_RANK
+from ...tensors.types import shape_text
+
+UNRANKED = "an operand's rank is unknown"
+
+
+def shape_of_rank(sizes: Inference, fact: Fact, rank: int, what: str) -> Shape:
+    """The shape of an operand that must have this rank, even where its type doesn't say so."""
+    fact.require_rank(what, rank)
+    return tuple(sizes.unknowns(rank, UNRANKED)) if fact.shape is None else fact.shape
+
+
+def require_shape(sizes: Inference, fact: Fact | None, shape: Sequence[Dim], what: str) -> None:
+    if fact is not None:
+        sizes.unify_shapes(fact.shape, tuple(shape), f"{what} and what the other operands call for")
+
+
+def stretch_to(sizes: Inference, shape: Shape | None, operand: Fact | None, what: str) -> None:
+    """`operand` broadcasts to `shape`, which itself doesn't stretch."""
+    if shape is None or operand is None or operand.shape is None:
+        return
+    pairs = zip(reversed(shape), reversed(operand.shape))
+    fits = all(sizes.unify(whole, part) is not None for whole, part in pairs if sizes.differ(part, 1))
+    if not fits or len(operand.shape) > len(shape):
+        raise OpError(
+            f"{what} has shape {shape_text(operand.shape)}, which doesn't broadcast to {shape_text(shape)}"
+        )
+
+
+def require_channels(fact: Fact, what: str) -> None:
+    """The layout is batch, channels and at least one more axis."""
+    fact.require_rank(what, 3, MAX_RANK)
+
+
+def require_one_element(sizes: Inference, fact: Fact | None, what: str) -> None:
+    if fact is not None and fact.size is not None and sizes.differ(fact.size, 1):
+        raise OpError(f"{what} must have one element, but has {fact.size}")
+
+
+def require_positive(value: int, what: str) -> None:
+    if value < 1:
+        raise OpError(f"{what} must be at least 1, not {value}")
+
+
+def dtype_of_code(code: int, allowed: DTypes, what: str) -> DType:
+    """The element type that a property names by ONNX's number for it."""
+    if (dtype := BY_CODE.get(code)) is None or dtype not in allowed:
+        choices = ", ".join(f"{number} ({d})" for number, d in BY_CODE.items() if d in allowed)
+        raise OpError(f"'{what}' must be one of {choices}, not {code}")
+    return dtype
+
+
+def check_arrays(op: NpuOp, *arrays: Array | None) -> None:
+    """Hold a kernel's operands to the op's shape rule, where NumPy would broadcast a wrong size."""
+    try:
+        op.infer(Inference(), *(None if array is None else _fact_of(array) for array in arrays))
+    except OpError as error:
+        raise RunError(error.message) from None
+
+
+def dtype_of_array(array: Array) -> DType:
+    dtype = dtype_of_numpy(array.dtype)
+    assert dtype is not None
+    return dtype
+
+
+def _fact_of(array: Array) -> Fact:
+    return Fact(dtype_of_array(array), array.shape, array if array.size <= MAX_TRACKED_ELEMENTS else None)
+
+
+def along(vector: Any, axis: int, rank: int) -> Array:
+    """`vector`, shaped to broadcast along one axis of an array of this rank."""
+    return np.reshape(vector, (-1,) + (1,) * (rank - axis - 1))
+
+
+def only_item(sizes: Sizes, fact: Fact, what: str) -> Dim:
+    """The one element of `fact`, truncated to an integer."""
+    if fact.size is not None and sizes.unify(fact.size, 1) is None:
+        raise OpError(f"{what} must hold one element, but has shape {shape_text(fact.shape)}")
+    item = None if fact.value is None else fact.value.item()
+    if item is None or isinstance(item, Ratio) or (isinstance(item, float) and not math.isfinite(item)):
+        return sizes.unknown_value()
+    return int(item) if isinstance(item, float) else item

@@ -1,0 +1,113 @@
+"""The rules that all elementwise ops share."""
+
+from abc import ABC
+from collections.abc import Sequence
+from fractions import Fraction
+from typing import Any, ClassVar
+
+import numpy as np
+
+from ...core.op import NpuOp
+from ...dims import Dim, Expr
+from ...dtypes import BOOL, F32, F64, INDEX, DType
+from ...inference.facts import MAX_TRACKED_ELEMENTS, Fact, Ratio
+from ...inference.solver import Sizes, reads_data
+from ...inference.sweep import Inference
+
+SYMBOLIC_DTYPES = INDEX | {BOOL, F32, F64}
+"""The element types that can carry a size unchanged."""
+
+_EXACT_IN_F32 = 2**24
+_LARGEST_DENOMINATOR = 1024
+
+
+class ElementwiseOp(NpuOp, ABC):
+    """Broadcasts its operands as NumPy does and works on each element alone."""
+
+    gives_boolean: ClassVar[bool] = False
+    wraps_exactly: ClassVar[bool] = False
+    """The rule in `on_sizes` still holds where integers overflow."""
+
+    def result_dtype(self, operands: Sequence[Fact]) -> DType:
+        return BOOL if self.gives_boolean else operands[0].dtype
+
+    def on_sizes(self, sizes: Inference, dtype: DType, *items: Any, **unused: Any) -> Dim | Ratio | None:
+        """One result element from symbolic operand elements, or None. `dtype` is the last operand's."""
+        return None
+
+    def on_ratios(self, *items: Any, **unused: Any) -> Dim | Ratio | None:
+        """`on_sizes` where an operand is a Ratio."""
+        return None
+
+    def infer(self, sizes: Inference, *operands: Fact | None) -> Fact:
+        given = [fact for fact in operands if fact is not None]
+        result = Fact(self.result_dtype(given), sizes.broadcast_shapes(*(fact.shape for fact in given)))
+        if any(fact.value is None for fact in given) or all(fact.constant is not None for fact in given):
+            return result
+        return self._follow_elements(sizes, given, result) or result
+
+    def _follow_elements(self, sizes: Inference, operands: Sequence[Fact], result: Fact) -> Fact | None:
+        shape = result.static_shape
+        if shape is None or np.prod(shape) > MAX_TRACKED_ELEMENTS:
+            return None
+        if not all(fact.dtype in SYMBOLIC_DTYPES for fact in (*operands, result)):
+            return None
+        columns: list[list[Dim | Ratio | None]] = []
+        for fact in operands:
+            assert fact.value is not None
+            elements = np.broadcast_to(fact.value, shape).ravel().tolist()
+            columns.append([exact_item(element) for element in elements])
+        items: list[Dim | Ratio] = []
+        for row in zip(*columns):
+            item = None
+            if None not in row and self._holds_for_data(row, operands[-1].dtype, result.dtype):
+                has_ratio = any(isinstance(element, Ratio) for element in row)
+                item = self.on_ratios(*row) if has_ratio else self.on_sizes(sizes, operands[-1].dtype, *row)
+            if item is None and result.dtype not in INDEX:
+                return None
+            items.append(sizes.unknown_value() if item is None else item)
+        return Fact.of_items(result.dtype, shape, items)
+
+    def _holds_for_data(self, row: Sequence[object], source: DType, target: DType) -> bool:
+        """Sizes are small. An integer read from a tensor may have overflowed, or not fit another type."""
+        read = [item for item in row if isinstance(item, Expr) and reads_data(item)]
+        if not read:
+            return True
+        fits = not target.is_float and (target is BOOL or target.holds(source))
+        return fits and (
+            self.wraps_exactly or all(item.kind != "sum" or item.high - item.low <= 1 for item in read)
+        )
+
+
+def exact_item(element: Any) -> Dim | Ratio | None:
+    """An element as something that size arithmetic can use without rounding."""
+    if not isinstance(element, float):
+        return int(element) if isinstance(element, bool) else element
+    if not abs(element) <= _EXACT_IN_F32:
+        return None
+    fraction = Fraction(element)
+    if fraction.denominator == 1:
+        return fraction.numerator
+    return (
+        Ratio(fraction.numerator, fraction.denominator)
+        if fraction.denominator <= _LARGEST_DENOMINATOR
+        else None
+    )
+
+
+def truncated_quotient(sizes: Sizes, a: Dim, b: Dim) -> Dim | None:
+    """`a / b` rounded toward zero."""
+    if b == 0 or not (sizes.at_least(b, 0) or sizes.at_least(0, b)):
+        return None
+    if not sizes.at_least(b, 0):
+        a, b = -a, -b
+    return sizes.maximum(a, 0) // b - sizes.maximum(-a, 0) // b
+
+
+def is_positive(sizes: Sizes, dim: Dim) -> Dim:
+    """1 where `dim > 0`, else 0."""
+    return 1 if sizes.at_least(dim, 1) else sizes.minimum(sizes.maximum(dim, 0), 1)
+
+
+def is_nonzero(sizes: Sizes, dim: Dim) -> Dim:
+    return 1 if sizes.differ(dim, 0) else sizes.minimum(sizes.maximum(dim, -dim), 1)

@@ -1,0 +1,11 @@
+"""The base of the ops that read only a shape."""
+
+from ...core.fields import Input
+from ...core.op import NpuOp
+
+
+class ShapeReaderOp(NpuOp):
+    """Reads the shape of its operand, and none of its elements."""
+
+    input = Input(shared=False)
+    widens = False

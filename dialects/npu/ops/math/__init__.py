@@ -1,0 +1,1 @@
+"""Arithmetic, logic, matrix products, reductions and transforms."""

@@ -1,0 +1,302 @@
+"""Elementwise arithmetic."""
+
+from functools import reduce
+
+import numpy as np
+
+from ... import dims
+from ...core.fields import Input, IntProperty, OptionalInput, VariadicInput
+from ...dims import Dim
+from ...dtypes import FLOAT, NUMERIC, Array, DType
+from ...inference.facts import Fact, Ratio
+from ...inference.sweep import Inference
+from ...support.errors import OpError, RunError
+from ..common.elementwise import ElementwiseOp, is_positive, truncated_quotient
+
+__all__ = [
+    "AbsOp",
+    "AddOp",
+    "CeilOp",
+    "ClipOp",
+    "DivOp",
+    "FloorOp",
+    "MaxOp",
+    "MeanOp",
+    "MinOp",
+    "ModOp",
+    "MulOp",
+    "NegOp",
+    "PowOp",
+    "RoundOp",
+    "SignOp",
+    "SubOp",
+    "SumOp",
+]
+
+
+class _BinaryOp(ElementwiseOp):
+    a = Input(NUMERIC)
+    b = Input(NUMERIC)
+
+
+class AddOp(_BinaryOp):
+    """`a + b`."""
+
+    name = "npu.add"
+    wraps_exactly = True
+
+    def on_sizes(self, sizes: Inference, dtype: DType, a: Dim, b: Dim) -> Dim:
+        return a + b
+
+    def compute(self, a: Array, b: Array) -> Array:
+        return np.add(a, b)
+
+
+class SubOp(_BinaryOp):
+    """`a - b`."""
+
+    name = "npu.sub"
+    wraps_exactly = True
+
+    def on_sizes(self, sizes: Inference, dtype: DType, a: Dim, b: Dim) -> Dim:
+        return a - b
+
+    def compute(self, a: Array, b: Array) -> Array:
+        return np.subtract(a, b)
+
+
+class MulOp(_BinaryOp):
+    """`a * b`."""
+
+    name = "npu.mul"
+    wraps_exactly = True
+
+    def on_sizes(self, sizes: Inference, dtype: DType, a: Dim, b: Dim) -> Dim:
+        return a * b
+
+    def on_ratios(self, a: Dim | Ratio, b: Dim | Ratio) -> Ratio | None:
+        ratio, whole = (a, b) if isinstance(a, Ratio) else (b, a)
+        assert isinstance(ratio, Ratio)
+        # Any other ratio was rounded when it was computed, and multiplying would show the error.
+        divisor = ratio.denominator
+        if isinstance(whole, Ratio) or not isinstance(divisor, int) or divisor.bit_count() != 1:
+            return None
+        return Ratio(ratio.numerator * whole, divisor)
+
+    def compute(self, a: Array, b: Array) -> Array:
+        return np.multiply(a, b)
+
+
+def _require_divisor(b: Array) -> None:
+    if not b.all():
+        raise RunError("an integer is divided by zero")
+
+
+class DivOp(_BinaryOp):
+    """`a / b`. Integers round toward zero."""
+
+    name = "npu.div"
+
+    def on_sizes(self, sizes: Inference, dtype: DType, a: Dim, b: Dim) -> Dim | Ratio | None:
+        if dtype.is_float:
+            return Ratio(a, b) if sizes.at_least(b, 1) else None
+        return truncated_quotient(sizes, a, b)
+
+    def compute(self, a: Array, b: Array) -> Array:
+        if a.dtype.kind == "f":
+            return np.divide(a, b)
+        _require_divisor(b)
+        return (a - np.fmod(a, b)) // b
+
+
+class ModOp(_BinaryOp):
+    """The remainder of `a / b`. It has the sign of `b`, or with `fmod = 1` that of `a`."""
+
+    name = "npu.mod"
+    fmod = IntProperty(0, choices=(0, 1))
+
+    def on_sizes(self, sizes: Inference, dtype: DType, a: Dim, b: Dim) -> Dim | None:
+        if b == 0 or dtype.is_float or (self.fmod and not (sizes.at_least(a, 0) and sizes.at_least(b, 0))):
+            return None
+        return dims.mod(a, b)
+
+    def compute(self, a: Array, b: Array) -> Array:
+        if a.dtype.kind != "f":
+            _require_divisor(b)
+        return np.fmod(a, b) if self.fmod else np.mod(a, b)
+
+
+class PowOp(ElementwiseOp):
+    """`x` to the power `y`, in the element type of `x`."""
+
+    name = "npu.pow"
+    x = Input(NUMERIC)
+    y = Input(NUMERIC, shared=False)
+    precision = "sensitive"
+
+    def compute(self, x: Array, y: Array) -> Array:
+        if x.dtype.kind != "f":
+            exact = y.dtype.kind != "f" and not (y < 0).any()
+            return np.power(x, y.astype(x.dtype)) if exact else np.power(x.astype(np.float64), y)
+        # NumPy's general power is many times slower than multiplying.
+        if y.size == 1 and y.ndim <= x.ndim and (exponent := y.item()) in (2, 3):
+            return x * x if exponent == 2 else x * x * x
+        return np.power(x, y)
+
+
+class _VariadicOp(ElementwiseOp):
+    data = VariadicInput(NUMERIC)
+
+
+class MaxOp(_VariadicOp):
+    """The largest of the operands. NaN wins."""
+
+    name = "npu.max"
+
+    def on_sizes(self, sizes: Inference, dtype: DType, *items: Dim) -> Dim:
+        return reduce(sizes.maximum, items)
+
+    def compute(self, *data: Array) -> Array:
+        return reduce(np.maximum, data)
+
+
+class MinOp(_VariadicOp):
+    """The smallest of the operands. NaN wins."""
+
+    name = "npu.min"
+
+    def on_sizes(self, sizes: Inference, dtype: DType, *items: Dim) -> Dim:
+        return reduce(sizes.minimum, items)
+
+    def compute(self, *data: Array) -> Array:
+        return reduce(np.minimum, data)
+
+
+class SumOp(_VariadicOp):
+    """The sum of the operands."""
+
+    name = "npu.sum"
+    made_of = ("add",)
+
+    def compute(self, *data: Array) -> Array:
+        return reduce(np.add, data)
+
+
+class MeanOp(ElementwiseOp):
+    """The mean of the operands."""
+
+    name = "npu.mean"
+    data = VariadicInput(FLOAT)
+    made_of = ("add", "div")
+
+    def compute(self, *data: Array) -> Array:
+        return reduce(np.add, data) / len(data)
+
+
+class ClipOp(ElementwiseOp):
+    """Limits each element to [`min`, `max`]. Where `min` exceeds `max`, `max` wins."""
+
+    name = "npu.clip"
+    input = Input(NUMERIC)
+    min = OptionalInput(NUMERIC)
+    max = OptionalInput(NUMERIC)
+    made_of = ("max", "min")
+
+    def infer(self, sizes: Inference, *operands: Fact | None) -> Fact:
+        input, *bounds = operands
+        assert input is not None
+        if any(bound is not None and isinstance(bound.size, int) and bound.size != 1 for bound in bounds):
+            raise OpError("min and max must each hold one element")
+        is_scalar = all(bound is None or bound.shape == () for bound in bounds)
+        return super().infer(sizes, *operands) if is_scalar else input.reshaped(input.shape)
+
+    def on_sizes(self, sizes: Inference, dtype: DType, item: Dim, *bounds: Dim) -> Dim:
+        if self.min is not None:
+            item = sizes.maximum(item, bounds[0])
+        return item if self.max is None else sizes.minimum(item, bounds[-1])
+
+    def compute(self, input: Array, least: Array | None, most: Array | None) -> Array:
+        if least is not None:
+            input = np.maximum(input, least.reshape(()))
+        return input if most is None else np.minimum(input, most.reshape(()))
+
+
+class _UnaryOp(ElementwiseOp):
+    x = Input(NUMERIC)
+
+
+class NegOp(_UnaryOp):
+    """`-x`."""
+
+    name = "npu.neg"
+    wraps_exactly = True
+
+    def on_sizes(self, sizes: Inference, dtype: DType, x: Dim) -> Dim:
+        return -x
+
+    def compute(self, x: Array) -> Array:
+        return np.negative(x)
+
+
+class AbsOp(_UnaryOp):
+    """The absolute value."""
+
+    name = "npu.abs"
+
+    def on_sizes(self, sizes: Inference, dtype: DType, x: Dim) -> Dim:
+        return sizes.maximum(x, -x)
+
+    def compute(self, x: Array) -> Array:
+        return np.abs(x)
+
+
+class SignOp(_UnaryOp):
+    """-1, 0 or 1."""
+
+    name = "npu.sign"
+
+    def on_sizes(self, sizes: Inference, dtype: DType, x: Dim) -> Dim:
+        return is_positive(sizes, x) - is_positive(sizes, -x)
+
+    def compute(self, x: Array) -> Array:
+        return np.sign(x)
+
+
+class _RoundingOp(ElementwiseOp):
+    x = Input(FLOAT)
+
+    def on_sizes(self, sizes: Inference, dtype: DType, x: Dim) -> Dim:
+        return x
+
+
+class FloorOp(_RoundingOp):
+    """Rounds down to a whole number."""
+
+    name = "npu.floor"
+
+    def on_ratios(self, x: Ratio) -> Dim:
+        return x.numerator // x.denominator
+
+    def compute(self, x: Array) -> Array:
+        return np.floor(x)
+
+
+class CeilOp(_RoundingOp):
+    """Rounds up to a whole number."""
+
+    name = "npu.ceil"
+
+    def on_ratios(self, x: Ratio) -> Dim:
+        return dims.ceildiv(x.numerator, x.denominator)
+
+    def compute(self, x: Array) -> Array:
+        return np.ceil(x)
+
+
+class RoundOp(_RoundingOp):
+    """Rounds to the nearest whole number, ties to even."""
+
+    name = "npu.round"
+
+    def compute(self, x: Array) -> Array:
+        return np.rint(x)

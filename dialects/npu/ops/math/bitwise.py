@@ -1,0 +1,61 @@
+"""Elementwise ops on the bits of integers."""
+
+import numpy as np
+
+from ...core.fields import Input, StringProperty
+from ...dtypes import INTEGER, Array
+from ..common.elementwise import ElementwiseOp
+
+__all__ = ["BitShiftOp", "BitwiseAndOp", "BitwiseNotOp", "BitwiseOrOp", "BitwiseXorOp"]
+
+
+class _PairOp(ElementwiseOp):
+    a = Input(INTEGER)
+    b = Input(INTEGER)
+    function: np.ufunc
+
+    def compute(self, a: Array, b: Array) -> Array:
+        return self.function(a, b)
+
+
+class BitwiseAndOp(_PairOp):
+    """`a & b`."""
+
+    name = "npu.bitwise_and"
+    function = np.bitwise_and
+
+
+class BitwiseOrOp(_PairOp):
+    """`a | b`."""
+
+    name = "npu.bitwise_or"
+    function = np.bitwise_or
+
+
+class BitwiseXorOp(_PairOp):
+    """`a ^ b`."""
+
+    name = "npu.bitwise_xor"
+    function = np.bitwise_xor
+
+
+class BitwiseNotOp(ElementwiseOp):
+    """`~x`."""
+
+    name = "npu.bitwise_not"
+    x = Input(INTEGER)
+
+    def compute(self, x: Array) -> Array:
+        return np.invert(x)
+
+
+class BitShiftOp(ElementwiseOp):
+    """`x << y` or `x >> y`, which keeps the sign. A negative `y`, or one too large, shifts all bits out."""
+
+    name = "npu.bit_shift"
+    x = Input(INTEGER)
+    y = Input(INTEGER)
+    direction = StringProperty(choices=("LEFT", "RIGHT"))
+
+    def compute(self, x: Array, y: Array) -> Array:
+        return np.left_shift(x, y) if self.direction == "LEFT" else np.right_shift(x, y)

@@ -1,0 +1,56 @@
+"""Running sums and products."""
+
+import numpy as np
+
+from ...core.fields import BoolProperty, Input
+from ...core.op import NpuOp
+from ...dtypes import INDEX, NUMERIC, Array
+from ...inference.facts import Fact, normalize_axis
+from ...inference.sweep import Inference
+from ...support.limits import MAX_RANK
+from ..common.checks import only_item
+
+__all__ = [
+    "CumProdOp",
+    "CumSumOp",
+]
+
+
+class _RunningOp(NpuOp):
+    x = Input(NUMERIC)
+    axis = Input(INDEX, shared=False)
+    exclusive = BoolProperty(False)
+    reverse = BoolProperty(False)
+    precision = "sensitive"
+    combine: np.ufunc
+
+    def infer(self, sizes: Inference, x: Fact, axis: Fact) -> Fact:
+        x.require_rank("x", 1, MAX_RANK)
+        if isinstance(written := only_item(sizes, axis, "axis"), int) and x.shape is not None:
+            normalize_axis(written, len(x.shape))
+        return x.reshaped(x.shape)
+
+    def compute(self, x: Array, axis: Array) -> Array:
+        along = normalize_axis(int(axis.item()), x.ndim)
+        result = np.full(x.shape, self.combine.identity, x.dtype)
+        source, target = (np.moveaxis(array, along, 0)[:: -1 if self.reverse else 1] for array in (x, result))
+        if self.exclusive:
+            source, target = source[:-1], target[1:]
+        self.combine.accumulate(source, 0, x.dtype, target)
+        return result
+
+
+class CumSumOp(_RunningOp):
+    """The running sum along `axis`. `exclusive` omits each element itself; `reverse` starts at the end."""
+
+    name = "npu.cum_sum"
+    combine = np.add
+    made_of = ("add",)
+
+
+class CumProdOp(_RunningOp):
+    """The running product along `axis`, with the options of `npu.cum_sum`."""
+
+    name = "npu.cum_prod"
+    combine = np.multiply
+    made_of = ("mul",)

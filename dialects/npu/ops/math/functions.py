@@ -1,0 +1,220 @@
+"""Elementwise functions of one float."""
+
+from importlib import import_module
+
+import numpy as np
+
+from ...core.fields import Input
+from ...dtypes import FLOAT, NUMERIC, Array
+from ..common.elementwise import ElementwiseOp
+
+__all__ = [
+    "AcosOp",
+    "AcoshOp",
+    "AsinOp",
+    "AsinhOp",
+    "AtanOp",
+    "AtanhOp",
+    "CosOp",
+    "CoshOp",
+    "ErfOp",
+    "ExpOp",
+    "Expm1Op",
+    "Log1pOp",
+    "LogOp",
+    "ReciprocalOp",
+    "SinOp",
+    "SinhOp",
+    "SqrtOp",
+    "TanOp",
+    "TanhOp",
+]
+
+
+class _FunctionOp(ElementwiseOp):
+    x = Input(FLOAT)
+    function: np.ufunc
+
+    def compute(self, x: Array) -> Array:
+        return self.function(x)
+
+
+class SqrtOp(_FunctionOp):
+    """The square root."""
+
+    name = "npu.sqrt"
+    function = np.sqrt
+
+
+class ReciprocalOp(_FunctionOp):
+    """`1 / x`."""
+
+    name = "npu.reciprocal"
+    function = np.reciprocal
+    precision = "sensitive"
+
+
+class ExpOp(_FunctionOp):
+    """e to the power `x`."""
+
+    name = "npu.exp"
+    function = np.exp
+    precision = "sensitive"
+
+
+class LogOp(_FunctionOp):
+    """The natural logarithm."""
+
+    name = "npu.log"
+    function = np.log
+    precision = "sensitive"
+
+
+class Expm1Op(_FunctionOp):
+    """`exp(x) - 1`, accurate for small `x`."""
+
+    name = "npu.expm1"
+    function = np.expm1
+    precision = "sensitive"
+    made_of = ("exp", "sub")
+
+
+class Log1pOp(_FunctionOp):
+    """`log(1 + x)`, accurate for small `x`."""
+
+    name = "npu.log1p"
+    function = np.log1p
+    precision = "sensitive"
+    made_of = ("add", "log")
+
+
+class SinOp(_FunctionOp):
+    """The sine."""
+
+    name = "npu.sin"
+    function = np.sin
+
+
+class CosOp(_FunctionOp):
+    """The cosine."""
+
+    name = "npu.cos"
+    function = np.cos
+
+
+class TanOp(_FunctionOp):
+    """The tangent."""
+
+    name = "npu.tan"
+    function = np.tan
+    precision = "sensitive"
+
+
+class AsinOp(_FunctionOp):
+    """The inverse sine."""
+
+    name = "npu.asin"
+    function = np.arcsin
+
+
+class AcosOp(_FunctionOp):
+    """The inverse cosine."""
+
+    name = "npu.acos"
+    function = np.arccos
+
+
+class AtanOp(_FunctionOp):
+    """The inverse tangent."""
+
+    name = "npu.atan"
+    function = np.arctan
+
+
+class SinhOp(_FunctionOp):
+    """The hyperbolic sine."""
+
+    name = "npu.sinh"
+    function = np.sinh
+    precision = "sensitive"
+
+
+class CoshOp(_FunctionOp):
+    """The hyperbolic cosine."""
+
+    name = "npu.cosh"
+    function = np.cosh
+    precision = "sensitive"
+
+
+class TanhOp(_FunctionOp):
+    """The hyperbolic tangent."""
+
+    name = "npu.tanh"
+    function = np.tanh
+
+
+class AsinhOp(_FunctionOp):
+    """The inverse hyperbolic sine."""
+
+    name = "npu.asinh"
+    function = np.arcsinh
+
+
+class AcoshOp(_FunctionOp):
+    """The inverse hyperbolic cosine."""
+
+    name = "npu.acosh"
+    function = np.arccosh
+
+
+class AtanhOp(_FunctionOp):
+    """The inverse hyperbolic tangent."""
+
+    name = "npu.atanh"
+    function = np.arctanh
+    precision = "sensitive"
+
+
+_ERF_COEFFICIENTS = (
+    5.4215836e-09,
+    2.7576599e-08,
+    -4.79461e-06,
+    8.4596606e-05,
+    -0.00061483827,
+    -0.00019528811,
+    0.10276987,
+    1.1283792,
+)
+"""Of the p, highest power first, for which `tanh(x * p(x * x))` is nearest to `erf(x)` in relative error."""
+
+_ERF_BLOCK = 2**15
+
+
+def erf(x: Array) -> Array:
+    """In f32 it is within 5 ulp, and several times faster than SciPy's, which works one element at a time."""
+    if x.dtype != np.float32:
+        return import_module("scipy.special").erf(x)
+    flat = x.ravel()
+    result: Array = np.empty(x.size, np.float32)
+    # A block stays in the cache through all the steps.
+    for start in range(0, len(flat), _ERF_BLOCK):
+        block, total = flat[start : start + _ERF_BLOCK], result[start : start + _ERF_BLOCK]
+        squares = block * block
+        total.fill(_ERF_COEFFICIENTS[0])
+        for coefficient in _ERF_COEFFICIENTS[1:]:
+            total *= squares
+            total += coefficient
+        total *= block
+        np.tanh(total, out=total)
+    return np.reshape(result, x.shape)
+
+
+class ErfOp(ElementwiseOp):
+    """The error function."""
+
+    name = "npu.erf"
+    x = Input(NUMERIC)
+
+    def compute(self, x: Array) -> Array:
+        return erf(x)

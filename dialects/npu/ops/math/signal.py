@@ -1,0 +1,132 @@
+"""Signal processing."""
+
+import numpy as np
+
+from ...core.fields import BoolProperty, Input, OptionalInput
+from ...core.op import NpuOp
+from ...dims import Dim
+from ...dtypes import FLOAT, I64, INDEX, Array
+from ...inference.facts import Fact, normalize_axis
+from ...inference.sweep import Inference
+from ...support.errors import OpError
+from ...support.limits import MAX_RANK
+from ..common.checks import UNRANKED, check_arrays, require_one_element, require_positive, shape_of_rank
+
+__all__ = ["DFTOp", "STFTOp"]
+
+
+def _positive_scalar(sizes: Inference, fact: Fact, what: str) -> Dim:
+    require_one_element(sizes, fact, what)
+    (value,) = fact.items or (sizes.unknown_value(),)
+    if isinstance(value, int):
+        require_positive(value, what)
+    return value
+
+
+def _require_parts(sizes: Inference, parts: Dim, what: str) -> None:
+    if sizes.differ(parts, 1) and sizes.differ(parts, 2):
+        raise OpError(f"the last axis of {what} must have size 1 (real) or 2 (complex), not {parts}")
+
+
+def _numbers(parts: Array) -> Array:
+    return parts[..., 0] + 1j * parts[..., 1] if parts.shape[-1] == 2 else parts[..., 0]
+
+
+class DFTOp(NpuOp):
+    """The Fourier transform, or its `inverse`, along `axis`, by default the last but one.
+
+    The last axis holds a real part and any imaginary one. `dft_length` cuts the signal or pads it with
+    zeros. With `onesided` the spectrum stops at half the sampling rate, and the inverse is real.
+    """
+
+    name = "npu.dft"
+    input = Input(FLOAT)
+    dft_length = OptionalInput(INDEX, shared=False)
+    axis = OptionalInput(frozenset({I64}), shared=False)
+    inverse = BoolProperty(False)
+    onesided = BoolProperty(False)
+    precision = "sensitive"
+
+    def infer(self, sizes: Inference, input: Fact, length: Fact | None, axis: Fact | None) -> Fact:
+        input.require_rank("'input'", 2, MAX_RANK)
+        require_one_element(sizes, axis, "'axis'")
+        asked = None if length is None else _positive_scalar(sizes, length, "'dft_length'")
+        if input.shape is None:
+            return input.reshaped(None)
+        *shape, parts = input.shape
+        _require_parts(sizes, parts, "'input'")
+        gives_real = self.onesided and self.inverse
+        if (written := -2 if axis is None else axis.scalar) is None:
+            shape = sizes.unknowns(len(shape), "the axis is computed")
+        elif (index := normalize_axis(written, len(shape) + 1)) == len(shape):
+            raise OpError(f"axis {written} holds the real and imaginary parts, so it can't be transformed")
+        else:
+            if asked is None:
+                asked = 2 * (shape[index] - 1) if gives_real else shape[index]
+            shape[index] = asked // 2 + 1 if self.onesided and not self.inverse else asked
+        return input.reshaped((*shape, 1 if gives_real else 2))
+
+    def compute(self, input: Array, length: Array | None, axis: Array | None) -> Array:
+        check_arrays(self, input, length, axis)
+        index = (-2 if axis is None else axis.item()) % input.ndim
+        signal, points = _numbers(input), None if length is None else length.item()
+        if self.onesided and self.inverse:
+            return np.fft.irfft(signal, points, index)[..., None]
+        bins = (np.fft.ifft if self.inverse else np.fft.fft)(signal, points, index)
+        if self.onesided:
+            bins = bins.take(range(bins.shape[index] // 2 + 1), index)
+        return np.stack([bins.real, bins.imag], -1)
+
+
+class STFTOp(NpuOp):
+    """The Fourier transform of each frame of `signal` [batch, length, 1 if real or 2 if complex].
+
+    Frames start `frame_step` apart and are multiplied by `window`. Their length is `frame_length`, or the
+    window's, or the signal's. The result is [batch, frames, bins, 2]; `onesided` keeps the bins up to half
+    the sampling rate.
+    """
+
+    name = "npu.stft"
+    signal = Input(FLOAT)
+    frame_step = Input(INDEX, shared=False)
+    window = OptionalInput(FLOAT)
+    frame_length = OptionalInput(INDEX, shared=False)
+    onesided = BoolProperty(True)
+    precision = "sensitive"
+
+    def infer(
+        self, sizes: Inference, signal: Fact, frame_step: Fact, window: Fact | None, frame_length: Fact | None
+    ) -> Fact:
+        signal.require_rank("'signal'", 2, 3)
+        batch, length, *parts = signal.shape or sizes.unknowns(2, UNRANKED)
+        if parts:
+            _require_parts(sizes, parts[0], "'signal'")
+        step = _positive_scalar(sizes, frame_step, "'frame_step'")
+        frame = length if window is None else shape_of_rank(sizes, window, 1, "'window'")[0]
+        if frame_length is not None:
+            asked = _positive_scalar(sizes, frame_length, "'frame_length'")
+            frame = (
+                asked
+                if window is None
+                else sizes.equal(frame, asked, "the window's length and 'frame_length'")
+            )
+        if sizes.at_least(frame, length + 1):
+            raise OpError(f"a frame of {frame} is longer than the signal, of {length}")
+        return signal.reshaped(
+            (batch, (length - frame) // step + 1, frame // 2 + 1 if self.onesided else frame, 2)
+        )
+
+    def compute(
+        self, signal: Array, frame_step: Array, window: Array | None, frame_length: Array | None
+    ) -> Array:
+        check_arrays(self, signal, frame_step, window, frame_length)
+        if signal.ndim == 3:
+            signal = _numbers(signal)
+        frame: int = signal.shape[1] if frame_length is None else frame_length.item()
+        frame = frame if window is None else len(window)
+        frames = np.lib.stride_tricks.sliding_window_view(signal, frame, 1)[:, :: frame_step.item()]
+        if window is not None:
+            frames = frames * window
+        transform = np.fft.rfft if self.onesided and not np.iscomplexobj(frames) else np.fft.fft
+        bins = transform(frames)[..., : frame // 2 + 1 if self.onesided else frame]
+        return np.stack([bins.real, bins.imag], -1)

@@ -1,0 +1,173 @@
+"""Activation functions."""
+
+import math
+
+import numpy as np
+
+from ...core.fields import FloatProperty, Input, StringProperty
+from ...dims import Dim
+from ...dtypes import FLOAT, NUMERIC, Array, DType
+from ...inference.sweep import Inference
+from ..common.elementwise import ElementwiseOp
+from ..math.functions import erf
+
+__all__ = [
+    "EluOp",
+    "GeluOp",
+    "HardSigmoidOp",
+    "HardSwishOp",
+    "LeakyReluOp",
+    "PReluOp",
+    "ReluOp",
+    "SeluOp",
+    "SigmoidOp",
+    "SoftplusOp",
+]
+
+
+def relu(x: Array) -> Array:
+    return np.maximum(x, 0)
+
+
+def leaky_relu(x: Array, alpha: float) -> Array:
+    # Choosing by a mask is several times slower than taking a maximum.
+    return np.maximum(x, x * alpha) if 0 < alpha <= 1 else np.where(x < 0, x * alpha, x)
+
+
+def elu(x: Array, alpha: float) -> Array:
+    return np.where(x < 0, alpha * np.expm1(x), x)
+
+
+def sigmoid(x: Array) -> Array:
+    return 1 / (1 + np.exp(-x))
+
+
+def hard_sigmoid(x: Array, alpha: float, beta: float) -> Array:
+    return np.clip(x * alpha + beta, 0, 1)
+
+
+def softplus(x: Array) -> Array:
+    return relu(x) + np.log1p(np.exp(-np.abs(x)))
+
+
+class ReluOp(ElementwiseOp):
+    """`max(x, 0)`."""
+
+    name = "npu.relu"
+    x = Input(NUMERIC)
+
+    def on_sizes(self, sizes: Inference, dtype: DType, x: Dim) -> Dim:
+        return sizes.maximum(x, 0)
+
+    def compute(self, x: Array) -> Array:
+        return relu(x)
+
+
+class LeakyReluOp(ElementwiseOp):
+    """`alpha * x` where `x` is negative, else `x`."""
+
+    name = "npu.leaky_relu"
+    x = Input(FLOAT)
+    alpha = FloatProperty(0.01)
+
+    def compute(self, x: Array) -> Array:
+        return leaky_relu(x, self.alpha)
+
+
+class PReluOp(ElementwiseOp):
+    """`slope * x` where `x` is negative, else `x`."""
+
+    name = "npu.prelu"
+    x = Input(NUMERIC)
+    slope = Input(NUMERIC)
+
+    def compute(self, x: Array, slope: Array) -> Array:
+        return np.where(x < 0, x * slope, x)
+
+
+class EluOp(ElementwiseOp):
+    """`alpha * (exp(x) - 1)` where `x` is negative, else `x`."""
+
+    name = "npu.elu"
+    x = Input(FLOAT)
+    alpha = FloatProperty(1.0)
+    made_of = ("exp", "sub", "mul", "where")
+
+    def compute(self, x: Array) -> Array:
+        return elu(x, self.alpha)
+
+
+class SeluOp(ElementwiseOp):
+    """`gamma` times `npu.elu`."""
+
+    name = "npu.selu"
+    x = Input(FLOAT)
+    alpha = FloatProperty(1.6732631921768188)
+    gamma = FloatProperty(1.0507010221481323)
+    made_of = EluOp.made_of
+
+    def compute(self, x: Array) -> Array:
+        return self.gamma * elu(x, self.alpha)
+
+
+class GeluOp(ElementwiseOp):
+    """`x` times the standard normal distribution function of `x`, or its approximation by `tanh`."""
+
+    name = "npu.gelu"
+    x = Input(FLOAT)
+    approximate = StringProperty("none", choices=("none", "tanh"))
+    made_of = ("erf", "tanh", "add", "mul")
+
+    def compute(self, x: Array) -> Array:
+        if self.approximate == "tanh":
+            curve = np.tanh(math.sqrt(2 / math.pi) * (x + 0.044715 * x * x * x))
+        else:
+            curve = erf(x * math.sqrt(0.5))
+        return 0.5 * x * (1 + curve)
+
+
+class SigmoidOp(ElementwiseOp):
+    """`1 / (1 + exp(-x))`."""
+
+    name = "npu.sigmoid"
+    x = Input(FLOAT)
+    made_of = ("neg", "exp", "add", "div")
+
+    def compute(self, x: Array) -> Array:
+        return sigmoid(x)
+
+
+class HardSigmoidOp(ElementwiseOp):
+    """`alpha * x + beta`, clamped to [0, 1]."""
+
+    name = "npu.hard_sigmoid"
+    x = Input(FLOAT)
+    alpha = FloatProperty(0.2)
+    beta = FloatProperty(0.5)
+    made_of = ("mul", "add", "min", "max")
+
+    def compute(self, x: Array) -> Array:
+        return hard_sigmoid(x, self.alpha, self.beta)
+
+
+class HardSwishOp(ElementwiseOp):
+    """`x` times `x / 6 + 0.5` clamped to [0, 1]."""
+
+    name = "npu.hard_swish"
+    x = Input(FLOAT)
+    made_of = HardSigmoidOp.made_of
+
+    def compute(self, x: Array) -> Array:
+        return x * hard_sigmoid(x, 1 / 6, 0.5)
+
+
+class SoftplusOp(ElementwiseOp):
+    """`log(1 + exp(x))`, computed without overflow."""
+
+    name = "npu.softplus"
+    x = Input(FLOAT)
+    precision = "sensitive"
+    made_of = ("exp", "add", "log")
+
+    def compute(self, x: Array) -> Array:
+        return softplus(x)

@@ -1,0 +1,160 @@
+"""Linear quantization."""
+
+from abc import ABC
+from collections.abc import Sequence
+
+import numpy as np
+
+from ... import dims
+from ...core.fields import BoolProperty, Input, IntProperty, OptionalInput
+from ...core.op import NpuOp
+from ...dtypes import BF16, F16, F32, F64, FLOAT8, I8, I16, I32, UI8, UI16, Array, DType, round_to, widen
+from ...inference.facts import Fact, normalize_axis
+from ...inference.sweep import Inference
+from ...support.errors import OpError
+from ...tensors.types import spec_of
+from ..cast import convert
+from ..common.checks import along, check_arrays, dtype_of_array, dtype_of_code, require_shape
+
+__all__ = ["DequantizeLinearOp", "DynamicQuantizeLinearOp", "QuantizeLinearOp"]
+
+BYTES = frozenset({I8, UI8})
+_QUANTIZED = BYTES | {I16, UI16} | FLOAT8
+REAL = frozenset({F16, BF16, F32})
+
+
+class QuantizedOp(NpuOp, ABC):
+    quantized = True
+    widens = False
+    precision = "sensitive"
+
+
+class _LinearOp(QuantizedOp, ABC):
+    axis = IntProperty(1)
+    block_size = IntProperty(0)
+    output_dtype = IntProperty(0)
+
+    def _check_granularity(self, sizes: Inference, x: Fact, scale: Fact, zero_point: Fact | None) -> None:
+        if self.block_size < 0:
+            raise OpError(f"'block_size' can't be negative, but is {self.block_size}")
+        if not self.block_size:
+            scale.require_rank("without 'block_size', the scale", 0, 1)
+        if zero_point is not None and any(holds_several(sizes, fact) for fact in (scale, zero_point)):
+            sizes.unify_shapes(scale.shape, zero_point.shape, "the scale and the zero point")
+        if x.shape is not None and holds_several(sizes, scale):
+            axis = normalize_axis(self.axis, len(x.shape))
+            shape = list(x.shape)
+            if self.block_size:
+                shape[axis] = dims.ceildiv(shape[axis], self.block_size)
+            require_shape(sizes, scale, shape if self.block_size else (shape[axis],), "the scale")
+
+    def _spread(self, parameter: Array, x: Array) -> Array:
+        """A scale or a zero point, made to broadcast against `x`."""
+        parameter = widen(parameter)
+        if parameter.size == 1:
+            return parameter.reshape(())
+        axis = self.axis % x.ndim
+        if not self.block_size:
+            return along(parameter, axis, x.ndim)
+        return parameter.take(np.arange(x.shape[axis], dtype=np.intp) // self.block_size, axis)
+
+
+def holds_several(sizes: Inference, fact: Fact) -> bool:
+    return fact.size is not None and sizes.differ(fact.size, 1)
+
+
+def quantize(ratio: Array, zero_point: Array | int, dtype: DType) -> Array:
+    """To an integer type. NaN becomes its least value, as in onnxruntime."""
+    shifted = np.rint(ratio) + zero_point
+    return np.fmin(np.fmax(shifted, dtype.info.min), dtype.info.max).astype(dtype.numpy)
+
+
+class QuantizeLinearOp(_LinearOp):
+    """`x / y_scale`, rounded to nearest even, plus `y_zero_point`, clamped to the result's range.
+
+    There is one scale, one for each index of `axis`, or one for each `block_size` indices. The result has
+    the zero point's element type, or the one that `output_dtype` names by its ONNX number, or else ui8. The
+    division is in the scale's type unless `precision` names another. Without `saturate`, an 8-bit float
+    overflows to infinity or NaN.
+    """
+
+    name = "npu.quantize_linear"
+    x = Input(REAL | {I32}, shared=False)
+    y_scale = Input(REAL | {I32}, shared=False)
+    y_zero_point = OptionalInput(_QUANTIZED, shared=False)
+    saturate = BoolProperty(True)
+
+    def infer(self, sizes: Inference, x: Fact, scale: Fact, zero_point: Fact | None) -> Fact:
+        self._check_granularity(sizes, x, scale, zero_point)
+        self.division_dtype(scale.dtype)
+        dtype = UI8 if zero_point is None else zero_point.dtype
+        if self.output_dtype:
+            asked = dtype_of_code(self.output_dtype, _QUANTIZED, "output_dtype")
+            if zero_point is not None and asked is not dtype:
+                raise OpError(f"'output_dtype' names {asked}, but the zero point has element type {dtype}")
+            dtype = asked
+        return x.retyped(dtype)
+
+    def division_dtype(self, scale: DType) -> DType:
+        if code := _PRECISION.__get__(self, type(self)):
+            return dtype_of_code(code, REAL | {F64}, "precision")
+        return scale if scale.is_float else F64
+
+    def compute(self, x: Array, scale: Array, zero_point: Array | None) -> Array:
+        check_arrays(self, x, scale, zero_point)
+        dtype, real = spec_of(self.result.type).dtype, self.division_dtype(dtype_of_array(scale))
+        ratio = widen(round_to(widen(round_to(x, real)) / self._spread(round_to(scale, real), x), real))
+        offset = 0 if zero_point is None else self._spread(zero_point, x)
+        if dtype.is_float:
+            return convert(ratio if zero_point is None else ratio + offset, dtype, saturate=self.saturate)
+        return quantize(ratio, offset, dtype)
+
+
+# ONNX's attribute has the name of the class variable that guides mixed precision, so it is added by hand.
+_PRECISION = IntProperty(0)
+_PRECISION.name = "precision"
+QuantizeLinearOp.property_fields = {**QuantizeLinearOp.property_fields, "precision": _PRECISION}
+
+
+class DequantizeLinearOp(_LinearOp):
+    """`(x - x_zero_point) * x_scale`, with scales laid out as for `npu.quantize_linear`.
+
+    The result has the scale's element type, or the one that `output_dtype` names by its ONNX number.
+    """
+
+    name = "npu.dequantize_linear"
+    x = Input(_QUANTIZED | {I32})
+    x_scale = Input(REAL, shared=False)
+    x_zero_point = OptionalInput(_QUANTIZED | {I32})
+
+    def infer(self, sizes: Inference, x: Fact, scale: Fact, zero_point: Fact | None) -> Fact:
+        self._check_granularity(sizes, x, scale, zero_point)
+        code = self.output_dtype
+        return x.retyped(dtype_of_code(code, REAL, "output_dtype") if code else scale.dtype)
+
+    def compute(self, x: Array, scale: Array, zero_point: Array | None) -> Array:
+        check_arrays(self, x, scale, zero_point)
+        # f32 holds every difference of two narrower operands exactly.
+        result = x.astype(np.int64 if x.dtype == np.int32 else np.float32)
+        if zero_point is not None:
+            result -= self._spread(zero_point, x)
+        result = result.astype(np.float32, copy=False)
+        result *= self._spread(scale, x)
+        return result
+
+
+class DynamicQuantizeLinearOp(QuantizedOp):
+    """Quantizes to ui8 over the range of `x` and 0. Also gives the scale and the zero point."""
+
+    name = "npu.dynamic_quantize_linear"
+    x = Input(frozenset({F32}), shared=False)
+    result_range = (3, 3)
+
+    def infer(self, sizes: Inference, x: Fact) -> Sequence[Fact]:
+        return x.retyped(UI8), Fact(F32, ()), Fact(UI8, ())
+
+    def compute(self, x: Array) -> tuple[Array, ...]:
+        least, most = x.min(initial=0), x.max(initial=0)
+        scale = np.float32(1) if least == most else (most - least) / 255
+        zero_point = quantize(-least / scale, 0, UI8)
+        return quantize(x / scale, zero_point, UI8), np.asarray(scale), zero_point

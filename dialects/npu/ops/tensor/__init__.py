@@ -1,0 +1,1 @@
+"""Ops that make, rearrange and index tensors."""

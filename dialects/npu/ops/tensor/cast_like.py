@@ -1,0 +1,32 @@
+"""The cast whose target is given by example."""
+
+from ...core.fields import Input, IntProperty, StringProperty
+from ...core.op import NpuOp
+from ...dtypes import FLOAT8, Array, dtype_of_numpy
+from ...inference.facts import Fact
+from ...inference.sweep import Inference
+from ..cast import convert
+
+__all__ = ["CastLikeOp"]
+
+
+class CastLikeOp(NpuOp):
+    """Converts `input` to the element type of `target_type`. `saturate` applies to 8-bit floats only.
+
+    `npu-fold` turns it into `npu.cast`.
+    """
+
+    name = "npu.cast_like"
+    input = Input(shared=False)
+    target_type = Input(shared=False)
+    saturate = IntProperty(1)
+    round_mode = StringProperty("up", choices=("up", "down", "nearest"))
+    widens = False
+
+    def infer(self, sizes: Inference, input: Fact, target_type: Fact) -> Fact:
+        return input.retyped(target_type.dtype)
+
+    def compute(self, input: Array, target_type: Array) -> Array:
+        target = dtype_of_numpy(target_type.dtype)
+        assert target is not None
+        return convert(input, target, saturate=bool(self.saturate) and target in FLOAT8)

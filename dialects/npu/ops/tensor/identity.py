@@ -1,0 +1,23 @@
+"""The copy."""
+
+from ...core.fields import Input
+from ...core.op import NpuOp
+from ...dtypes import Array
+from ...inference.facts import Fact
+from ...inference.sweep import Inference
+
+__all__ = ["IdentityOp"]
+
+
+class IdentityOp(NpuOp):
+    """A copy of its operand."""
+
+    name = "npu.identity"
+    input = Input()
+    moves_data = True
+
+    def infer(self, sizes: Inference, input: Fact) -> Fact:
+        return input
+
+    def compute(self, input: Array) -> Array:
+        return input

@@ -1,0 +1,116 @@
+"""Ops that read shapes or make tensors from sizes."""
+
+import math
+
+import numpy as np
+
+from ... import dims
+from ...core.fields import AttributeProperty, Input, IntProperty
+from ...core.op import NpuOp
+from ...dims import Dim
+from ...dtypes import ANY, F32, I64, INDEX, NUMERIC, Array
+from ...inference.facts import MAX_TRACKED_ELEMENTS, Fact
+from ...inference.sweep import Inference
+from ...support.errors import OpError
+from ...tensors.attributes import TensorAttr
+from ...tensors.data import TensorData
+from ..common.elementwise import exact_item
+from ..common.shape_reader import ShapeReaderOp
+
+__all__ = ["ConstantOfShapeOp", "RangeOp", "ShapeOp", "SizeOp"]
+
+
+class ShapeOp(ShapeReaderOp):
+    """The sizes of the axes from `start` up to `end`. Both count from the back when negative."""
+
+    name = "npu.shape"
+    start = IntProperty(0)
+    end = IntProperty().optional()
+
+    def infer(self, sizes: Inference, input: Fact) -> Fact:
+        if input.shape is None:
+            return Fact(I64, [sizes.unknown("the operand's rank is unknown")])
+        part = input.shape[self.start : self.end]
+        return Fact.of_items(I64, [len(part)], part)
+
+    def compute(self, input: Array) -> Array:
+        return np.array(input.shape[self.start : self.end], np.int64)
+
+
+class SizeOp(ShapeReaderOp):
+    """The number of elements of its operand."""
+
+    name = "npu.size"
+
+    def infer(self, sizes: Inference, input: Fact) -> Fact:
+        return Fact(I64, ()) if (size := input.size) is None else Fact.of_items(I64, (), [size])
+
+    def compute(self, input: Array) -> int:
+        return input.size
+
+
+class ConstantOfShapeOp(NpuOp):
+    """A tensor of the given shape, filled with the one element of `value`: by default an f32 zero."""
+
+    name = "npu.constant_of_shape"
+    shape = Input(INDEX, shared=False)
+    value = AttributeProperty(TensorAttr, "a #npu.dense<…> of one element").optional()
+
+    @property
+    def fill(self) -> TensorData:
+        return TensorData.of(np.zeros(1, F32.numpy)) if self.value is None else self.value.data
+
+    def infer(self, sizes: Inference, shape: Fact) -> Fact:
+        fill = self.fill
+        if fill.size != 1 or fill.dtype not in ANY:
+            raise OpError(f"'value' must be one number or boolean, not {fill.size} of {fill.dtype}")
+        shape.require_rank("the shape", 1)
+        return Fact(fill.dtype, sizes.entries(shape))
+
+    def compute(self, shape: Array) -> Array:
+        return np.broadcast_to(self.fill.array().reshape(()), shape.tolist())
+
+
+class RangeOp(NpuOp):
+    """`start`, `start + delta`, … up to but not including `limit`."""
+
+    name = "npu.range"
+    start = Input(NUMERIC)
+    limit = Input(NUMERIC)
+    delta = Input(NUMERIC)
+    stash_type = IntProperty(1)
+    precision = "sensitive"
+
+    def infer(self, sizes: Inference, start: Fact, limit: Fact, delta: Fact) -> Fact:
+        operands = start, limit, delta
+        if any(isinstance(fact.size, int) and fact.size != 1 for fact in operands):
+            raise OpError("start, limit and delta must each hold one element")
+        if delta.scalar == 0:
+            raise OpError("delta can't be 0")
+        constants = [fact.constant for fact in operands if fact.constant is not None]
+        if len(constants) == len(operands):
+            return start.reshaped([_range_length(*constants)])
+        items = [None if fact.value is None else exact_item(fact.value.item()) for fact in operands]
+        whole = [item for item in items if isinstance(item, Dim)]
+        if len(whole) < len(operands) or not (sizes.at_least(whole[2], 0) or sizes.at_least(0, whole[2])):
+            return start.reshaped([sizes.fresh("the length depends on the operands' elements")])
+        first, last, step = whole
+        sign = 1 if sizes.at_least(step, 0) else -1
+        length = sizes.maximum(dims.ceildiv(sign * (last - first), sign * step), 0)
+        if isinstance(length, int) and length <= MAX_TRACKED_ELEMENTS and start.dtype in INDEX:
+            return Fact.of_items(start.dtype, [length], [first + index * step for index in range(length)])
+        return start.reshaped([length])
+
+    def compute(self, start: Array, limit: Array, delta: Array) -> Array:
+        steps = np.arange(_range_length(start, limit, delta)).astype(start.dtype)
+        return start.reshape(()) + steps * delta.reshape(())
+
+
+def _range_length(start: Array, limit: Array, delta: Array) -> int:
+    if start.dtype.kind in "iu":
+        return max(-((start.item() - limit.item()) // delta.item()), 0)
+    with np.errstate(all="ignore"):
+        steps = (limit - start).item() / delta.item()
+    if not math.isfinite(steps):
+        raise OpError(f"a range from {start.item()} to {limit.item()} by {delta.item()} has no length")
+    return max(math.ceil(steps), 0)

@@ -1,0 +1,53 @@
+"""The largest or smallest elements along an axis."""
+
+import numpy as np
+
+from ...core.fields import BoolProperty, Input, IntProperty
+from ...core.op import NpuOp
+from ...dtypes import I64, INDEX, NUMERIC, Array
+from ...inference.facts import Fact, normalize_axis
+from ...inference.sweep import Inference
+from ...support.errors import OpError, RunError
+from ...tensors.types import dim_text
+from ..common.checks import only_item
+
+__all__ = ["TopKOp"]
+
+
+class TopKOp(NpuOp):
+    """The `k` largest elements along `axis`, or the smallest, and their positions.
+
+    Of equal elements the earlier comes first, and NaN counts as the largest. With `sorted = false` any order
+    would do; the kernel sorts anyway.
+    """
+
+    name = "npu.top_k"
+    x = Input(NUMERIC)
+    k = Input(INDEX, shared=False)
+    axis = IntProperty(-1)
+    largest = BoolProperty(True)
+    sorted = BoolProperty(True)
+    result_range = (2, 2)
+
+    def infer(self, sizes: Inference, x: Fact, k: Fact) -> tuple[Fact, Fact]:
+        kept = only_item(sizes, k, "k")
+        shape = None
+        if x.shape is not None:
+            axis = normalize_axis(self.axis, len(x.shape))
+            if sizes.at_least(-1, kept) or sizes.at_least(kept, x.shape[axis] + 1):
+                raise OpError(f"k is {dim_text(kept)}, but must lie in [0, {dim_text(x.shape[axis])}]")
+            shape = (*x.shape[:axis], kept, *x.shape[axis + 1 :])
+        return x.reshaped(shape), Fact(I64, shape)
+
+    def compute(self, x: Array, k: Array) -> tuple[Array, Array]:
+        axis, kept = normalize_axis(self.axis, x.ndim), int(k.item())
+        size = x.shape[axis]
+        if not 0 <= kept <= size:
+            raise RunError(f"k is {kept}, but must lie in [0, {size}]")
+        if self.largest:
+            # Negating would overflow, and would leave NaN last.
+            order = size - 1 - np.flip(np.argsort(np.flip(x, axis), axis, kind="stable"), axis)
+        else:
+            order = np.argsort(x, axis, kind="stable")
+        positions = order.take(np.arange(kept), axis)
+        return np.take_along_axis(x, positions, axis), positions

@@ -1,0 +1,1 @@
+"""The tools with which a pattern finds ops and changes them."""

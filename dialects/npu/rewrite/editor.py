@@ -1,0 +1,230 @@
+"""Edits that keep locations, control edges and signatures right."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from typing import Any, TypeVar
+
+import numpy as np
+from xdsl.ir import Attribute, Operation, OpResult, Region, SSAValue
+from xdsl.pattern_rewriter import PatternRewriter
+from xdsl.rewriter import InsertPoint
+
+from ..core.graphs import captured_values, opset_of, producer
+from ..core.op import NpuOp, set_type_in_place
+from ..dtypes import I64, Array, DType, round_to
+from ..inference.facts import Fact
+from ..inference.sweep import Inference
+from ..ops.cast import CastOp
+from ..ops.constant import ConstantOp
+from ..ops.tensor.identity import IdentityOp
+from ..support.locations import Origin
+from ..tensors.data import TensorData
+from ..tensors.types import TokenType, spec_of, tensor_type
+from .retyping import repair_uses, set_operand, set_type
+
+_Op = TypeVar("_Op", bound=NpuOp)
+_HINTS = ("npu.scope",)
+
+
+class Editor:
+    """Edits around one op, the `anchor`, knowing the facts about its graph."""
+
+    def __init__(self, anchor: Operation, facts: Inference, rewriter: PatternRewriter | None = None) -> None:
+        self.anchor = anchor
+        self.facts = facts
+        self.rewriter = rewriter or PatternRewriter(anchor)
+        self.added: dict[Operation, None] = {}
+        """The ops inserted since `move_to`, in order."""
+        self._opset = opset_of(anchor)
+        self._tokens_before: dict[Operation, tuple[SSAValue, ...]] = {}
+
+    def move_to(self, anchor: Operation) -> None:
+        self.anchor = anchor
+        self.added = {}
+
+    def has_opset(self, version: int) -> bool:
+        """Whether an op that ONNX added in `version` can be exported at the module's opset."""
+        return self._opset is None or self._opset >= version
+
+    # Inserting
+
+    def add(self, op_class: type[NpuOp], *inputs: SSAValue | None, **properties: Any) -> SSAValue:
+        """Insert an op with one result before the anchor, with an inferred type."""
+        return self.add_op(op_class, inputs, properties).result
+
+    def add_op(
+        self,
+        op_class: type[_Op],
+        inputs: Sequence[SSAValue | None],
+        properties: dict[str, Any],
+        results: int | Sequence[Attribute] | None = None,
+        regions: Sequence[Region] = (),
+    ) -> _Op:
+        types = op_class.placeholders(results)
+        return self.insert(op_class.assemble(inputs, op_class.encode(properties), types, regions=regions))
+
+    def add_like(self, op: _Op, *inputs: SSAValue | None, **changes: Any) -> _Op:
+        """Insert a copy of `op`, which has no regions, on other operands and with some properties changed."""
+        unranked = [tensor_type(spec_of(result.type).dtype, None) for result in op.results]
+        types = unranked if isinstance(op, CastOp) else op.placeholders(len(op.results))
+        copy = op.assemble(inputs, op.properties | op.encode(changes), types)
+        copy.attributes.update(op.attributes)
+        return self.insert(copy)
+
+    def insert(self, op: _Op, point: InsertPoint | None = None) -> _Op:
+        """Insert `op`, by default before the anchor, whose node name, scope and tokens it takes."""
+        anchor = self.anchor
+        op.location = Origin.of(anchor.location)._replace(values=()).location()
+        op.attributes.update({name: anchor.attributes[name] for name in _HINTS if name in anchor.attributes})
+        inherits = point is None and isinstance(anchor, NpuOp) and anchor.tokens
+        if inherits and not any(producer(value) in self.added for value in op.operands):
+            op.add_tokens(inherits)
+        self.rewriter.insert(op, point or InsertPoint.before(anchor))
+        for result, fact in zip(op.results, self.facts.visit(op)):
+            set_type_in_place(result, fact.type)
+        self.added[op] = None
+        return op
+
+    def constant(
+        self, value: TensorData | Array | Sequence[float] | float, dtype: DType | None = None
+    ) -> SSAValue:
+        """Insert a constant. Python numbers become i64 unless `dtype` says otherwise."""
+        if isinstance(value, TensorData):
+            data = value
+        elif dtype is None and isinstance(value, np.ndarray):
+            data = TensorData.of(value)
+        else:
+            data = TensorData.of(round_to(value, dtype or I64))
+        return self.insert(ConstantOp.of(data)).result
+
+    # Replacing
+
+    def replace(self, op: Operation, values: SSAValue | Sequence[SSAValue | None]) -> bool:
+        """Replace the results of `op`, then erase it and the pure ops that only it read.
+
+        None stands for an unused result. Returns false if `op` has to stay, to carry its control edges.
+        """
+        values = (values,) if isinstance(values, SSAValue) else values
+        for result, value in zip(op.results, values, strict=True):
+            if value is not None and not self.replace_value(result, value):
+                return False
+        self.erase(op)
+        return True
+
+    def replace_value(self, old: OpResult, new: SSAValue) -> bool:
+        """Redirect the uses of one result, leaving its op in place."""
+        if self.facts.is_local or self.facts.has_tokens:
+            if (ordered := self._keep_order(old, new)) is None:
+                return False
+            new = ordered
+        source = producer(new)
+        if source is not None and source in self.added:
+            self._pass_on_identity(old, new, source)
+        uses = [use for use in old.uses if use.operation not in self.added]
+        for use in uses:
+            set_operand(use, new, self.rewriter)
+            self.rewriter.notify_op_modified(use.operation)
+        if old.type is not new.type and old.type != new.type:
+            repair_uses(uses, new, old.type, self.rewriter)
+        return True
+
+    def _pass_on_identity(self, old: OpResult, new: SSAValue, source: Operation) -> None:
+        """A new op takes over the names of the value that it replaces, and all that was known about it."""
+        assert isinstance(new, OpResult)
+        node, names, line = Origin.of(old.op.location)
+        if old.index < len(names):
+            taken = list(Origin.of(source.location).values) or [""] * len(source.results)
+            taken[new.index] = taken[new.index] or names[old.index]
+            source.location = Origin(node, taken, line).location()
+        if new.name_hint is None:
+            new.name_hint = old.name_hint
+        if len(old.op.results) == 1 and not isinstance(source, ConstantOp):
+            source.attributes = {**old.op.attributes, **source.attributes}
+        known = self.facts[old]
+        if known.shape is not None and not isinstance(source, ConstantOp):
+            self.facts[new] = known
+            set_type(new, known.type, self.rewriter)
+
+    def set_type(self, value: SSAValue, fact: Fact) -> None:
+        self.facts[value] = fact
+        set_type(value, fact.type, self.rewriter)
+
+    def set_inputs(self, op: NpuOp, inputs: Sequence[SSAValue | None]) -> None:
+        """Change the operands of `op` in place, where its results stay the same."""
+        before = self.tokens_before(op)
+        sources = [producer(value) for value in op.operands]
+        op.set_operands(inputs, op.tokens)
+        if before:
+            del self._tokens_before[op]
+            if missing := [token for token in before if token not in self.tokens_before(op)]:
+                op.add_tokens(missing)
+                del self._tokens_before[op]
+        self.rewriter.notify_op_modified(op)
+        self.erase_unused(sources)
+
+    def erase(self, op: Operation) -> None:
+        sources = [producer(value) for value in (*op.operands, *captured_values(op))]
+        self.rewriter.erase(op)
+        self.erase_unused(sources)
+
+    def erase_unused(self, candidates: Iterable[Operation | None]) -> None:
+        """Erase each of our pure ops among `candidates` that nothing reads, and so on upwards."""
+        pending = list(candidates)
+        while pending:
+            op = pending.pop()
+            if op is not None and op.parent is not None and is_dead(op):
+                pending += map(producer, (*op.operands, *captured_values(op)))
+                self.rewriter.erase(op)
+
+    # Control edges
+
+    def tokens_before(self, op: Operation | None) -> tuple[SSAValue, ...]:
+        """The tokens that `op` comes after, directly or through its data operands."""
+        if op is None or not (self.facts.is_local or self.facts.has_tokens):
+            return ()
+        known, pending = self._tokens_before, [op]
+        while pending:
+            top = pending[-1]
+            read = (*top.operands, *captured_values(top))
+            tokens = [value for value in read if type(value.type) is TokenType]
+            sources = [s for value in read if type(value.type) is not TokenType and (s := producer(value))]
+            if unvisited := [source for source in sources if source not in known]:
+                pending += unvisited
+            else:
+                known[pending.pop()] = tuple(
+                    dict.fromkeys((*tokens, *(t for s in sources for t in known[s])))
+                )
+        return known[op]
+
+    def _keep_order(self, old: OpResult, new: SSAValue) -> SSAValue | None:
+        if type(old.type) is TokenType:
+            self._tokens_before.clear()
+            return new
+        source = producer(new)
+        kept = self.tokens_before(source)
+        if not (missing := [token for token in self.tokens_before(old.op) if token not in kept]):
+            return new
+        users = [use.operation for use in old.uses]
+        if source in self.added:
+            carriers = [source]
+        elif all(isinstance(user, NpuOp) and user.name != "npu.yield" for user in users):
+            carriers = users
+        elif isinstance(old.op, IdentityOp) and old.op.input is new:
+            return None
+        else:
+            new = self.add(IdentityOp, new)
+            carriers = [new.owner]
+        for carrier in carriers:
+            assert isinstance(carrier, NpuOp)
+            carrier.add_tokens(missing)
+            self._tokens_before.pop(carrier, None)
+        return new
+
+
+def is_dead(op: Operation) -> bool:
+    """One of our pure ops whose results nothing reads."""
+    for result in op.results:
+        if result.first_use is not None:
+            return False
+    return isinstance(op, NpuOp) and bool(op.results) and op.is_pure

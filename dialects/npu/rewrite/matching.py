@@ -1,0 +1,84 @@
+"""What patterns ask about an op's operands."""
+
+import math
+from collections.abc import Iterator
+from typing import TypeVar
+
+import numpy as np
+from xdsl.ir import Operation, SSAValue
+
+from .. import ops
+from ..core.graphs import producer
+from ..core.op import NpuOp
+from ..dtypes import Array, widen
+from ..ops.constant import constant_data
+from ..ops.math.reductions import ReduceOp
+from ..tensors.data import InlineData
+from ..tensors.types import spec_of
+from .editor import Editor
+
+
+def uniform_element(value: SSAValue | None) -> Array | None:
+    """The one element that fills `value`, as an array of rank 0, if the graph says so without a weight."""
+    source = producer(value)
+    if isinstance(source, ops.ExpandOp):
+        value = source.data
+    data = source.fill if isinstance(source, ops.ConstantOfShapeOp) else constant_data(value)
+    if isinstance(data, InlineData) and data.dtype.kind != "stored" and (data.is_splat or data.size == 1):
+        return data.stored().reshape(())
+    return None
+
+
+def is_filled_with(value: SSAValue | None, number: float) -> bool:
+    """0.0 and -0.0 are different numbers here."""
+    if (element := uniform_element(value)) is None or (wide := widen(element)) != number:
+        return False
+    return wide.dtype.kind != "f" or bool(np.signbit(wide) == np.signbit(number))
+
+
+def forward(op: NpuOp, value: SSAValue, edit: Editor) -> bool:
+    """Replace `op` with `value`, unless the op also broadcasts it."""
+    shape = edit.facts[value].shape
+    others = [edit.facts[other].shape for other in op.inputs if other is not None and other is not value]
+    fits = all(other == () for other in others) if shape is None else shape == edit.facts[op.result].shape
+    return fits and edit.replace(op, value)
+
+
+_Op = TypeVar("_Op", bound=NpuOp)
+
+
+def sole_source(value: SSAValue | None, op_class: type[_Op], reader: Operation) -> _Op | None:
+    """The op that gives `value`, if it is of this class and would go once `reader` stopped reading it."""
+    source = producer(value)
+    if not isinstance(source, op_class) or source.parent is not reader.parent:
+        return None
+    return (
+        source if all(use.operation is reader for result in source.results for use in result.uses) else None
+    )
+
+
+def either_order(op: NpuOp) -> Iterator[tuple[SSAValue, SSAValue]]:
+    a, b = op.operands[:2]
+    yield a, b
+    yield b, a
+
+
+def number_in(value: SSAValue | None) -> float | None:
+    """The finite number that a constant of one element holds."""
+    source = producer(value)
+    if not isinstance(source, ops.ConstantOp) or source.data.size != 1 or source.data.dtype.kind == "stored":
+        return None
+    number = float(widen(source.data.array()).item())
+    return number if math.isfinite(number) else None
+
+
+def is_close(number: float | None, wanted: float, like: SSAValue) -> bool:
+    """Up to the rounding of a constant that has the element type of `like`."""
+    resolution = max(float(spec_of(like.type).dtype.info.eps), float(np.finfo(np.float32).eps))
+    return number is not None and math.isclose(number, wanted, rel_tol=2 * resolution)
+
+
+def reduced_axes(op: ReduceOp, edit: Editor) -> tuple[int, ...] | None:
+    rank = edit.facts[op.data].rank
+    written = [] if op.axes is None else edit.facts[op.axes].ints
+    return None if rank is None or written is None else tuple(sorted(op.reduced_axes(written, rank)))

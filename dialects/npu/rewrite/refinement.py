@@ -1,0 +1,91 @@
+"""Writes inferred facts into the types of a graph."""
+
+from collections.abc import Iterable, Set
+
+from xdsl.dialects.builtin import UnitAttr
+from xdsl.dialects.func import CallOp, ReturnOp
+from xdsl.ir import Operation
+
+from ..core.graphs import blocks_of
+from ..core.op import UNREACHABLE, NpuOp, set_type_in_place
+from ..dims import Expr, symbols_of
+from ..inference.sweep import Inference
+from ..tensors.types import has_foreign_encoding, spec_of, tensor_type
+from .driver import Pattern, apply_patterns
+from .editor import Editor
+from .retyping import set_type, tensor_cast
+
+_MAX_ROUNDS = 4
+
+
+class RefineResultTypes(Pattern):
+    def rewrite(self, op: NpuOp, edit: Editor) -> None:
+        facts = edit.facts
+        inferred = facts.visit(op) if facts.is_local else [facts[result] for result in op.results]
+        for result, fact in zip(op.results, inferred):
+            if result.type is not fact.type:
+                # What text can't spell doesn't displace what the author wrote.
+                pairs = zip(spec_of(fact.type).shape or (), spec_of(result.type).shape or ())
+                merged = [old if new is None else new for new, old in pairs]
+                set_type(result, tensor_type(fact.dtype, merged) if merged else fact.type, edit.rewriter)
+        if op.regions and not op.sealed and not facts.is_local:
+            for block in blocks_of(op):
+                for argument in block.args:
+                    set_type(argument, facts[argument].type, edit.rewriter)
+
+
+class MapCallResults(Pattern):
+    """A call's type is spelled with the callee's symbols, so the caller reads it through a cast."""
+
+    roots = (CallOp,)
+
+    def rewrite(self, op: CallOp, edit: Editor) -> None:
+        for result in op.results:
+            fact = edit.facts[result]
+            for use in list(result.uses):
+                if use.operation.name == "tensor.cast":
+                    set_type(
+                        use.operation.results[0], edit.facts[use.operation.results[0]].type, edit.rewriter
+                    )
+            uses = [use for use in result.uses if isinstance(use.operation, NpuOp | ReturnOp)]
+            if uses and fact.type != result.type:
+                mapped = tensor_cast(result, result.type, edit.rewriter)
+                edit.facts[mapped] = fact
+                for use in uses:
+                    use.operation.operands[use.index] = mapped
+                set_type(mapped, fact.type, edit.rewriter)
+
+
+def forget_symbols(moved: Iterable[Operation], kept: Set[Expr] = frozenset()) -> None:
+    """Drop the symbols, but for those `kept`, from the types of ops that leave the scope of those symbols."""
+    for op in moved:
+        for value in (*op.results, *(argument for block in blocks_of(op) for argument in block.args)):
+            dtype, shape = spec_of(value.type)
+            if shape is not None and not has_foreign_encoding(value.type):
+                set_type_in_place(
+                    value, tensor_type(dtype, [d if symbols_of(d) <= kept else None for d in shape])
+                )
+
+
+def mark_unreachable(facts: Inference) -> None:
+    for block in facts.unreachable:
+        if block.last_op is not None:
+            block.last_op.attributes[UNREACHABLE] = UnitAttr()
+
+
+def write_types(graph: Operation, facts: Inference) -> bool:
+    """Returns whether any type changed."""
+    facts.name_fresh_sizes()
+    mark_unreachable(facts)
+    return apply_patterns(graph, (RefineResultTypes(), MapCallResults()), facts, once=True)
+
+
+def refine_types(graph: Operation, facts: Inference | None = None) -> Inference:
+    """Write the types, starting from `facts` if they are at hand. Returns the facts."""
+    facts = facts or Inference.of(graph)
+    # An equality learned late reaches the early ops through their types, so it may teach more next time.
+    for _ in range(_MAX_ROUNDS):
+        if not write_types(graph, facts) or not facts.has_learned:
+            break
+        facts = Inference.of(graph)
+    return facts

@@ -1,0 +1,139 @@
+"""Changing a value's type without breaking the ops of other dialects that read it."""
+
+from collections.abc import Generator, Sequence
+from contextlib import contextmanager
+from functools import cache, partial
+from importlib import import_module
+from typing import Any
+
+from xdsl.dialects.builtin import FunctionType
+from xdsl.dialects.func import CallOp, FuncOp, ReturnOp
+from xdsl.ir import Attribute, Block, Operation, SSAValue, SSAValues, Use
+from xdsl.pattern_rewriter import PatternRewriter
+from xdsl.rewriter import InsertPoint
+
+from ..core.op import NpuOp, set_type_in_place
+from ..tensors.types import has_foreign_encoding
+
+_MANY_OPERANDS = 32
+_CALLS = "_npu_calls"
+
+
+class BatchRewriter(PatternRewriter):
+    """Puts off until `finish` the work that would otherwise be redone for each operand of a wide op."""
+
+    def __init__(self, anchor: Operation) -> None:
+        super().__init__(anchor)
+        self.returns: dict[ReturnOp, None] = {}
+        """Those whose function's signature may be stale."""
+        self.wide_ops: dict[Operation, list[SSAValue]] = {}
+
+    def finish(self) -> None:
+        for op in self.wide_ops:
+            op._operands = SSAValues(op._operands)  # pyright: ignore[reportPrivateUsage]
+        for terminator in self.returns:
+            _follow_return(terminator, self)
+        self.wide_ops, self.returns = {}, {}
+
+
+def set_operand(use: Use, value: SSAValue, rewriter: PatternRewriter) -> None:
+    user: Any = use.operation
+    if type(rewriter) is not BatchRewriter or len(user._operands) < _MANY_OPERANDS:
+        user.operands[use.index] = value
+        return
+    # xDSL copies all the operands to change one. A list reads the same, and stands in until `finish`.
+    if (operands := rewriter.wide_ops.get(user)) is not user._operands or operands is None:
+        operands = user._operands = rewriter.wide_ops[user] = list[SSAValue](user._operands)
+    operands[use.index].remove_use(use)
+    value.add_use(use)
+    operands[use.index] = value
+
+
+def tensor_cast(value: SSAValue, to: Attribute, rewriter: PatternRewriter) -> SSAValue:
+    """A `tensor.cast` right after the definition of `value`."""
+    # The tensor dialect is slow to import, and most modules never need it.
+    cast: Operation = import_module("xdsl.dialects.tensor").CastOp(value, to)
+    owner = value.owner
+    if not isinstance(owner, Block):
+        cast.location = owner.location
+    rewriter.insert(
+        cast, InsertPoint.at_start(owner) if isinstance(owner, Block) else InsertPoint.after(owner)
+    )
+    return cast.results[0]
+
+
+def takes_any_type(user: Operation) -> bool:
+    if type(user) is ReturnOp:
+        function = user.parent_op()
+        return isinstance(function, FuncOp) and len(function.body.blocks) == 1
+    return isinstance(user, NpuOp) or user.name == "tensor.cast"
+
+
+def set_type(value: SSAValue, new_type: Attribute, rewriter: PatternRewriter) -> None:
+    """Signatures and callers follow the new type; other dialects keep the old one through a cast."""
+    old_type = value.type
+    if old_type is new_type or has_foreign_encoding(old_type):
+        return
+    set_type_in_place(value, new_type)
+    if old_type != new_type:
+        rewriter.has_done_action = True
+        repair_uses(list(value.uses), value, old_type, rewriter)
+
+
+def repair_uses(uses: Sequence[Use], value: SSAValue, old_type: Attribute, rewriter: PatternRewriter) -> None:
+    """`uses` read something of `old_type`, and now read `value`."""
+    border: SSAValue | None = None
+    for use in uses:
+        user = use.operation
+        if not takes_any_type(user) or has_foreign_encoding(old_type):
+            border = border or tensor_cast(value, old_type, rewriter)
+            set_operand(use, border, rewriter)
+        elif type(user) is ReturnOp and isinstance(rewriter, BatchRewriter):
+            rewriter.returns[user] = None
+        elif type(user) is ReturnOp:
+            _follow_return(user, rewriter)
+        rewriter.handle_operation_modification(user)
+
+
+def _follow_return(terminator: ReturnOp, rewriter: PatternRewriter) -> None:
+    function = terminator.parent_op()
+    assert isinstance(function, FuncOp)
+    outputs = [value.type for value in terminator.operands]
+    function.function_type = FunctionType.from_lists(function.function_type.inputs.data, outputs)
+    for call in calls_to(function):
+        for result, new_type in zip(call.results, outputs):
+            # The new type is spelled with the callee's symbols, so it must not reach the caller's signature.
+            old_type, uses = result.type, [use for use in result.uses if use.operation.name != "tensor.cast"]
+            set_type_in_place(result, new_type)
+            if uses and old_type != new_type:
+                border = tensor_cast(result, old_type, rewriter)
+                for use in uses:
+                    set_operand(use, border, rewriter)
+
+
+def _calls_in(module: Operation) -> dict[str, list[CallOp]]:
+    calls: dict[str, list[CallOp]] = {}
+    for op in module.walk():
+        if type(op) is CallOp:
+            calls.setdefault(op.callee.string_value(), []).append(op)
+    return calls
+
+
+@contextmanager
+def remembering_calls(module: Operation) -> Generator[None]:
+    """While no call is added to `module`, one search serves all its functions."""
+    vars(module)[_CALLS] = cache(partial(_calls_in, module))
+    try:
+        yield
+    finally:
+        vars(module).pop(_CALLS, None)
+
+
+def calls_to(function: FuncOp) -> list[CallOp]:
+    module = function.parent_op()
+    # An imported model is one function with named results. It has no callers, and is too large to search.
+    if module is None or (function.res_attrs is not None and function.prev_op is function.next_op):
+        return []
+    remembered = vars(module).get(_CALLS)
+    calls: dict[str, list[CallOp]] = remembered() if remembered else _calls_in(module)
+    return [call for call in calls.get(function.sym_name.data, ()) if call.parent is not None]

@@ -1,0 +1,1 @@
+"""Tensor types, and the data of constants."""

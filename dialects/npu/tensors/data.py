@@ -1,0 +1,299 @@
+"""The elements of a constant: inline, in a file, or still to be computed."""
+
+from __future__ import annotations
+
+import copy
+import math
+import os
+import stat
+import weakref
+import zlib
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Generator, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import BinaryIO, Self
+
+import numpy as np
+
+from ..dtypes import BOOL, Array, DType, dtype_of_numpy, round_to
+from ..support.errors import FileError, LimitError, NpuError, RunError
+from ..support.limits import MAX_MATERIALISED_ELEMENTS, MAX_SIZE
+
+INLINE_BYTES = 1024
+"""A larger constant counts as a weight, and stays out of the text."""
+
+CHUNK_BYTES = 1 << 21
+
+
+class TensorData(ABC):
+    """Immutable elements in row-major, little-endian order."""
+
+    def __init__(self, dtype: DType, shape: Sequence[int]) -> None:
+        self.dtype = dtype
+        self.shape = tuple(shape)
+        self.size = math.prod(self.shape)
+        self.nbytes = (self.size * dtype.bits + 7) // 8
+        # NumPy counts the bytes of an empty array too, leaving out the zeros.
+        if not self.size and math.prod(filter(None, self.shape)) * dtype.bits // 8 > MAX_SIZE:
+            raise LimitError(f"the sizes of the empty constant {list(self.shape)} multiply past 64 bits")
+
+    @staticmethod
+    def of(array: Array) -> TensorData:
+        if (dtype := dtype_of_numpy(array.dtype)) is None:
+            raise NpuError(f"a constant can't hold NumPy's {array.dtype}")
+        array = array.astype(dtype.numpy, copy=False)
+        if array.nbytes <= INLINE_BYTES:
+            return InlineData(dtype, array.shape, array.tobytes())
+        if not any(array.strides):
+            return InlineData(dtype, array.shape, array.flat[:1].tobytes())
+        # The caller may write to its array later, and a view would keep a larger one alive.
+        own = np.array(array, order="C")
+        return ComputedData(dtype, array.shape, lambda: own)
+
+    @abstractmethod
+    def chunks(self) -> Iterator[bytes]:
+        """The bytes, a bounded piece at a time. Each piece holds whole elements."""
+
+    def array(self) -> Array:
+        """All the elements. Treat the array as read-only."""
+        self._require_computable()
+        buffer = np.empty(self.nbytes, np.uint8)
+        position = 0
+        for chunk in self.chunks():
+            buffer[position : position + len(chunk)] = np.frombuffer(chunk, np.uint8)
+            position += len(chunk)
+        return (buffer != 0 if self.dtype is BOOL else buffer.view(self.dtype.numpy)).reshape(self.shape)
+
+    def flat_chunks(self) -> Iterator[Array]:
+        """The elements, a bounded piece at a time."""
+        self._require_computable()
+        return (np.frombuffer(chunk, self.dtype.numpy) for chunk in self.chunks())
+
+    def write_to(self, file: BinaryIO) -> None:
+        file.writelines(self.chunks())
+
+    def reshaped(self, shape: Sequence[int]) -> Self:
+        other = copy.copy(self)
+        other.shape = tuple(shape)
+        return other
+
+    def converted(self, dtype: DType, convert: Callable[[Array], Array] | None = None) -> TensorData:
+        """The same tensor in another element type. A weight is converted piecewise, when it is read."""
+        function: Callable[[Array], Array] = convert or (lambda array: round_to(array, dtype))
+        if isinstance(self, InlineData):
+            return InlineData(dtype, self.shape, function(self.stored()).tobytes())
+        return ConvertedData(self, dtype, function)
+
+    def _require_computable(self) -> None:
+        if self.dtype.kind == "stored":
+            raise RunError(f"{self.dtype} elements can be carried through a model but not computed with")
+
+
+class InlineData(TensorData):
+    """Elements that text spells out. A splat stores one element, however many it stands for."""
+
+    def __init__(self, dtype: DType, shape: Sequence[int], raw: bytes) -> None:
+        super().__init__(dtype, shape)
+        width = dtype.bits // 8
+        if dtype is BOOL:
+            raw = raw.translate(b"\0" + b"\1" * 255)
+        if self.size > 1 and width and len(raw) == self.nbytes and raw[width:] == raw[:-width]:
+            raw = raw[:width]
+        self.raw = raw if self.size else b""
+        self.is_splat = self.size > 1 and width > 0 and len(raw) == width
+        if len(self.raw) != self.nbytes and not self.is_splat:
+            raise NpuError(f"{self.size} {dtype} elements take {self.nbytes} bytes, not {len(raw)}")
+
+    def stored(self) -> Array:
+        """The stored elements, flat: just one for a splat."""
+        self._require_computable()
+        return np.frombuffer(self.raw, self.dtype.numpy)
+
+    def array(self) -> Array:
+        if not self.is_splat:
+            return self.stored().reshape(self.shape)
+        self.require_materialisable()
+        return np.broadcast_to(self.stored().reshape(()), self.shape)
+
+    def chunks(self) -> Iterator[bytes]:
+        if not self.is_splat:
+            yield self.raw
+            return
+        self.require_materialisable()
+        for start in range(0, self.nbytes, CHUNK_BYTES):
+            yield self.raw * (min(CHUNK_BYTES, self.nbytes - start) // len(self.raw))
+
+    def require_materialisable(self) -> None:
+        if self.is_splat and self.size > MAX_MATERIALISED_ELEMENTS:
+            limit = MAX_MATERIALISED_ELEMENTS
+            raise LimitError(
+                f"a splat of {self.size} elements is past the limit of {limit} that can be expanded"
+            )
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, InlineData):
+            return False
+        return self.raw == other.raw and self.dtype is other.dtype and self.shape == other.shape
+
+    def __hash__(self) -> int:
+        return hash((self.raw, self.shape))
+
+
+class ComputedData(TensorData):
+    """Computed each time it is read, so that only one folded weight is in memory at once."""
+
+    def __init__(self, dtype: DType, shape: Sequence[int], compute: Callable[[], Array]) -> None:
+        super().__init__(dtype, shape)
+        self._compute = compute
+
+    def array(self) -> Array:
+        return self._compute().reshape(self.shape)
+
+    def chunks(self) -> Iterator[bytes]:
+        return _array_chunks(self._compute())
+
+
+def _array_chunks(array: Array) -> Iterator[bytes]:
+    """Slices the array rather than flattening it, which would copy the whole of a transposed view."""
+    if array.nbytes <= CHUNK_BYTES:
+        yield array.tobytes()
+    elif rows := CHUNK_BYTES // (array.nbytes // len(array)):
+        for start in range(0, len(array), rows):
+            yield array[start : start + rows].tobytes()
+    else:
+        for row in array:
+            yield from _array_chunks(row)
+
+
+class ConvertedData(TensorData):
+    def __init__(self, source: TensorData, dtype: DType, convert: Callable[[Array], Array]) -> None:
+        super().__init__(dtype, source.shape)
+        self._source = source
+        self._convert = convert
+
+    def chunks(self) -> Iterator[bytes]:
+        return (self._convert(chunk).tobytes() for chunk in self._source.flat_chunks())
+
+
+class WeightsFile:
+    """A file that holds weights, as it was when the model was read."""
+
+    def __init__(self, folder: Path, name: str, real_folder: Path | None = None) -> None:
+        """If the model is a link, as in a download cache, the `real_folder` that it leads to counts too."""
+        self.name = name
+        try:
+            homes = (folder.resolve(), real_folder or folder.resolve())
+            self.path = (homes[0 if os.path.lexists(folder / name) else 1] / name).resolve()
+            inside = not Path(name).is_absolute() and any(map(self.path.is_relative_to, homes))
+            status = self.path.stat() if inside else None
+        except (OSError, ValueError, RuntimeError) as error:
+            reason = error.strerror if isinstance(error, OSError) else error
+            raise FileError(
+                f"can't open the weights file '{name}': {reason}; keep it beside the model"
+            ) from None
+        if status is None:
+            raise FileError(f"the weights file '{name}' lies outside the model's folder; move it there")
+        if not stat.S_ISREG(status.st_mode):
+            raise FileError(f"the weights file '{name}' is not a regular file")
+        self.size = status.st_size
+        self._identity = _identity(status)
+        self._held: int | None = None
+
+    def hold(self) -> None:
+        """Keep the file open, so that its weights outlive its being replaced or deleted."""
+        if self._held is None:
+            self._held = self._open()
+            weakref.finalize(self, os.close, self._held)
+
+    def _open(self) -> int:
+        try:
+            return os.open(self.path, os.O_RDONLY)
+        except OSError as error:
+            raise FileError(f"can't open the weights file '{self.name}': {error.strerror}") from None
+
+    @contextmanager
+    def opened(self) -> Generator[int]:
+        descriptor = self._open() if self._held is None else self._held
+        try:
+            if _identity(os.fstat(descriptor)) != self._identity:
+                raise self.changed()
+            yield descriptor
+        finally:
+            if descriptor != self._held:
+                os.close(descriptor)
+
+    def changed(self) -> FileError:
+        return FileError(f"the weights file '{self.name}' changed after the model was read; read it again")
+
+
+def _identity(status: os.stat_result) -> tuple[int, int, int]:
+    return status.st_ino, status.st_size, status.st_mtime_ns
+
+
+class FileData(TensorData):
+    """A weight that stays in its file. If `crc32` is given, it is checked whenever the bytes are read."""
+
+    def __init__(
+        self, dtype: DType, shape: Sequence[int], file: WeightsFile, offset: int, crc32: int | None = None
+    ) -> None:
+        super().__init__(dtype, shape)
+        if offset < 0 or offset + self.nbytes > file.size:
+            raise FileError(
+                f"a weight takes bytes {offset} to {offset + self.nbytes} of '{file.name}', "
+                f"which has only {file.size}; the file may have been cut short"
+            )
+        self.file = file
+        self.offset = offset
+        self.crc32 = crc32
+
+    def chunks(self) -> Iterator[bytes]:
+        checksum = 0
+        with self.file.opened() as descriptor:
+            for start in range(0, self.nbytes, CHUNK_BYTES):
+                length = min(CHUNK_BYTES, self.nbytes - start)
+                chunk = os.pread(descriptor, length, self.offset + start)
+                if len(chunk) != length:
+                    raise self.file.changed()
+                if self.crc32 is not None:
+                    checksum = zlib.crc32(chunk, checksum)
+                yield chunk
+        if self.crc32 not in (None, checksum):
+            raise FileError(
+                f"the bytes at offset {self.offset} of '{self.file.name}' are not the weights that this "
+                "text was written with; restore the file that was saved with it"
+            )
+
+    def head(self, length: int) -> bytes:
+        """The first bytes, unchecked: enough to tell most weights apart without reading them."""
+        with self.file.opened() as descriptor:
+            return os.pread(descriptor, min(length, self.nbytes), self.offset)
+
+    def write_to(self, file: BinaryIO) -> None:
+        if self.crc32 is not None or not self._copy_in_kernel(file):
+            super().write_to(file)
+
+    def _copy_in_kernel(self, file: BinaryIO) -> bool:
+        file.flush()
+        done = 0
+        with self.file.opened() as descriptor:
+            while done < self.nbytes:
+                try:
+                    copied = os.sendfile(file.fileno(), descriptor, self.offset + done, self.nbytes - done)
+                except (OSError, AttributeError):
+                    if done:
+                        raise
+                    return False
+                if not copied:
+                    raise self.file.changed()
+                done += copied
+        return True
+
+    def _key(self) -> tuple[object, ...]:
+        return self.file.path, self.offset, self.dtype, self.shape
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, FileData) and self._key() == other._key()
+
+    def __hash__(self) -> int:
+        return hash(self._key())
