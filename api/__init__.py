@@ -9,9 +9,9 @@ from ..dialects.npu.support.errors import NpuError
 from ..interop.onnx import from_proto, to_proto
 from ..interpreter.xdsl_functions import NpuFunctions, from_shaped_array, to_shaped_array
 from ..passes.base import NpuPass
-from ..passes.reports.loads import LoadInfo
-from ..passes.reports.loads import ranked_loads as analyze_loads
-from ..passes.reports.shapes import LostSize, ShapeAnalysis, analyze_shapes
+from ..reports.loads import LoadInfo
+from ..reports.loads import ranked_loads as analyze_loads
+from ..reports.shapes import LostSize, ShapeAnalysis, analyze_shapes
 from .context import create_context, register
 from .files import load, parse, save, to_text
 from .running import apply_patterns, optimize, pipeline, run

@@ -18,12 +18,12 @@ import onnx
 from measuring import alternate, program
 from xdsl.context import Context
 
+from xdsl_npu.analysis.measuring import share_of_peak
 from xdsl_npu.dialects.npu import CastOp
 from xdsl_npu.dialects.npu.core.graphs import entry_function
 from xdsl_npu.interop.onnx import load_onnx, save_onnx
 from xdsl_npu.interpreter import Interpreter
-from xdsl_npu.passes.mixed_precision import MixedPrecisionPass
-from xdsl_npu.passes.mixed_precision.measuring import share_of_peak
+from xdsl_npu.passes.precision.mixed import MixedPrecisionPass
 
 LEAST_SPEEDUP, REPEATS = 2, 3
 TOLERANCES = {"fp16": 1e-2, "bf16": 5e-2}

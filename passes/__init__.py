@@ -7,17 +7,17 @@ from importlib import import_module
 from xdsl.passes import ModulePass
 
 _CLASSES = {
-    "npu-analyze-loads": "analyze_loads:AnalyzeLoadsPass",
-    "npu-auto-cast": "auto_cast:AutoCastPass",
-    "npu-check-device": "check_device:CheckDevicePass",
+    "npu-analyze-loads": "loads.analyze:AnalyzeLoadsPass",
+    "npu-auto-cast": "precision.auto_cast:AutoCastPass",
+    "npu-check-device": "precision.check_device:CheckDevicePass",
     "npu-fold": "fold:FoldPass",
-    "npu-form-loads": "form_loads:FormLoadsPass",
-    "npu-infer-shapes": "infer_shapes:InferShapesPass",
-    "npu-mixed-precision": "mixed_precision:MixedPrecisionPass",
+    "npu-form-loads": "loads.form:FormLoadsPass",
+    "npu-infer-shapes": "shapes.infer:InferShapesPass",
+    "npu-mixed-precision": "precision.mixed:MixedPrecisionPass",
     "npu-simplify": "simplify:SimplifyPass",
-    "npu-specialize": "specialize:SpecializePass",
+    "npu-specialize": "shapes.specialize:SpecializePass",
     "npu-start-of-sequence": "start_of_sequence:StartOfSequencePass",
-    "npu-to-linalg": "to_linalg:ToLinalgPass",
+    "npu-to-linalg": "lowering:ToLinalgPass",
 }
 
 

@@ -24,9 +24,9 @@ from ..dialects.npu.support.text import count
 from ..interop.files import Staging, decode_text, reading, writing
 from ..passes.base import NpuPass
 from ..passes.pipelines import PassRunner, pipeline_passes
+from ..reports.reporter import Reporter
 from . import options
 from .command import ONNX_FORMATS, describe_error, extension, protect_inputs, say
-from .reporting import Reporter
 
 if TYPE_CHECKING:
     from ..passes.checking import Checker
@@ -286,7 +286,7 @@ class NpuOptMain(xDSLOptMain):
 
     def _warn_of_host_casts(self, module: ModuleOp) -> None:
         from ..devices import load_device
-        from ..passes.reports.device import host_casts
+        from ..reports.device import host_casts
 
         if casts := host_casts(module, load_device(self.args.device)):
             pairs = ", ".join(sorted({f"{cast.source} to {cast.target}" for cast in casts}))

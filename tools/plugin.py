@@ -17,7 +17,7 @@ def _dialect() -> Dialect:
 
 
 def _dot_target() -> type[Target]:
-    from .dot import DotTarget
+    from ..reports.dot import DotTarget
 
     return DotTarget
 

@@ -11,11 +11,12 @@ from ...dialects.npu.rewrite.driver import Changes, Pattern, apply_patterns
 from ...dialects.npu.rewrite.refinement import mark_unreachable, refine_types
 from ...dialects.npu.support.limits import MAX_ROUNDS
 from ..base import InferringPass
-from . import activations, axes, broadcasts, convolutions, matrices, normalizations
+from ..fusion import activations, convolutions, matrices, normalizations
+from ..fusion.zeros import DropAddedZero
+from . import axes, broadcasts, clips
 from .sharing import ShareConstants, ShareSubexpressions
 from .splitting import join_slices
 from .transposes import cancel_transposes
-from .zeros import DropAddedZero
 
 _EXACT = (
     *EXACT_PATTERNS,
@@ -23,7 +24,7 @@ _EXACT = (
     axes.GatherWithItsAxis(),
     broadcasts.ComputeOnFill(),
     broadcasts.BroadcastInPlace(),
-    activations.MergeClips(),
+    clips.MergeClips(),
 )
 _FUSIONS = (
     convolutions.FoldIntoChannels(),

@@ -8,7 +8,7 @@ from support.float_graphs import after, casts, parse
 
 from xdsl_npu.devices import device_names, load_device
 from xdsl_npu.dialects.npu.support.errors import FileError, NpuError
-from xdsl_npu.passes.auto_cast import AutoCastPass
+from xdsl_npu.passes.precision.auto_cast import AutoCastPass
 
 GOOD = """\
 format_version = 1

@@ -4,7 +4,7 @@ from importlib import import_module
 from pathlib import Path
 
 from xdsl_npu.dialects.npu import NPU
-from xdsl_npu.passes.to_linalg.pattern import LOWERINGS
+from xdsl_npu.passes.lowering.pattern import LOWERINGS
 
 HERE = Path(__file__).parent
 

@@ -24,7 +24,7 @@ from xdsl_npu.interop.mlir import load_mlir, parse_mlir, print_mlir, save_mlir
 from xdsl_npu.interop.mlir.writing import Style
 from xdsl_npu.interop.onnx import from_proto, load_onnx, to_proto
 from xdsl_npu.interpreter import Interpreter
-from xdsl_npu.passes.analyze_loads import AnalyzeLoadsPass
+from xdsl_npu.passes.loads.analyze import AnalyzeLoadsPass
 
 pytestmark = pytest.mark.iree
 

@@ -10,7 +10,7 @@ from support.loads import numpy_view, random_layout
 from xdsl_npu.devices import device_names, load_device
 from xdsl_npu.dialects.npu import OpError, RunError, dims, dtypes
 from xdsl_npu.dialects.npu.loads import Layout
-from xdsl_npu.passes.analyze_loads import plan_copy
+from xdsl_npu.passes.loads.analyze import plan_copy
 
 ASCEND_910B, ASCEND_950 = load_device("ascend910b"), load_device("ascend950")
 # Limits this tight are met by layouts small enough to try by the hundred.

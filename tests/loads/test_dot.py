@@ -9,7 +9,7 @@ from xdsl.context import Context
 
 from xdsl_npu.dialects.npu.core.graphs import entry_function
 from xdsl_npu.dialects.npu.support.locations import Origin
-from xdsl_npu.tools.dot import DotTarget
+from xdsl_npu.reports.dot import DotTarget
 
 pytestmark = pytest.mark.skipif(shutil.which("dot") is None, reason="needs Graphviz")
 

@@ -11,7 +11,7 @@ from xdsl_npu.dialects.npu import Inference, LoadOp, RunError, dims, dtypes
 from xdsl_npu.dialects.npu.core.graphs import entry_function
 from xdsl_npu.dialects.npu.loads import Layout
 from xdsl_npu.dialects.npu.loads.bounds import holds
-from xdsl_npu.passes.analyze_loads import AnalyzeLoadsPass
+from xdsl_npu.passes.loads.analyze import AnalyzeLoadsPass
 
 m, n = dims.symbol("m"), dims.symbol("n")
 MATRIX = "tensor<?x?xf32, #npu.dims<m, n>>"

@@ -7,7 +7,7 @@ from support.models import minilm
 
 from xdsl_npu.devices import load_device
 from xdsl_npu.dialects.npu.loads import Layout
-from xdsl_npu.passes.reports.loads import loads_report, ranked_loads
+from xdsl_npu.reports.loads import loads_report, ranked_loads
 
 VIEWS = """func.func @main(%x: tensor<SIZE, %any: tensor<*xf16>)
     -> (tensor<*xf16>, tensor<*xf16>, tensor<*xf16>) {

@@ -14,8 +14,8 @@ from xdsl_npu import api
 from xdsl_npu.dialects.npu.core.graphs import captured_values
 from xdsl_npu.interop.mlir import print_mlir
 from xdsl_npu.interop.onnx import from_proto, to_proto
-from xdsl_npu.passes.infer_shapes import InferShapesPass
 from xdsl_npu.passes.pipelines import pipeline_passes
+from xdsl_npu.passes.shapes.infer import InferShapesPass
 
 SEEDS = range(*map(int, os.environ.get("NPU_RANDOM_SEEDS", "0:90").split(":")))
 FUNCTIONS = {"min": min, "max": max, "broadcast": lambda a, b: b if a == 1 else a}

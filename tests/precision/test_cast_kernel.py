@@ -14,7 +14,7 @@ from xdsl_npu.devices import load_device
 from xdsl_npu.dialects.npu import CastOp
 from xdsl_npu.dialects.npu.dtypes import ANY, BF16, BY_NAME, F16, F32, I8, I32, INTEGER, widen
 from xdsl_npu.dialects.npu.ops.cast import convert
-from xdsl_npu.passes.casts.routes import find_route
+from xdsl_npu.passes.precision.casts.routes import find_route
 
 MODES = ("none", "rint", "round", "floor", "ceil", "trunc")
 SMALL_FLOATS = ("f16", "bf16", "f8E4M3FN", "f8E4M3FNUZ", "f8E5M2", "f8E5M2FNUZ")

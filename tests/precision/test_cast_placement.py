@@ -8,9 +8,9 @@ import pytest
 from support.float_graphs import PLAIN, after, casts, random_graph
 
 from xdsl_npu.dialects.npu.core.graphs import entry_function
-from xdsl_npu.passes.auto_cast import AutoCastPass
-from xdsl_npu.passes.casts.min_cut import NARROW, Net, narrow_nodes
-from xdsl_npu.passes.mixed_precision import MixedPrecisionPass
+from xdsl_npu.passes.precision.auto_cast import AutoCastPass
+from xdsl_npu.passes.precision.casts.min_cut import NARROW, Net, narrow_nodes
+from xdsl_npu.passes.precision.mixed import MixedPrecisionPass
 
 
 def size(value):

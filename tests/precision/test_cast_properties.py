@@ -7,9 +7,9 @@ from support.float_graphs import after, casts, outputs, parse, random_graph, ran
 from xdsl_npu.dialects.npu import CastOp
 from xdsl_npu.dialects.npu.core.graphs import captured_values, entry_function
 from xdsl_npu.dialects.npu.dtypes import F32
-from xdsl_npu.passes.auto_cast import AutoCastPass
-from xdsl_npu.passes.check_device import CheckDevicePass
-from xdsl_npu.passes.mixed_precision import MixedPrecisionPass
+from xdsl_npu.passes.precision.auto_cast import AutoCastPass
+from xdsl_npu.passes.precision.check_device import CheckDevicePass
+from xdsl_npu.passes.precision.mixed import MixedPrecisionPass
 
 SEEDS = range(30)
 

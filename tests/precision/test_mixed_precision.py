@@ -12,7 +12,7 @@ from support.float_graphs import after, outputs
 
 from xdsl_npu.dialects.npu.support.errors import NpuError
 from xdsl_npu.interop.onnx import from_proto, to_proto
-from xdsl_npu.passes.mixed_precision import MixedPrecisionPass
+from xdsl_npu.passes.precision.mixed import MixedPrecisionPass
 
 X = {"x": np.array([[0.5, -1], [2, 0.25]], np.float32)}
 

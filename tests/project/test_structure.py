@@ -22,9 +22,11 @@ MAY_IMPORT = {
     "devices": {"dialects"},
     "interpreter": {"dialects"},
     "interop": {"dialects", "interpreter"},
-    "passes": {"dialects", "devices", "interpreter"},
-    "tools": {"dialects", "devices", "interpreter", "interop", "passes"},
-    "api": {"dialects", "devices", "interpreter", "interop", "passes"},
+    "analysis": {"dialects", "interpreter"},
+    "passes": {"dialects", "devices", "interpreter", "analysis"},
+    "reports": {"dialects", "devices", "interpreter", "analysis", "passes"},
+    "tools": {"dialects", "devices", "interpreter", "interop", "passes", "reports"},
+    "api": {"dialects", "devices", "interpreter", "interop", "passes", "reports"},
 }
 
 

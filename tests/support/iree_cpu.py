@@ -6,8 +6,8 @@ from xdsl.context import Context
 
 from xdsl_npu.dialects.npu.core.verify import verify
 from xdsl_npu.interop.mlir import print_mlir
+from xdsl_npu.passes.lowering import ToLinalgPass
 from xdsl_npu.passes.pipelines import pipeline_passes
-from xdsl_npu.passes.to_linalg import ToLinalgPass
 
 FLAGS = [
     "--iree-hal-target-device=local",

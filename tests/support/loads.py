@@ -12,7 +12,7 @@ from xdsl_npu.dialects.npu.core.graphs import entry_function
 from xdsl_npu.dialects.npu.core.verify import verify
 from xdsl_npu.dialects.npu.loads import Layout
 from xdsl_npu.interpreter import Interpreter
-from xdsl_npu.passes.form_loads import FormLoadsPass
+from xdsl_npu.passes.loads.form import FormLoadsPass
 
 END = 2**63 - 1
 

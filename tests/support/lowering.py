@@ -164,7 +164,7 @@ def text(name, source, oracle, *arguments):
 
 
 def _lowered_batch(cases):
-    from xdsl_npu.tests.support.iree_cpu import lowered_text
+    from .iree_cpu import lowered_text
 
     functions = []
     for index, case in enumerate(cases):
@@ -200,7 +200,7 @@ def compiled_together(cases):
 
     @cache
     def compiled():
-        from xdsl_npu.tests.support.iree_cpu import Compiled
+        from .iree_cpu import Compiled
 
         return Compiled(_lowered_batch(cases))
 

@@ -7,7 +7,8 @@ import onnx
 
 from xdsl_npu.interop.onnx.catalog import standard_ops
 from xdsl_npu.interop.onnx.schemas import OLDEST_OPSET, history, newest_opset
-from xdsl_npu.tests.support.node_cases import outcomes
+
+from .node_cases import outcomes
 
 PAGE = Path(__file__).parents[2] / "docs" / "onnx-support.md"
 COMMAND = "PYTHONPATH=tests python -m support.onnx_table"

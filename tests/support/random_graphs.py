@@ -7,8 +7,8 @@ import numpy as np
 import onnx
 from onnx import helper, numpy_helper
 
-from xdsl_npu.tests.support.oracle import session
-from xdsl_npu.tests.support.random_idioms import IDIOMS
+from .oracle import session
+from .random_idioms import IDIOMS
 
 # A graph is grown so that it runs at the first two. It may fail at the others.
 SIZES = [(3, 5), (7, 2), (1, 1), (0, 2), (2, 0), (1, 4), (4, 1), (0, 0), (2, 2)]

@@ -10,13 +10,13 @@ DEVICE_FILE = Path(__file__).with_name("chip.toml")
 
 
 def _dialect() -> Dialect:
-    from xdsl_npu.examples.plugin.npu_example.dialect import EXAMPLE
+    from .dialect import EXAMPLE
 
     return EXAMPLE
 
 
 def _fuse_pass() -> type[ModulePass]:
-    from xdsl_npu.examples.plugin.npu_example.fuse import FuseSquaresPass
+    from .fuse import FuseSquaresPass
 
     return FuseSquaresPass
 

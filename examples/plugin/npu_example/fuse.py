@@ -6,7 +6,8 @@ from xdsl.ir import Operation
 
 from xdsl_npu.api import Editor, NpuPass, Pattern, apply_patterns
 from xdsl_npu.dialects.npu import MulOp, ReduceSumOp
-from xdsl_npu.examples.plugin.npu_example.dialect import RowEnergyOp
+
+from .dialect import RowEnergyOp
 
 
 class SumOfSquares(Pattern):

@@ -1,0 +1,101 @@
+"""Reads samples, and runs them to learn the range of each value."""
+
+from collections import defaultdict
+from collections.abc import Callable, Collection, Mapping, Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+from xdsl.dialects.func import FuncOp
+from xdsl.ir import Block, Operation, SSAValue
+
+from ..dialects.npu.core.graphs import input_names
+from ..dialects.npu.dtypes import F32, Array, dtype_of_numpy, round_to, widen
+from ..dialects.npu.ops import ConstantOp, OpaqueOp
+from ..dialects.npu.support.errors import FileError, RunError
+from ..dialects.npu.tensors.types import dtype_of
+from ..interpreter import Interpreter, Observer
+from ..interpreter.arrays import load_arrays
+from ..interpreter.inputs import bind_inputs
+from .ranges import Range
+
+Progress: TypeAlias = Callable[[int, int], None]
+
+
+def read_sample(path: str, function: FuncOp) -> dict[str, Array]:
+    """Raises FileError, naming the file and the input at fault."""
+    sample = fit_sample(load_arrays(path), function)
+    try:
+        bind_inputs(function, sample)
+    except RunError as error:
+        raise FileError(f"the sample '{path}' doesn't fit the model: {error.message}") from None
+    for name, array in sample.items():
+        if array.dtype.kind == "f" and (bad := np.argwhere(~np.isfinite(np.atleast_1d(array)))).size:
+            raise FileError(
+                f"the sample '{path}' has {np.atleast_1d(array)[tuple(bad[0])]} at {bad[0].tolist()} of "
+                f"input '{name}'; ranges can only be measured on finite inputs"
+            )
+    return sample
+
+
+def fit_sample(sample: Mapping[str, Array], function: FuncOp) -> dict[str, Array]:
+    """Rounds the f32 arrays for narrow inputs, so that one sample serves before and after conversion."""
+    fitted = dict(sample)
+    for name, argument in zip(input_names(function), function.args):
+        if name in sample and dtype_of(argument).is_narrow and dtype_of_numpy(sample[name].dtype) is F32:
+            rounded = round_to(sample[name], dtype_of(argument))
+            fitted[name] = rounded if rounded.dtype.kind == "f" else widen(rounded)
+    return fitted
+
+
+def run_sample(
+    interpreter: Interpreter, sample: Mapping[str, Array], path: str, observer: Observer | None = None
+) -> dict[str, Array]:
+    try:
+        return interpreter.run(sample, observer)
+    except RunError as error:
+        error.message += f" (on the sample '{path}')"
+        raise
+
+
+class _Recorder(Observer):
+    def __init__(self, watched: Collection[SSAValue]) -> None:
+        self.ranges: defaultdict[SSAValue, Range] = defaultdict(Range)
+        self._watched = watched
+
+    def entered(self, block: Block, arguments: Sequence[Any]) -> None:
+        self._record(block.args, arguments)
+
+    def finished(self, op: Operation, operands: Sequence[Any], results: Sequence[Any]) -> None:
+        if type(op) is not ConstantOp:
+            self._record(op.results, results)
+
+    def _record(self, values: Sequence[SSAValue], arrays: Sequence[Any]) -> None:
+        for value, array in zip(values, arrays):
+            if dtype_of(value) is F32:
+                self.ranges[value].include(array, smallest=value in self._watched)
+
+
+def calibrate(
+    function: FuncOp, paths: Sequence[str], watched: Collection[SSAValue], progress: Progress | None
+) -> dict[SSAValue, Range]:
+    """The ranges of the f32 values that the samples reach. One sample is in memory at a time.
+
+    For the `watched` values, the smallest magnitude is measured too.
+    """
+    # A bad last file shouldn't cost the time that all the others take.
+    for path in paths[1:]:
+        read_sample(path, function)
+    interpreter, recorder = Interpreter(function), _Recorder(watched)
+    for done, path in enumerate(paths):
+        sample = read_sample(path, function)
+        if progress:
+            progress(done, len(paths))
+        try:
+            run_sample(interpreter, sample, path, recorder)
+        except RunError as error:
+            if isinstance(error.op, OpaqueOp):
+                error.message += "; convert this model without samples"
+            raise
+    if progress:
+        progress(len(paths), len(paths))
+    return {value: found for value, found in recorder.ranges.items() if not found.is_empty}

@@ -1,0 +1,131 @@
+"""Activations that are spelled out in primitives."""
+
+import math
+from collections.abc import Sequence
+
+from xdsl.ir import Operation, SSAValue
+
+from ...dialects.npu import ops
+from ...dialects.npu.core.graphs import producer
+from ...dialects.npu.core.op import NpuOp
+from ...dialects.npu.dtypes import F16, F32
+from ...dialects.npu.rewrite.driver import Pattern
+from ...dialects.npu.rewrite.editor import Editor
+from ...dialects.npu.rewrite.matching import is_close, number_in, sole_source
+
+_Polynomial = dict[tuple[int, int], float]
+"""The coefficient for each pair of powers: of an input, and of a gate that is computed from it."""
+
+_ARITHMETIC = (ops.AddOp, ops.MulOp, ops.DivOp, ops.PowOp)
+_MAX_DEPTH = 5
+_TANH_SLOPE = math.sqrt(2 / math.pi)
+_GELU: _Polynomial = {(1, 0): 0.5, (1, 1): 0.5}
+
+
+def _times(a: _Polynomial, b: _Polynomial) -> _Polynomial:
+    product: _Polynomial = {}
+    for (i, j), x in a.items():
+        for (k, m), y in b.items():
+            product[i + k, j + m] = product.get((i + k, j + m), 0) + x * y
+    return product
+
+
+def _expand(value: SSAValue, leaves: Sequence[SSAValue], depth: int = 0) -> _Polynomial | None:
+    """`value` in terms of `leaves`, through ops that nothing else reads."""
+    if value in leaves:
+        return {(1, 0) if value is leaves[0] else (0, 1): 1}
+    if (number := number_in(value)) is not None:
+        return {(0, 0): number}
+    op = producer(value)
+    if not isinstance(op, _ARITHMETIC) or depth > _MAX_DEPTH or (depth and value.has_more_than_one_use()):
+        return None
+    a, b = (_expand(operand, leaves, depth + 1) for operand in op.operands[:2])
+    if a is None or b is None:
+        return None
+    if isinstance(op, ops.AddOp):
+        return {powers: a.get(powers, 0) + b.get(powers, 0) for powers in a | b}
+    if isinstance(op, ops.MulOp):
+        return _times(a, b)
+    number = number_in(op.operands[1])
+    if isinstance(op, ops.DivOp):
+        return _times(a, {(0, 0): 1 / number}) if number else None
+    return _times(a, a) if number == 2 else _times(a, _times(a, a)) if number == 3 else None
+
+
+def _matches(value: SSAValue, leaves: Sequence[SSAValue], wanted: _Polynomial) -> bool:
+    found = _expand(value, leaves) or {}
+    return found.keys() == wanted.keys() and all(is_close(found[key], wanted[key], value) for key in wanted)
+
+
+def _sources(value: SSAValue, depth: int) -> list[SSAValue]:
+    """`value` and what it is computed from by arithmetic, nearest first."""
+    found = level = [value]
+    for _ in range(depth):
+        level = [v for op in map(producer, level) if isinstance(op, _ARITHMETIC) for v in op.operands[:2]]
+        found = found + level
+    return [value for value in dict.fromkeys(found) if not isinstance(producer(value), ops.ConstantOp)]
+
+
+def _can_fuse(op: NpuOp, x: SSAValue, edit: Editor) -> bool:
+    """The constants between them mustn't have added axes, and runtimes lack the fused ops for f64."""
+    fact = edit.facts[x]
+    return fact.dtype in (F32, F16) and fact.shape is not None and fact.shape == edit.facts[op.result].shape
+
+
+def _is_hard_gate(op: Operation | None) -> bool:
+    return isinstance(op, ops.HardSigmoidOp) and op.beta == 0.5 and is_close(op.alpha, 1 / 6, op.x)
+
+
+def _is_relu6(op: Operation | None) -> bool:
+    return isinstance(op, ops.ClipOp) and (number_in(op.min), number_in(op.max)) == (0, 6)
+
+
+class FuseGate(Pattern):
+    """GELU and hard swish: an input times a function of itself."""
+
+    roots = (ops.MulOp, ops.DivOp)
+
+    def rewrite(self, op: NpuOp, edit: Editor) -> None:
+        if not edit.has_opset(14):
+            return
+        for value in _sources(op.result, 3):
+            gate = producer(value)
+            is_smooth = isinstance(gate, ops.ErfOp | ops.TanhOp) and edit.has_opset(20)
+            if (
+                gate is not None
+                and (is_smooth or _is_hard_gate(gate) or _is_relu6(gate))
+                and value.has_one_use()
+            ):
+                for x in _sources(gate.operands[0], _MAX_DEPTH):
+                    if _can_fuse(op, x, edit) and (fused := self._fused(op, gate, x, edit)) is not None:
+                        edit.replace(op, fused)
+                        return
+
+    def _fused(self, op: NpuOp, gate: Operation, x: SSAValue, edit: Editor) -> SSAValue | None:
+        def spells(inner: _Polynomial, outer: _Polynomial) -> bool:
+            return _matches(gate.operands[0], [x], inner) and _matches(op.result, [x, gate.results[0]], outer)
+
+        if isinstance(gate, ops.ErfOp):
+            return edit.add(ops.GeluOp, x) if spells({(1, 0): math.sqrt(0.5)}, _GELU) else None
+        if isinstance(gate, ops.TanhOp):
+            cubic = {(1, 0): _TANH_SLOPE, (3, 0): _TANH_SLOPE * 0.044715}
+            return edit.add(ops.GeluOp, x, approximate="tanh") if spells(cubic, _GELU) else None
+        if isinstance(gate, ops.ClipOp):
+            return edit.add(ops.HardSwishOp, x) if spells({(1, 0): 1, (0, 0): 3}, {(1, 1): 1 / 6}) else None
+        return edit.add(ops.HardSwishOp, x) if spells({(1, 0): 1}, {(1, 1): 1}) else None
+
+
+class FuseHardSigmoid(Pattern):
+    """`clip(x + 3, 0, 6) / 6`."""
+
+    roots = (ops.MulOp, ops.DivOp)
+
+    def rewrite(self, op: NpuOp, edit: Editor) -> None:
+        for value in op.operands[:2]:
+            clip = sole_source(value, ops.ClipOp, op)
+            if clip is None or not _is_relu6(clip) or not _matches(op.result, [value], {(1, 0): 1 / 6}):
+                continue
+            for x in _sources(clip.input, 1):
+                if _can_fuse(op, x, edit) and _matches(clip.input, [x], {(1, 0): 1, (0, 0): 3}):
+                    edit.replace(op, edit.add(ops.HardSigmoidOp, x, alpha=1 / 6, beta=0.5))
+                    return

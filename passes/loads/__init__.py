@@ -1,0 +1,1 @@
+"""The passes that form strided loads and analyse them."""

@@ -1,0 +1,122 @@
+"""Shortens chains of casts, merges equal casts and drops dead ones."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Set
+
+from xdsl.dialects.func import FuncOp, ReturnOp
+from xdsl.ir import Block, Operation, OpResult, SSAValue
+
+from ....devices.device import CastPairs
+from ....dialects.npu.core.graphs import blocks_of, inner_blocks, producer
+from ....dialects.npu.core.op import NpuOp
+from ....dialects.npu.ops.cast import CastOp
+from ....dialects.npu.ops.tensor.identity import IdentityOp
+from ....dialects.npu.rewrite.driver import Pattern
+from ....dialects.npu.rewrite.editor import Editor
+from ....dialects.npu.tensors.types import dtype_of
+from .sweep import sweep
+
+_VIEWS = frozenset(
+    {"tensor.cast"}
+    | {f"npu.{name}" for name in ("reshape", "flatten", "squeeze", "unsqueeze", "transpose", "expand")}
+    | {f"npu.{name}" for name in ("slice", "split", "unpack")}
+)
+_LONGEST_CHAIN = 12
+
+
+def shorten_casts(graph: Operation, legal: CastPairs, optional: Set[Operation] = frozenset()) -> None:
+    """A chain becomes nothing, or one of the `legal` casts. It may skip the roundings in `optional`."""
+    if optional:
+        sweep(graph, _Shorten(graph, legal, optional))
+    while sweep(graph, _Shorten(graph, legal, frozenset())):
+        pass
+
+
+def _buffers_behind(values: Iterable[SSAValue]) -> set[SSAValue]:
+    """`values`, and all that they may be views of."""
+    found: set[SSAValue] = set()
+    pending = list(values)
+    while pending:
+        if (value := pending.pop()) in found:
+            continue
+        found.add(value)
+        if isinstance(value, OpResult) and value.op.name in _VIEWS:
+            pending.append(value.op.operands[0])
+        elif isinstance(value, OpResult) and value.op.name == "npu.if":
+            pending += (b.last_op.operands[value.index] for b in inner_blocks(value.op) if b.last_op)
+    return found
+
+
+class _Shorten(Pattern):
+    roots = (CastOp,)
+
+    def __init__(self, graph: Operation, legal: CastPairs, optional: Set[Operation]) -> None:
+        self._legal = legal
+        self._optional = optional
+        self._arguments = set(graph.args if isinstance(graph, FuncOp) and graph.body.blocks else ())
+        ends = [block.last_op for block in blocks_of(graph)]
+        self._returned = _buffers_behind(v for end in ends if isinstance(end, ReturnOp) for v in end.operands)
+        self._earlier: dict[tuple[object, ...], CastOp] = {}
+
+    def rewrite(self, op: CastOp, edit: Editor, /) -> None:
+        if op.result.first_use is None:
+            edit.erase(op)
+            return
+        sources = list(self._sources(op))[::-1]
+        changes_values = op.saturate and op.target.is_float
+        for source in sources:
+            if dtype_of(source) is op.target and not changes_values:
+                self._drop(op, source, edit)
+                return
+        for source in sources[:-1]:
+            if (dtype_of(source), op.target) in self._legal and op.mode != "odd":
+                edit.set_inputs(op, (source,))
+                break
+        self._merge(op, edit)
+
+    def _sources(self, op: CastOp) -> Iterator[SSAValue]:
+        """The values up the chain that `op` could read instead, nearest first."""
+        value = op.input
+        yield value
+        skipped: list[CastOp] = []
+        while len(skipped) < _LONGEST_CHAIN and type(step := producer(value)) is CastOp:
+            skipped.append(step)
+            value, dtype = step.input, step.source
+            if all(
+                middle in self._optional
+                or (middle.target.holds(dtype) and not (middle.saturate and dtype.is_float))
+                for middle in skipped
+            ):
+                yield value
+
+    def _drop(self, op: CastOp, source: SSAValue, edit: Editor) -> None:
+        is_copy = op.result in self._returned and not self._arguments.isdisjoint(_buffers_behind([source]))
+        if not is_copy and _can_stand_for(source, op.result):
+            edit.replace(op, source)
+            return
+        edit.set_inputs(op, (source,))
+        copy = IdentityOp.assemble((source,), {}, (op.result.type,), op.tokens, location=op.location)
+        copy.attributes.update(op.attributes)
+        edit.rewriter.replace(op, copy)
+
+    def _merge(self, op: CastOp, edit: Editor) -> None:
+        key = op.input, op.target, op.mode, op.saturate, op in self._optional
+        for block in _blocks_around(op):
+            earlier = self._earlier.get((*key, block))
+            if earlier and earlier.parent and _can_stand_for(earlier.result, op.result):
+                edit.replace(op, earlier.result)
+                return
+        if not op.tokens:
+            self._earlier[(*key, op.parent)] = op
+
+
+def _blocks_around(op: Operation | None) -> Iterator[Block]:
+    while op is not None and op.parent is not None:
+        yield op.parent
+        op = op.parent_op()
+
+
+def _can_stand_for(new: SSAValue, old: SSAValue) -> bool:
+    """Signatures and other dialects need the very type that they have."""
+    return new.type == old.type or all(isinstance(use.operation, NpuOp) for use in old.uses)

@@ -1,0 +1,44 @@
+"""Asks an op's own rule what becomes of its results when operands change their element type."""
+
+from collections.abc import Collection, Hashable
+
+from ....dialects.npu.core.op import NpuOp
+from ....dialects.npu.dtypes import DType
+from ....dialects.npu.inference.facts import Fact
+from ....dialects.npu.inference.sweep import Inference
+from ....dialects.npu.support.errors import OpError
+from ....dialects.npu.tensors.types import dtype_of
+from .placement import Choice
+
+
+class TypeRules:
+    """Remembers its answers, since a model has few kinds of op."""
+
+    def __init__(self) -> None:
+        self._known: dict[Hashable, tuple[DType, ...] | None] = {}
+
+    def choice(self, op: NpuOp, operands: Collection[int], dtype: DType) -> Choice | None:
+        """What changes along with `operands`, counted among `op.operands`. None if `op` refuses `dtype`."""
+        if op.regions or not operands:
+            return None
+        chosen = set(operands)
+        given = [dtype if index in chosen else dtype_of(value) for index, value in enumerate(op.operands)]
+        key = type(op), len(op.results), *op.properties.items(), *given, *map(dtype_of, op.results)
+        if key not in self._known:
+            self._known[key] = _result_dtypes(op, given)
+        if (inferred := self._known[key]) is None:
+            return None
+        changed = tuple(r.index for r, new in zip(op.results, inferred) if new is not dtype_of(r))
+        return Choice(tuple(operands), changed) if all(inferred[i] is dtype for i in changed) else None
+
+
+def _result_dtypes(op: NpuOp, operands: list[DType]) -> tuple[DType, ...] | None:
+    sizes, remaining = Inference(), iter(operands)
+    # Some rules need their operands' ranks; a branch that can't run may have sizes that don't fit.
+    known = [None if value is None else sizes[value].retyped(next(remaining)) for value in op.inputs]
+    for facts in (known, [fact and Fact(fact.dtype, None) for fact in known]):
+        try:
+            return tuple(fact.dtype for fact in op.apply_rule(sizes, facts))
+        except OpError:
+            continue
+    return None

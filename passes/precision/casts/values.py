@@ -1,0 +1,64 @@
+"""Small questions about values, and the building of a cast."""
+
+import math
+from collections.abc import Mapping
+from functools import lru_cache
+
+from xdsl.dialects.builtin import ArrayAttr, DenseArrayBase
+from xdsl.ir import Attribute, Operation, SSAValue
+
+from ....dialects.npu.dims import Dim, evaluate, symbols_of
+from ....dialects.npu.ops.cast import CastOp
+from ....dialects.npu.support.locations import Origin
+from ....dialects.npu.tensors.types import DeclaredShape, spec_of
+
+NOMINAL_SIZE = 32
+"""What a dimension that isn't known counts as, when bytes are weighed."""
+
+_NOMINAL_RANK = 3
+_SCOPE, _TILE_SHAPE = "npu.scope", "npu.tile_shape"
+
+
+def elements_of(value: SSAValue) -> int:
+    return _elements(spec_of(value.type).shape)
+
+
+@lru_cache(maxsize=4096)
+def _elements(shape: DeclaredShape | None) -> int:
+    return NOMINAL_SIZE**_NOMINAL_RANK if shape is None else math.prod(map(_nominal, shape))
+
+
+def _nominal(dim: Dim | None) -> int:
+    if dim is None or isinstance(dim, int):
+        return NOMINAL_SIZE if dim is None else dim
+    size = evaluate(dim, {symbol.name: NOMINAL_SIZE for symbol in symbols_of(dim)})
+    return NOMINAL_SIZE if size is None else max(size, 1)
+
+
+def bytes_converted(op: CastOp) -> int:
+    """The bytes that a cast reads and writes."""
+    return elements_of(op.result) * (op.source.bits + op.target.bits) // 8
+
+
+def new_cast(
+    value: SSAValue, to: Attribute, cause: Operation, properties: Mapping[str, Attribute] | None = None
+) -> CastOp:
+    """A cast with the location, the scope and the tile shape of the op that causes it."""
+    location = Origin.of(cause.location)._replace(values=()).location()
+    op = CastOp.assemble((value,), dict(properties or {}), (to,), location=location)
+    if (scope := cause.attributes.get(_SCOPE)) is not None:
+        op.attributes[_SCOPE] = scope
+    if (tile := cause.attributes.get(_TILE_SHAPE)) is not None:
+        shape = spec_of(to).shape
+        op.attributes[_TILE_SHAPE] = tile if shape is None else _last_entries(tile, len(shape))
+    return op
+
+
+def _last_entries(entries: Attribute, count: int) -> Attribute:
+    if type(entries) is ArrayAttr:
+        items = entries.data
+        return ArrayAttr(items[max(len(items) - count, 0) :])
+    if type(entries) is DenseArrayBase:
+        kept = entries.data.data[max(len(entries) - count, 0) * entries.elt_type.size :]
+        return DenseArrayBase(entries.elt_type, type(entries.data)(kept))
+    return entries

@@ -1,0 +1,91 @@
+"""Tells which values a narrow type would spoil."""
+
+from collections.abc import Mapping
+
+import numpy as np
+from xdsl.ir import SSAValue
+
+from ....analysis.estimates import Estimates
+from ....analysis.ranges import Format, Range
+from ....dialects.npu.core.graphs import producer
+from ....dialects.npu.dtypes import round_to, widen
+from ....dialects.npu.ops.cast import CastOp
+from ....dialects.npu.ops.constant import constant_data
+from ....dialects.npu.tensors.data import TensorData
+from .decisions import Reason
+from .roles import Roles
+
+_GROWTH = {"power": "a power", "sum": "a sum", "inverse": "an inverse"}
+
+
+class Hazards:
+    """A reason's detail completes "its result…" or "an operand…"."""
+
+    def __init__(
+        self,
+        narrow: Format,
+        margin: float,
+        estimates: Estimates,
+        roles: Roles,
+        observed: Mapping[SSAValue, Range],
+    ) -> None:
+        self._narrow = narrow
+        self._margin = margin
+        self._estimates = estimates
+        self._roles = roles
+        self._observed = observed
+        self._known: dict[SSAValue, Reason | None] = {}
+
+    def of(self, value: SSAValue) -> Reason | None:
+        if value not in self._known:
+            data = constant_data(value)
+            self._known[value] = self._of_computed(value) if data is None else self._of_constant(value, data)
+        return self._known[value]
+
+    def of_range(self, found: Range, verb: str, margin: float | None = None) -> Reason | None:
+        narrow, peak = self._narrow, found.peak
+        if peak * (margin or self._margin) > narrow.largest:
+            nearly = "" if peak > narrow.largest else "too near "
+            return Reason("overflow", f"{verb} {peak:.3g}, {nearly or 'past '}{narrow.largest:.5g}")
+        if 0 < peak < narrow.smallest_normal:
+            return Reason("underflow", f"{verb} only {peak:.3g}, below {narrow.smallest_normal:.3g}")
+        if found.smallest < narrow.smallest_normal:
+            return Reason("underflow", f"has an element of {found.smallest:.3g} that must not be lost")
+        return None
+
+    def _of_constant(self, value: SSAValue, data: TensorData) -> Reason | None:
+        # Each element of a factor may be all that there is of one channel.
+        is_watched = value in self._roles.near_zero or any(u.operation.name == "npu.mul" for u in value.uses)
+        found = Range.of(data, smallest=True) if is_watched else self._estimates.constants[value]
+        if reason := self.of_range(found, "is a constant that reaches"):
+            return reason
+        if self._has_large_integers(found) and not self._survives(data):
+            return Reason("integers", f"is a constant with integers up to {found.peak:.0f}")
+        return None
+
+    def _survives(self, data: TensorData) -> bool:
+        chunks = data.flat_chunks()
+        return all(np.array_equal(widen(round_to(c, self._narrow.dtype)), c, equal_nan=True) for c in chunks)
+
+    def _has_large_integers(self, found: Range) -> bool:
+        return found.is_whole and found.peak > self._narrow.largest_whole
+
+    def _of_computed(self, value: SSAValue) -> Reason | None:
+        if type(op := producer(value)) is CastOp and op.source is self._narrow.dtype:
+            return None
+        estimate, seen = self._estimates[value], self._observed.get(value)
+        if seen is not None:
+            # A square moves twice as far, in bits, as the data that it is made of.
+            margin = self._margin**2 if estimate.growth == "power" else self._margin
+            if reason := self.of_range(seen, "reaches", margin):
+                return reason
+            if self._has_large_integers(seen):
+                return Reason("integers", f"holds integers up to {seen.peak:.0f}")
+        is_guessed = seen is None or estimate.is_extreme
+        if is_guessed and (reason := self.of_range(Range(estimate.low, estimate.high), "may reach")):
+            return reason
+        if value in self._roles.counts:
+            return Reason("integers", f"is made of integers, which may pass {self._narrow.largest_whole}")
+        if seen is None and estimate.growth and self._estimates.overflows(self._narrow.largest_whole**2):
+            return Reason("overflow", f"comes of {_GROWTH[estimate.growth]} that no sample bounds")
+        return None

@@ -1,0 +1,112 @@
+"""Which ops must be narrow, which must stay in f32, and which are left to the placement."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from xdsl.ir import Operation
+
+from ....analysis.ranges import Range
+from ....devices import Device
+from ....dialects.npu.core.graphs import producer
+from ....dialects.npu.core.op import NpuOp
+from ....dialects.npu.dtypes import F32, DType, round_to, widen
+from ....dialects.npu.ops.cast import CastOp
+from ....dialects.npu.ops.constant import constant_data
+from ....dialects.npu.ops.quantized.linear import DequantizeLinearOp
+from ....dialects.npu.support.errors import NpuError
+from ....dialects.npu.support.locations import source_name
+from ....dialects.npu.tensors.types import dtype_of
+from ..casts.placement import Choice
+from ..casts.type_rules import TypeRules
+from .decisions import Reason
+from .hazards import Hazards
+from .requests import Requests
+
+# Older opsets want one type for all the floats of these ops, though the newest doesn't.
+_ALL_FLOATS_AGREE = frozenset({"npu.pow", "npu.batch_normalization", "npu.cast_like"})
+
+
+@dataclass(frozen=True)
+class Policy:
+    narrow: DType
+    device: Device | None
+    op_types: Requests
+    nodes: Requests
+    hazards: Hazards
+    delicate: Mapping[Operation, str]
+    _rules: TypeRules = field(default_factory=TypeRules)
+
+    def decide(self, op: NpuOp) -> tuple[Choice | None, Reason]:
+        """No choice means that the op can't change its type."""
+        choice = self._choice(op)
+        node = source_name(op) if self.nodes.narrow or self.nodes.wide else ""
+        is_promoted = self.device is not None and self.device.promotes(op, self.narrow)
+        if choice is None:
+            if node in self.nodes.narrow and not isinstance(op, CastOp):
+                raise NpuError(f"is asked to be narrow, but can't be changed to {self.narrow}", op)
+            return None, Reason("fixed", f"can't be changed to {self.narrow}")
+        if node in self.nodes.narrow:
+            self._check_request(op, choice, is_promoted)
+            return choice._replace(dtype=self.narrow), Reason("requested", "by name")
+        if node in self.nodes.wide or op.name in self.op_types.wide:
+            reason = Reason("requested", "by name" if node in self.nodes.wide else "by op type")
+        elif self.device is not None and is_promoted:
+            reason = Reason("device", f"{self.device.name} computes it in f32")
+        else:
+            reason = self._hazard(op, choice)
+        if reason is None and op.name in self.op_types.narrow:
+            return choice._replace(dtype=self.narrow), Reason("requested", "by op type")
+        if reason is None and _stands_for_integer_op(op, choice):
+            reason = Reason(
+                "quantized", "reads dequantized values, so a runtime can compute it on the integers"
+            )
+        if reason is None and (op in self.delicate or op.precision == "sensitive"):
+            reason = Reason("sensitive", self.delicate.get(op, "is of a kind that needs range or precision"))
+        if reason is not None:
+            return choice._replace(dtype=F32), reason
+        if op.precision == "matrix":
+            return choice._replace(dtype=self.narrow), Reason("matrix", "is a matrix op")
+        return choice, Reason("placement", "converts the fewest bytes")
+
+    def _choice(self, op: NpuOp) -> Choice | None:
+        if isinstance(op, CastOp):
+            is_native = self.device is None or (op.source, self.narrow) in self.device.native_casts
+            return Choice((), (0,)) if op.is_plain and not op.source.is_float and is_native else None
+        if op.quantized or not op.is_pure:
+            return None
+        given = [(index, value) for index, value in enumerate(op.inputs) if value is not None]
+        operands = [
+            position
+            for position, (index, value) in enumerate(given)
+            if dtype_of(value) is F32 and (op.input_field(index).shared or op.name in _ALL_FLOATS_AGREE)
+        ]
+        return self._rules.choice(op, operands, self.narrow)
+
+    def _hazard(self, op: NpuOp, choice: Choice) -> Reason | None:
+        results = (("its result", op.results[index]) for index in choice.results)
+        operands = (("an operand", op.operands[index]) for index in choice.operands)
+        for what, value in (*results, *operands):
+            if reason := self.hazards.of(value):
+                return reason._replace(detail=f"{what} {reason.detail}")
+        return None
+
+    def _check_request(self, op: NpuOp, choice: Choice, is_promoted: bool) -> None:
+        if self.device is not None and is_promoted:
+            raise NpuError(f"is asked to be narrow, but {self.device.name} computes it in f32", op)
+        for index in choice.operands:
+            if (data := constant_data(op.operands[index])) is not None and (peak := Range.of(data).peak):
+                rounded = float(widen(round_to(peak, self.narrow)))
+                if rounded in (0, float("inf")):
+                    raise NpuError(
+                        f"is asked to be narrow, but its constant of magnitude {peak:.3g} would become "
+                        f"{rounded} in {self.narrow}; leave the node in f32",
+                        op,
+                    )
+
+
+def _stands_for_integer_op(op: NpuOp, choice: Choice) -> bool:
+    """A cast between the op and its `dequantize_linear` would hide that."""
+    dequantized = [isinstance(producer(op.operands[index]), DequantizeLinearOp) for index in choice.operands]
+    return any(dequantized) and (op.precision == "matrix" or all(dequantized))

@@ -1,0 +1,37 @@
+"""Clips that follow one another."""
+
+import math
+
+from xdsl.ir import Operation
+
+from ...dialects.npu import ops
+from ...dialects.npu.core.op import NpuOp
+from ...dialects.npu.rewrite.driver import Pattern
+from ...dialects.npu.rewrite.editor import Editor
+from ...dialects.npu.rewrite.matching import number_in, sole_source
+
+
+class MergeClips(Pattern):
+    """Two of relu and clip, with constant bounds that overlap, are one clip."""
+
+    roots = (ops.ClipOp, ops.ReluOp)
+
+    def rewrite(self, op: NpuOp, edit: Editor) -> None:
+        first = sole_source(op.operands[0], NpuOp, op)
+        dtype = edit.facts[op.result].dtype
+        if not dtype.is_float or not (inner := _bounds(first)) or not (outer := _bounds(op)) or first is None:
+            return
+        least, most = max(inner[0], outer[0]), min(inner[1], outer[1])
+        if least <= most:
+            bounds = (None if math.isinf(bound) else edit.constant(bound, dtype) for bound in (least, most))
+            edit.replace(op, edit.add(ops.ClipOp, first.operands[0], *bounds))
+
+
+def _bounds(op: Operation | None) -> tuple[float, float] | None:
+    if isinstance(op, ops.ReluOp):
+        return 0.0, math.inf
+    if not isinstance(op, ops.ClipOp):
+        return None
+    # Runtimes take a missing bound as the largest finite number, so only a clip with both is merged.
+    least, most = number_in(op.min), number_in(op.max)
+    return None if least is None or most is None else (least, most)

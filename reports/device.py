@@ -1,0 +1,75 @@
+"""`--report device`: what is native, promoted or left to the host, and what the casts cost."""
+
+from collections import Counter
+from collections.abc import Iterator
+from typing import Any
+
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.ir import Operation
+
+from ..devices import Device
+from ..dialects.npu.core.graphs import graphs_in, ops_in
+from ..dialects.npu.core.op import NpuOp
+from ..dialects.npu.ops import CastOp
+from ..dialects.npu.ops.opaque import CarriedOp
+from ..dialects.npu.support.locations import source_name
+from ..dialects.npu.support.text import count
+from ..passes.precision.casts.routes import is_native
+from ..passes.precision.casts.values import NOMINAL_SIZE, bytes_converted
+from ..passes.precision.check_device import PROMOTABLE, needs_promotion
+from . import Report, printable, table
+
+_PLACES = ("native", "promoted", "host")
+
+
+def _ops(module: ModuleOp) -> Iterator[Operation]:
+    return (op for graph in graphs_in(module) for op in ops_in(graph))
+
+
+def casts_in(module: ModuleOp) -> list[CastOp]:
+    return [op for op in _ops(module) if isinstance(op, CastOp)]
+
+
+def host_casts(module: ModuleOp, device: Device) -> list[CastOp]:
+    """The casts that the device lacks."""
+    return [op for op in casts_in(module) if not is_native(op, device)]
+
+
+def device_report(before: ModuleOp, after: ModuleOp, device: Device) -> Report:
+    """`before` is the module as it was before `npu-auto-cast`."""
+    places: dict[str, Counter[str]] = {}
+    for op in _ops(before):
+        if isinstance(op, NpuOp) and op.results and not (op.is_constant or isinstance(op, CastOp)):
+            name = f"{op.name} {op.op_type}" if isinstance(op, CarriedOp) else op.name
+            places.setdefault(name, Counter())[_place(op, device)] += 1
+    old, new, host = casts_in(before), casts_in(after), host_casts(after, device)
+    if new:
+        places[CastOp.name] = Counter(native=len(new) - len(host), host=len(host))
+    old_bytes, new_bytes = (sum(map(bytes_converted, casts)) for casts in (old, new))
+    data: dict[str, Any] = {
+        "device": device.name,
+        "ops": {name: {place: places[name][place] for place in _PLACES} for name in sorted(places)},
+        "casts": {"before": len(old), "after": len(new), "added": len(new) - len(old)},
+        "cast_bytes": {"before": old_bytes, "after": new_bytes, "added": new_bytes - old_bytes},
+        "nominal_size": NOMINAL_SIZE,
+        "host_casts": [
+            {"node": source_name(op), "from": op.source.name, "to": op.target.name} for op in host
+        ],
+    }
+    lines = [
+        f"device: {device.name}",
+        table(("op", *_PLACES), [(name, *counts.values()) for name, counts in data["ops"].items()]),
+        f"casts: {len(old)} before, {len(new)} after ({len(new) - len(old):+})",
+        f"bytes that casts read and write: {old_bytes:,} before, {new_bytes:,} after "
+        f"({new_bytes - old_bytes:+,}), with each unknown size as {NOMINAL_SIZE}",
+    ]
+    if host:
+        lines.append(f"{count(len(host), 'cast')} left to the host:")
+        lines += (f"  {printable(source_name(op))}: {op.source} to {op.target}" for op in host)
+    return Report("\n".join(lines), data)
+
+
+def _place(op: NpuOp, device: Device) -> str:
+    if isinstance(op, CarriedOp):
+        return "host"
+    return "promoted" if any(needs_promotion(op, dtype, device) for dtype in PROMOTABLE) else "native"
