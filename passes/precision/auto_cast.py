@@ -60,9 +60,9 @@ class AutoCastPass(NpuPass):
         self._legalise(graph, load_device(self.device))
 
     def _legalise(self, graph: Operation, device: Device) -> None:
-        local = Inference(evaluates=False)
+        facts = Inference(evaluates=False)
         for op in _casts_in(graph):
-            op.verify_with(local)
+            op.verify_with(facts)
         roundings: set[Operation] = set()
         for narrow in PROMOTABLE:
             if choices := self._choices(graph, narrow, device):

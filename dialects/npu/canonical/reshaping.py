@@ -6,7 +6,7 @@ from .. import dims
 from ..core.graphs import producer
 from ..dims import Dim
 from ..inference.facts import Shape
-from ..inference.solver import Sizes
+from ..inference.solver import Solver
 from ..ops import ExpandOp, ReshapeOp, SqueezeOp, TransposeOp, UnsqueezeOp
 from ..ops.tensor.views import ReshapingOp, ViewOp
 from ..rewrite.driver import Pattern
@@ -53,15 +53,15 @@ def _extra_ones(longer: Shape, shorter: Shape) -> list[int] | None:
     return axes if len(longer) - len(axes) == len(shorter) else None
 
 
-def copies_rightly(sizes: Sizes, size: Dim, index: int, have: Shape) -> bool:
+def copies_rightly(solver: Solver, size: Dim, index: int, have: Shape) -> bool:
     """Whether a computed entry of a target is right even when it is 0, and so means "copy"."""
-    if sizes.at_least(size, 1):
+    if solver.at_least(size, 1):
         return True
     if index >= len(have):
         return False
     factor = dims.exact_quotient(size, have[index])
     return dims.exact_quotient(have[index], size) is not None or (
-        factor is not None and sizes.at_least(factor, 1)
+        factor is not None and solver.at_least(factor, 1)
     )
 
 

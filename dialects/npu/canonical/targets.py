@@ -5,7 +5,7 @@ from typing import cast
 
 from ..dims import Dim
 from ..inference.facts import Shape
-from ..inference.solver import Sizes
+from ..inference.solver import Solver
 from ..ops import ExpandOp, ReshapeOp, SliceOp
 from ..ops.tensor.views import slice_window
 from ..rewrite.driver import Pattern
@@ -13,7 +13,7 @@ from ..rewrite.editor import Editor
 from .slicing import END, bounds_of
 
 
-def constant_target(sizes: Sizes, have: Shape | None, want: Shape) -> list[int] | None:
+def constant_target(solver: Solver, have: Shape | None, want: Shape) -> list[int] | None:
     """Numbers, 0 and -1 that reshape `have` to `want` at every size, empty ones too."""
     target = [
         size if isinstance(size, int) and size else 0 if (have or ())[index : index + 1] == (size,) else -1
@@ -23,7 +23,7 @@ def constant_target(sizes: Sizes, have: Shape | None, want: Shape) -> list[int] 
     if len(others) == len(want):
         return target
     # Beside a size of 0, a -1 has no one meaning.
-    is_decided = len(others) == len(want) - 1 and all(sizes.at_least(size, 1) for size in others)
+    is_decided = len(others) == len(want) - 1 and all(solver.at_least(size, 1) for size in others)
     return target if is_decided else None
 
 
@@ -77,11 +77,11 @@ class ConstantSliceBounds(Pattern):
             edit.set_inputs(op, [op.data, starts, ends, *op.inputs[3:]])
 
 
-def _from_the_back(sizes: Sizes, size: Dim, start: Dim, end: Dim, step: Dim) -> Sequence[int] | None:
+def _from_the_back(solver: Solver, size: Dim, start: Dim, end: Dim, step: Dim) -> Sequence[int] | None:
     def spelled(index: Dim) -> int | None:
         if isinstance(index, int):
             return index
-        if sizes.at_least(index, size):
+        if solver.at_least(index, size):
             return END
         return gap if isinstance(gap := index - size, int) else None
 
@@ -89,5 +89,5 @@ def _from_the_back(sizes: Sizes, size: Dim, start: Dim, end: Dim, step: Dim) -> 
     if first is None or last is None or not isinstance(step, int) or step < 0:
         return None
     # On a short axis a computed bound can turn negative, and so come to mean something else.
-    window = slice_window(sizes, size, first, last, step)
-    return (first, last) if window and window == slice_window(sizes, size, start, end, step) else None
+    window = slice_window(solver, size, first, last, step)
+    return (first, last) if window and window == slice_window(solver, size, start, end, step) else None

@@ -100,7 +100,7 @@ class NpuOp(ShapeInferenceInterface, ABC):
     # What a subclass writes
 
     @abstractmethod
-    def infer(self, sizes: Inference, *operands: Any, **unused: Any) -> Fact | Sequence[Fact]:
+    def infer(self, facts: Inference, *operands: Any, **unused: Any) -> Fact | Sequence[Fact]:
         """The shape rule, which is also the verifier: it raises OpError on what can't be right.
 
         It takes a Fact for each operand, or None for an absent one. Surplus results are dropped.
@@ -239,9 +239,9 @@ class NpuOp(ShapeInferenceInterface, ABC):
             return None
         return type(self), len(self.results), *self.properties, *map(id, self.properties.values())
 
-    def apply_rule(self, sizes: Inference, operands: Sequence[Fact | None]) -> Sequence[Fact]:
+    def apply_rule(self, facts: Inference, operands: Sequence[Fact | None]) -> Sequence[Fact]:
         check_element_types(self, operands)
-        results = self.infer(sizes, *self._padded(operands))
+        results = self.infer(facts, *self._padded(operands))
         return (results,) if isinstance(results, Fact) else results
 
     def _padded(self, operands: Sequence[Any]) -> Sequence[Any]:
@@ -292,13 +292,13 @@ class NpuOp(ShapeInferenceInterface, ABC):
     def verify_(self) -> None:
         self.verify_with(Inference(evaluates=False))
 
-    def verify_with(self, local: Inference) -> None:
-        """Verify against the operands' declared types. Sharing `local` between ops shares its caches."""
+    def verify_with(self, facts: Inference) -> None:
+        """Verify against the operands' declared types. Sharing `facts` between ops shares its caches."""
         check_structure(self)
         for trait in self.extra_traits:
             trait.verify(self)
         try:
-            local.check(self)
+            facts.check(self)
         except OpError:
             if not is_unreachable(self):
                 raise

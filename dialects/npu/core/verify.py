@@ -19,12 +19,12 @@ def verify(root: Operation) -> None:
     _verify_op(root, Inference(evaluates=False), set(), 0)
 
 
-def _verify_op(op: Operation, local: Inference, visible: set[SSAValue], depth: int) -> None:
+def _verify_op(op: Operation, facts: Inference, visible: set[SSAValue], depth: int) -> None:
     try:
         if op.regions:
-            _verify_regions(op, local, visible, depth + 1)
+            _verify_regions(op, facts, visible, depth + 1)
         if isinstance(op, NpuOp):
-            op.verify_with(local)
+            op.verify_with(facts)
         else:
             _verify_foreign(op)
     except NpuError as error:
@@ -33,11 +33,11 @@ def _verify_op(op: Operation, local: Inference, visible: set[SSAValue], depth: i
         raise OpError(str(error), op) from None
 
 
-def _verify_regions(op: Operation, local: Inference, visible: set[SSAValue], depth: int) -> None:
+def _verify_regions(op: Operation, facts: Inference, visible: set[SSAValue], depth: int) -> None:
     if depth > MAX_NESTING:
         raise LimitError(f"regions nest deeper than the limit of {MAX_NESTING}")
     if op.has_trait(IsolatedFromAbove, value_if_unregistered=False):
-        local, visible = Inference(evaluates=False), set()
+        facts, visible = Inference(evaluates=False), set()
     for region in op.regions:
         defined = [value for block in region.blocks for value in _values_of(block)]
         for block in region.blocks:
@@ -45,7 +45,7 @@ def _verify_regions(op: Operation, local: Inference, visible: set[SSAValue], dep
             if len(region.blocks) > 1:
                 visible.update(defined)
             visible.difference_update(_values_of(block))
-            _verify_block(op, block, local, visible, depth)
+            _verify_block(op, block, facts, visible, depth)
         visible.difference_update(defined)
 
 
@@ -54,7 +54,7 @@ def _values_of(block: Block) -> list[SSAValue]:
 
 
 def _verify_block(
-    parent: Operation, block: Block, local: Inference, visible: set[SSAValue], depth: int
+    parent: Operation, block: Block, facts: Inference, visible: set[SSAValue], depth: int
 ) -> None:
     if parent.has_trait(SymbolTable, value_if_unregistered=False):
         _verify_function_names(block)
@@ -65,7 +65,7 @@ def _verify_block(
         if not visible.issuperset(op.operands):
             index = next(index for index, value in enumerate(op.operands) if value not in visible)
             raise OpError(f"operand {index} is used before it is defined, or outside its scope", op)
-        _verify_op(op, local, visible, depth)
+        _verify_op(op, facts, visible, depth)
         visible.update(op.results)
     last = block.last_op
     if (last is None or not last.has_trait(IsTerminator)) and not parent.has_trait(NoTerminator):

@@ -36,7 +36,7 @@ class Equality(NamedTuple):
     op: Operation | None
 
 
-class Sizes:
+class Solver:
     """What shape rules reason with. Everything it learns holds on any input that the function runs on."""
 
     def __init__(self) -> None:

@@ -18,7 +18,7 @@ from ..support.errors import NpuError, OpError
 from ..support.text import count as counted
 from ..tensors.types import OpaqueType, TokenType, check_shape, spec_of
 from .facts import MAX_TRACKED_ELEMENTS, Fact, Ratio
-from .solver import Sizes
+from .solver import Solver
 
 UNINFERRED = OpaqueType("not inferred yet")
 """The type of a result while its op is being built."""
@@ -47,7 +47,7 @@ class ShapeInferenceInterface(Operation, metaclass=_NominalMeta):
         """Equal for ops whose rules agree on equal operands. None when the rule can't be cached."""
 
     @abstractmethod
-    def apply_rule(self, sizes: Inference, operands: Sequence[Fact | None]) -> Sequence[Fact]: ...
+    def apply_rule(self, facts: Inference, operands: Sequence[Fact | None]) -> Sequence[Fact]: ...
 
     @abstractmethod
     def known_elements(
@@ -56,7 +56,7 @@ class ShapeInferenceInterface(Operation, metaclass=_NominalMeta):
         """The results' elements, where the operands' known elements decide them."""
 
 
-class Inference(Sizes):
+class Inference(Solver):
     """Facts about values.
 
     `Inference()` is local: it knows a value by its type alone, or as a constant. `Inference.of(graph)`

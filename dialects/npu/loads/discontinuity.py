@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple, TypeAlias
 
 from .. import dims
 from ..dims import Dim
-from ..inference.solver import Sizes
+from ..inference.solver import Solver
 from .bounds import for_positive_symbols
 from .strided import Axis, Layout
 
@@ -61,7 +61,7 @@ def _walk(axes: Sequence[Axis]) -> _Walk:
 
 def _is_gap(stride: Dim, expected: Dim) -> bool:
     """Whether the stride is proved to be neither the expected one nor 0."""
-    return all(Sizes().differ(_gap(stride, other), 0) for other in (expected, 0))
+    return all(Solver().differ(_gap(stride, other), 0) for other in (expected, 0))
 
 
 def _equal(a: Dim, b: Dim) -> bool:

@@ -70,9 +70,9 @@ class CastOp(ElementwiseOp):
             raise OpError(f'mode "odd" is only for f32 to f16, not {source} to {target}')
         return target
 
-    def on_sizes(self, sizes: Inference, dtype: DType, item: Dim) -> Dim | None:
+    def on_sizes(self, facts: Inference, dtype: DType, item: Dim) -> Dim | None:
         if self.target is BOOL:
-            return is_nonzero(sizes, item)
+            return is_nonzero(facts, item)
         # A number, unlike a size, may be too large for the new type.
         return item if not isinstance(item, int) or abs(item) <= 2**24 else None
 

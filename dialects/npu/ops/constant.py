@@ -68,7 +68,7 @@ class ConstantOp(NpuOp):
         data = self.data
         return data if data.size <= MAX_TRACKED_ELEMENTS else (data.dtype, data.shape)
 
-    def infer(self, sizes: Inference) -> Fact:
+    def infer(self, facts: Inference) -> Fact:
         data = self.data
         is_tracked = data.size <= MAX_TRACKED_ELEMENTS and data.dtype.is_native
         return Fact(data.dtype, data.shape, data.array() if is_tracked else None)

@@ -33,7 +33,7 @@ class YieldOp(NpuOp):
     result_range = (0, 0)
     extra_traits: ClassVar[tuple[OpTrait, ...]] = (IsTerminator(),)
 
-    def infer(self, sizes: Inference, *values: Fact) -> Sequence[Fact]:
+    def infer(self, facts: Inference, *values: Fact) -> Sequence[Fact]:
         if self.parent is not None and (parent := self.parent_op()) and not isinstance(parent, NpuOp):
             raise OpError(f"must end a region of an npu op, not of {parent.name}")
         return ()
@@ -70,7 +70,7 @@ def _require_one_element(fact: Fact | None, what: str) -> None:
         raise OpError(f"{what} must hold one element, but has shape {shape_text(fact.shape)}")
 
 
-def _either(sizes: Inference, a: Fact, b: Fact, what: str) -> Fact:
+def _either(facts: Inference, a: Fact, b: Fact, what: str) -> Fact:
     """What holds of a value that is one or the other."""
     if a.dtype is not b.dtype:
         if a.dtype.kind == b.dtype.kind == "foreign":
@@ -78,7 +78,7 @@ def _either(sizes: Inference, a: Fact, b: Fact, what: str) -> Fact:
         raise OpError(f"{what} must have one element type, but have {a.dtype} and {b.dtype}")
     if a is b or a.shape is None or b.shape is None or len(a.shape) != len(b.shape):
         return a if a is b else a.reshaped(None)
-    return a.reshaped(x if x == y else sizes.fresh(f"{what} differ in it") for x, y in zip(a.shape, b.shape))
+    return a.reshaped(x if x == y else facts.fresh(f"{what} differ in it") for x, y in zip(a.shape, b.shape))
 
 
 class IfOp(RegionOp):
@@ -88,23 +88,23 @@ class IfOp(RegionOp):
     cond = Input(BOOLEAN, shared=False)
     region_names = ("then_branch", "else_branch")
 
-    def infer(self, sizes: Inference, cond: Fact) -> Sequence[Fact]:
+    def infer(self, facts: Inference, cond: Fact) -> Sequence[Fact]:
         _require_one_element(cond, "the condition")
         taken: list[list[Fact]] = []
         failure: OpError | None = None
         for block, when in zip(blocks_of(self), (True, False)):
             self.check_block(block, "each branch", 0, len(self.results))
-            may_run = sizes.is_local or cond.scalar in (None, when)
+            may_run = facts.is_local or cond.scalar in (None, when)
             try:
-                facts = sizes.region_facts(block)
-                taken += [facts] if may_run else []
+                results = facts.region_facts(block)
+                taken += [results] if may_run else []
             except OpError as error:
-                sizes.unreachable[block] = error
+                facts.unreachable[block] = error
                 failure = error if may_run else failure
         if not taken:
             assert failure is not None
             raise failure
-        return [_either(sizes, a, b, "the branches' results") for a, b in zip(taken[0], taken[-1])]
+        return [_either(facts, a, b, "the branches' results") for a, b in zip(taken[0], taken[-1])]
 
     def run(self, runtime: Runtime, operands: Sequence[Any]) -> Sequence[Any]:
         return runtime.run_block(self.regions[0 if operands[0].item() else 1].block, ())
@@ -119,7 +119,7 @@ class _RepeatingOp(RegionOp):
 
     def settle(
         self,
-        sizes: Inference,
+        facts: Inference,
         before: Sequence[Fact],
         initial: Sequence[Fact],
         after: Sequence[Fact],
@@ -130,22 +130,22 @@ class _RepeatingOp(RegionOp):
         The body's arguments are `before`, the carried values and `after`. It yields `skip` values first.
         """
         carried = [
-            fact.reshaped(fact.shape if sizes.loop_depth < _OPTIMISTIC_DEPTH else None) for fact in initial
+            fact.reshaped(fact.shape if facts.loop_depth < _OPTIMISTIC_DEPTH else None) for fact in initial
         ]
-        if sizes.is_local:
-            results = sizes.region_facts(self.body, [*before, *(f.reshaped(None) for f in initial), *after])
-            return [self._next(sizes, a, b, set()) for a, b in zip(carried, results[skip:])], results
+        if facts.is_local:
+            results = facts.region_facts(self.body, [*before, *(f.reshaped(None) for f in initial), *after])
+            return [self._next(facts, a, b, set()) for a, b in zip(carried, results[skip:])], results
         varying: set[Dim] = set()
-        sizes.loop_depth += 1
+        facts.loop_depth += 1
         try:
             while True:
-                results = sizes.region_facts(self.body, [*before, *carried, *after])
-                widened = [self._next(sizes, a, b, varying) for a, b in zip(carried, results[skip:])]
+                results = facts.region_facts(self.body, [*before, *carried, *after])
+                widened = [self._next(facts, a, b, varying) for a, b in zip(carried, results[skip:])]
                 if all(a.shape == b.shape for a, b in zip(carried, widened)):
                     break
                 carried = widened
         finally:
-            sizes.loop_depth -= 1
+            facts.loop_depth -= 1
         # A size that changes from trip to trip means something else after the last one.
         reason = "it changes from trip to trip"
 
@@ -153,17 +153,17 @@ class _RepeatingOp(RegionOp):
             if fact.shape is None:
                 return fact
             stays = [isinstance(dim, int) or varying.isdisjoint(dim.symbols) for dim in fact.shape]
-            shape = [dim if keep else sizes.fresh(reason) for dim, keep in zip(fact.shape, stays)]
+            shape = [dim if keep else facts.fresh(reason) for dim, keep in zip(fact.shape, stays)]
             return Fact(fact.dtype, shape, fact.constant)
 
         return list(map(outside, carried)), list(map(outside, results))
 
     @staticmethod
-    def _next(sizes: Inference, now: Fact, then: Fact, varying: set[Dim]) -> Fact:
+    def _next(facts: Inference, now: Fact, then: Fact, varying: set[Dim]) -> Fact:
         if now.shape is not None and then.shape is not None and len(now.shape) == len(then.shape):
             kept = [a if a in varying else b for a, b in zip(now.shape, then.shape)]
             then = Fact(then.dtype, kept)
-        joined = _either(sizes, now, then, "a carried value's old and new types")
+        joined = _either(facts, now, then, "a carried value's old and new types")
         varying.update(dim for dim, old in zip(joined.shape or (), now.shape or ()) if dim != old)
         return joined
 
@@ -176,11 +176,11 @@ class _RepeatingOp(RegionOp):
         return np.moveaxis(np.zeros((0, *row), dtype.numpy), 0, axis)
 
 
-def _stacked(sizes: Inference, row: Fact, trips: Dim, axis: int = 0) -> Fact:
+def _stacked(facts: Inference, row: Fact, trips: Dim, axis: int = 0) -> Fact:
     if row.shape is None:
         return row
-    runs = sizes.at_least(trips, 1)
-    shape = [d if runs or isinstance(d, int) else sizes.fresh("the loop may not run") for d in row.shape]
+    runs = facts.at_least(trips, 1)
+    shape = [d if runs or isinstance(d, int) else facts.fresh("the loop may not run") for d in row.shape]
     shape.insert(normalize_axis(axis, len(shape) + 1), trips)
     return row.reshaped(shape)
 
@@ -203,7 +203,7 @@ class LoopOp(_RepeatingOp):
         return [(1,) if spec_of(argument.type).shape else () for argument in self.body.args[:2]]
 
     def infer(
-        self, sizes: Inference, trips: Fact | None, cond: Fact | None, *initial: Fact
+        self, facts: Inference, trips: Fact | None, cond: Fact | None, *initial: Fact
     ) -> Sequence[Fact]:
         _require_one_element(trips, "the trip count")
         _require_one_element(cond, "the condition")
@@ -212,17 +212,17 @@ class LoopOp(_RepeatingOp):
         self.check_block(self.body, "the body", 2 + len(initial), 1 + len(self.results))
         number_shape, cond_shape = self._counter_shapes()
         counters = Fact(I64, number_shape), Fact(BOOL, cond_shape, np.ones(cond_shape, bool))
-        carried, (goes_on, *results) = self.settle(sizes, counters, initial, (), 1)
+        carried, (goes_on, *results) = self.settle(facts, counters, initial, (), 1)
         if goes_on.dtype is not BOOL:
             raise OpError(f"the body must yield a condition first, not {goes_on.type}")
         # The body may turn an optional sequence into a plain one, and ONNX gives the result that type.
         carried = [new if old.dtype.kind == "foreign" else old for old, new in zip(carried, results)]
         limit = trips and trips.items
         if limit and goes_on.scalar and (cond is None or cond.scalar):
-            length = sizes.as_size(sizes.maximum(limit[0], 0))
+            length = facts.as_size(facts.maximum(limit[0], 0))
         else:
-            length = sizes.fresh("the number of trips depends on data")
-        return [*carried, *(_stacked(sizes, row, length) for row in results[len(initial) :])]
+            length = facts.fresh("the number of trips depends on data")
+        return [*carried, *(_stacked(facts, row, length) for row in results[len(initial) :])]
 
     def run(self, runtime: Runtime, operands: Sequence[Any]) -> Sequence[Any]:
         trips, cond, *carried = (*operands, None, None)[: max(len(operands), 2)]
@@ -262,7 +262,7 @@ class ScanOp(_RepeatingOp):
             )
         return given or (0,) * number
 
-    def infer(self, sizes: Inference, *values: Fact) -> Sequence[Fact]:
+    def infer(self, facts: Inference, *values: Fact) -> Sequence[Fact]:
         states = len(values) - self.num_scan_inputs
         if not 0 <= states < len(values) or states > len(self.results):
             raise OpError(
@@ -271,18 +271,18 @@ class ScanOp(_RepeatingOp):
         self.check_block(self.body, "the body", len(values), len(self.results))
         self._listed(self.scan_input_directions, self.num_scan_inputs)
         self._listed(self.scan_output_directions, len(self.results) - states)
-        length: Dim = sizes.unknown("the rank of what is scanned is unknown")
+        length: Dim = facts.unknown("the rank of what is scanned is unknown")
         rows: list[Fact] = []
         for value, axis in zip(values[states:], self._listed(self.scan_input_axes, self.num_scan_inputs)):
             shape = None if value.shape is None else list(value.shape)
             if shape is not None:
-                length = sizes.equal(
+                length = facts.equal(
                     length, shape.pop(normalize_axis(axis, len(shape))), "the scanned lengths"
                 )
             rows.append(value.reshaped(shape))
-        carried, results = self.settle(sizes, (), values[:states], rows, 0)
+        carried, results = self.settle(facts, (), values[:states], rows, 0)
         axes = self._listed(self.scan_output_axes, len(results) - states)
-        return [*carried, *(_stacked(sizes, row, length, axis) for row, axis in zip(results[states:], axes))]
+        return [*carried, *(_stacked(facts, row, length, axis) for row, axis in zip(results[states:], axes))]
 
     def run(self, runtime: Runtime, operands: Sequence[Any]) -> Sequence[Any]:
         number = self.num_scan_inputs

@@ -114,12 +114,12 @@ class LoadOp(NpuOp):
         """The layout in the terms in which the operands' types are now spelled."""
         return self._layout_for([_declared_shape(value.type) for value in self.operands])
 
-    def resolved_layout(self, sizes: Inference) -> Layout:
+    def resolved_layout(self, facts: Inference) -> Layout:
         """The layout in the terms in which `sizes` knows the operands."""
-        return self._resolve(sizes, [sizes[value] for value in (self.source, *self.size_sources)])
+        return self._resolve(facts, [facts[value] for value in (self.source, *self.size_sources)])
 
-    def _resolve(self, sizes: Inference, operands: Sequence[Fact]) -> Layout:
-        return self._layout_for([fact.shape for fact in operands]).map(sizes.declare)
+    def _resolve(self, facts: Inference, operands: Sequence[Fact]) -> Layout:
+        return self._layout_for([fact.shape for fact in operands]).map(facts.declare)
 
     def substitute(self, bindings: Mapping[Expr, Dim]) -> None:
         """Rewrite the layout's symbols. If that changes it, the access and the plan are dropped."""
@@ -141,10 +141,10 @@ class LoadOp(NpuOp):
 
     # The rule and the kernel
 
-    def infer(self, sizes: Inference, source: Fact, *size_sources: Fact) -> Fact:
+    def infer(self, facts: Inference, source: Fact, *size_sources: Fact) -> Fact:
         _check_axes(self.layout.data)
         self._check_symbols((source, *size_sources))
-        layout = self._resolve(sizes, (source, *size_sources))
+        layout = self._resolve(facts, (source, *size_sources))
         if source.size is not None and (problem := _out_of_bounds(layout, source.size)):
             raise OpError(problem)
         return Fact(source.dtype, layout.repeats, _known_elements(source, layout))

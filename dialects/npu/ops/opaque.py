@@ -46,13 +46,13 @@ class OpaqueOp(CarriedOp):
         draws = self.op_type.startswith("Random") or self.op_type in ("Bernoulli", "Dropout", "Multinomial")
         return self.domain in ("", "ai.onnx.ml") and not draws and super().is_pure
 
-    def infer(self, sizes: Inference, *values: Fact | None) -> Sequence[Fact]:
+    def infer(self, facts: Inference, *values: Fact | None) -> Sequence[Fact]:
         if len(self.graphs) != len(self.regions):
             raise OpError(f"'graphs' has {len(self.graphs)} names for {len(self.regions)} regions")
         for block in blocks_of(self):
-            sizes.region_facts(block)
+            facts.region_facts(block)
         reason = f"the dialect doesn't define {self.full_type}"
-        return [sizes.declared(result.type, reason) for result in self.results]
+        return [facts.declared(result.type, reason) for result in self.results]
 
     def refusal(self) -> RunError:
         types = ", ".join(str(value.type) for value in self.inputs if value is not None)
@@ -71,10 +71,10 @@ class CompositeOp(CarriedOp):
     name = "npu.composite"
     region_names = ("body",)
 
-    def infer(self, sizes: Inference, *values: Fact | None) -> Sequence[Fact]:
+    def infer(self, facts: Inference, *values: Fact | None) -> Sequence[Fact]:
         present = [value for value in values if value is not None]
         self.check_block(self.regions[0].block, "the body", len(present), len(self.results))
-        return sizes.region_facts(self.regions[0].block, present)
+        return facts.region_facts(self.regions[0].block, present)
 
     def run(self, runtime: Runtime, operands: Sequence[Any]) -> Sequence[Any]:
         return runtime.run_block(self.regions[0].block, [array for array in operands if array is not None])

@@ -29,13 +29,13 @@ class PackOp(NpuOp):
         """The new axis, counted from the front."""
         return normalize_axis(self.axis, operand_rank + 1) if operand_rank else 0
 
-    def infer(self, sizes: Inference, *values: Fact) -> Fact:
+    def infer(self, facts: Inference, *values: Fact) -> Fact:
         if self.N not in (None, 1, len(values)):
             raise OpError(f"N is {self.N}, but must be 1 or the operand count, {len(values)}")
         shape: Shape | None = None
         for index, value in enumerate(values):
             try:
-                shape = sizes.unify_shapes(shape, value.shape, "operands")
+                shape = facts.unify_shapes(shape, value.shape, "operands")
             except OpError:
                 given, wanted = shape_text(value.shape), shape_text(shape)
                 raise OpError(
@@ -59,11 +59,11 @@ class UnpackOp(NpuOp):
     result_range = (1, MANY)
     moves_data = True
 
-    def infer(self, sizes: Inference, input: Fact) -> list[Fact]:
+    def infer(self, facts: Inference, input: Fact) -> list[Fact]:
         shape = input.shape
         if shape is not None:
             axis = normalize_axis(self.axis, len(shape))
-            sizes.equal(shape[axis], len(self.results), f"the size of axis {axis} and the number of results")
+            facts.equal(shape[axis], len(self.results), f"the size of axis {axis} and the number of results")
             shape = shape[:axis] + shape[axis + 1 :]
         return [input.reshaped(shape)] * len(self.results)
 

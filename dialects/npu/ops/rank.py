@@ -13,7 +13,7 @@ class RankOp(ShapeReaderOp):
 
     name = "npu.rank"
 
-    def infer(self, sizes: Inference, input: Fact) -> Fact:
+    def infer(self, facts: Inference, input: Fact) -> Fact:
         return Fact(I32, ()) if input.rank is None else Fact.of_items(I32, (), [input.rank])
 
     def compute(self, input: Array) -> int:

@@ -19,7 +19,7 @@ __all__ = ["AfterAllOp", "StartOfSequenceOp"]
 class _TokenOp(NpuOp):
     needs_runtime = True
 
-    def infer(self, sizes: Inference, *operands: Fact) -> Fact:
+    def infer(self, facts: Inference, *operands: Fact) -> Fact:
         return Fact(foreign(TOKEN), None)
 
     def run(self, runtime: Runtime, operands: Sequence[Any]) -> Sequence[Any]:
@@ -60,7 +60,7 @@ class AfterAllOp(_TokenOp):
     def inputs(self) -> tuple[SSAValue | None, ...]:
         return tuple(self.operands)[: len(self.operands) - len(self.tokens)]
 
-    def infer(self, sizes: Inference, *operands: Fact) -> Fact:
+    def infer(self, facts: Inference, *operands: Fact) -> Fact:
         if len(self.tokens) != self.after_count:
             raise OpError(f"'after_count' is {self.after_count}, but that many tokens don't end the operands")
-        return super().infer(sizes, *operands)
+        return super().infer(facts, *operands)

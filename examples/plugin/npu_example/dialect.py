@@ -15,7 +15,7 @@ class RowEnergyOp(NpuOp):
     gain = FloatProperty(1.0)
     precision = "sensitive"
 
-    def infer(self, sizes: Inference, x: Fact) -> Fact:
+    def infer(self, facts: Inference, x: Fact) -> Fact:
         x.require_rank("x", 1, 32)
         return x.reshaped(x.shape and x.shape[:-1])
 

@@ -12,7 +12,7 @@ from ....dialects.npu.canonical.slicing import END
 from ....dialects.npu.canonical.targets import constant_target
 from ....dialects.npu.dims import Dim
 from ....dialects.npu.inference.facts import Shape
-from ....dialects.npu.inference.solver import Sizes
+from ....dialects.npu.inference.solver import Solver
 from ....dialects.npu.loads.bounds import holds
 from ....dialects.npu.ops.tensor.views import Window, slice_window
 from ....dialects.npu.rewrite.editor import Editor
@@ -60,7 +60,7 @@ def constant_bounds(size: Dim, wanted: Window) -> Bounds | None:
     stops = [first + (length - 1) * step + (1 if step > 0 else -1), first + length * step]
     ends = dict.fromkeys([*(end for stop in stops for end in spellings(stop)), END if step > 0 else -END])
     for start, end in product(spellings(first), ends):
-        taken = slice_window(Sizes(), size, start, end, step)
+        taken = slice_window(Solver(), size, start, end, step)
         if taken is not None and same(taken.length, length) and same(taken.first, first, length):
             return start, end, step
     return None

@@ -33,12 +33,12 @@ class TypeRules:
 
 
 def _result_dtypes(op: NpuOp, operands: list[DType]) -> tuple[DType, ...] | None:
-    sizes, remaining = Inference(), iter(operands)
+    facts, remaining = Inference(), iter(operands)
     # Some rules need their operands' ranks; a branch that can't run may have sizes that don't fit.
-    known = [None if value is None else sizes[value].retyped(next(remaining)) for value in op.inputs]
-    for facts in (known, [fact and Fact(fact.dtype, None) for fact in known]):
+    known = [None if value is None else facts[value].retyped(next(remaining)) for value in op.inputs]
+    for attempt in (known, [fact and Fact(fact.dtype, None) for fact in known]):
         try:
-            return tuple(fact.dtype for fact in op.apply_rule(sizes, facts))
+            return tuple(fact.dtype for fact in op.apply_rule(facts, attempt))
         except OpError:
             continue
     return None

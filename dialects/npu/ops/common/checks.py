@@ -10,7 +10,7 @@ from ...core.op import NpuOp
 from ...dims import Dim
 from ...dtypes import BY_CODE, Array, DType, DTypes, dtype_of_numpy
 from ...inference.facts import MAX_TRACKED_ELEMENTS, Fact, Ratio, Shape
-from ...inference.solver import Sizes
+from ...inference.solver import Solver
 from ...inference.sweep import Inference
 from ...support.errors import OpError, RunError
 from ...support.limits import MAX_RANK
@@ -19,23 +19,23 @@ from ...tensors.types import shape_text
 UNRANKED = "an operand's rank is unknown"
 
 
-def shape_of_rank(sizes: Inference, fact: Fact, rank: int, what: str) -> Shape:
+def shape_of_rank(facts: Inference, fact: Fact, rank: int, what: str) -> Shape:
     """The shape of an operand that must have this rank, even where its type doesn't say so."""
     fact.require_rank(what, rank)
-    return tuple(sizes.unknowns(rank, UNRANKED)) if fact.shape is None else fact.shape
+    return tuple(facts.unknowns(rank, UNRANKED)) if fact.shape is None else fact.shape
 
 
-def require_shape(sizes: Inference, fact: Fact | None, shape: Sequence[Dim], what: str) -> None:
+def require_shape(facts: Inference, fact: Fact | None, shape: Sequence[Dim], what: str) -> None:
     if fact is not None:
-        sizes.unify_shapes(fact.shape, tuple(shape), f"{what} and what the other operands call for")
+        facts.unify_shapes(fact.shape, tuple(shape), f"{what} and what the other operands call for")
 
 
-def stretch_to(sizes: Inference, shape: Shape | None, operand: Fact | None, what: str) -> None:
+def stretch_to(facts: Inference, shape: Shape | None, operand: Fact | None, what: str) -> None:
     """`operand` broadcasts to `shape`, which itself doesn't stretch."""
     if shape is None or operand is None or operand.shape is None:
         return
     pairs = zip(reversed(shape), reversed(operand.shape))
-    fits = all(sizes.unify(whole, part) is not None for whole, part in pairs if sizes.differ(part, 1))
+    fits = all(facts.unify(whole, part) is not None for whole, part in pairs if facts.differ(part, 1))
     if not fits or len(operand.shape) > len(shape):
         raise OpError(
             f"{what} has shape {shape_text(operand.shape)}, which doesn't broadcast to {shape_text(shape)}"
@@ -47,8 +47,8 @@ def require_channels(fact: Fact, what: str) -> None:
     fact.require_rank(what, 3, MAX_RANK)
 
 
-def require_one_element(sizes: Inference, fact: Fact | None, what: str) -> None:
-    if fact is not None and fact.size is not None and sizes.differ(fact.size, 1):
+def require_one_element(facts: Inference, fact: Fact | None, what: str) -> None:
+    if fact is not None and fact.size is not None and facts.differ(fact.size, 1):
         raise OpError(f"{what} must have one element, but has {fact.size}")
 
 
@@ -88,11 +88,11 @@ def along(vector: Any, axis: int, rank: int) -> Array:
     return np.reshape(vector, (-1,) + (1,) * (rank - axis - 1))
 
 
-def only_item(sizes: Sizes, fact: Fact, what: str) -> Dim:
+def only_item(solver: Solver, fact: Fact, what: str) -> Dim:
     """The one element of `fact`, truncated to an integer."""
-    if fact.size is not None and sizes.unify(fact.size, 1) is None:
+    if fact.size is not None and solver.unify(fact.size, 1) is None:
         raise OpError(f"{what} must hold one element, but has shape {shape_text(fact.shape)}")
     item = None if fact.value is None else fact.value.item()
     if item is None or isinstance(item, Ratio) or (isinstance(item, float) and not math.isfinite(item)):
-        return sizes.unknown_value()
+        return solver.unknown_value()
     return int(item) if isinstance(item, float) else item

@@ -11,7 +11,7 @@ from ...core.op import NpuOp
 from ...dims import Dim, Expr
 from ...dtypes import BOOL, F32, F64, INDEX, DType
 from ...inference.facts import MAX_TRACKED_ELEMENTS, Fact, Ratio
-from ...inference.solver import Sizes, reads_data
+from ...inference.solver import Solver, reads_data
 from ...inference.sweep import Inference
 
 SYMBOLIC_DTYPES = INDEX | {BOOL, F32, F64}
@@ -31,7 +31,7 @@ class ElementwiseOp(NpuOp, ABC):
     def result_dtype(self, operands: Sequence[Fact]) -> DType:
         return BOOL if self.gives_boolean else operands[0].dtype
 
-    def on_sizes(self, sizes: Inference, dtype: DType, *items: Any, **unused: Any) -> Dim | Ratio | None:
+    def on_sizes(self, facts: Inference, dtype: DType, *items: Any, **unused: Any) -> Dim | Ratio | None:
         """One result element from symbolic operand elements, or None. `dtype` is the last operand's."""
         return None
 
@@ -39,14 +39,14 @@ class ElementwiseOp(NpuOp, ABC):
         """`on_sizes` where an operand is a Ratio."""
         return None
 
-    def infer(self, sizes: Inference, *operands: Fact | None) -> Fact:
+    def infer(self, facts: Inference, *operands: Fact | None) -> Fact:
         given = [fact for fact in operands if fact is not None]
-        result = Fact(self.result_dtype(given), sizes.broadcast_shapes(*(fact.shape for fact in given)))
+        result = Fact(self.result_dtype(given), facts.broadcast_shapes(*(fact.shape for fact in given)))
         if any(fact.value is None for fact in given) or all(fact.constant is not None for fact in given):
             return result
-        return self._follow_elements(sizes, given, result) or result
+        return self._follow_elements(facts, given, result) or result
 
-    def _follow_elements(self, sizes: Inference, operands: Sequence[Fact], result: Fact) -> Fact | None:
+    def _follow_elements(self, facts: Inference, operands: Sequence[Fact], result: Fact) -> Fact | None:
         shape = result.static_shape
         if shape is None or np.prod(shape) > MAX_TRACKED_ELEMENTS:
             return None
@@ -62,14 +62,14 @@ class ElementwiseOp(NpuOp, ABC):
             item = None
             if None not in row and self._holds_for_data(row, operands[-1].dtype, result.dtype):
                 has_ratio = any(isinstance(element, Ratio) for element in row)
-                item = self.on_ratios(*row) if has_ratio else self.on_sizes(sizes, operands[-1].dtype, *row)
+                item = self.on_ratios(*row) if has_ratio else self.on_sizes(facts, operands[-1].dtype, *row)
             if item is None and result.dtype not in INDEX:
                 return None
-            items.append(sizes.unknown_value() if item is None else item)
+            items.append(facts.unknown_value() if item is None else item)
         return Fact.of_items(result.dtype, shape, items)
 
     def _holds_for_data(self, row: Sequence[object], source: DType, target: DType) -> bool:
-        """Sizes are small. An integer read from a tensor may have overflowed, or not fit another type."""
+        """Solver are small. An integer read from a tensor may have overflowed, or not fit another type."""
         read = [item for item in row if isinstance(item, Expr) and reads_data(item)]
         if not read:
             return True
@@ -95,19 +95,19 @@ def exact_item(element: Any) -> Dim | Ratio | None:
     )
 
 
-def truncated_quotient(sizes: Sizes, a: Dim, b: Dim) -> Dim | None:
+def truncated_quotient(solver: Solver, a: Dim, b: Dim) -> Dim | None:
     """`a / b` rounded toward zero."""
-    if b == 0 or not (sizes.at_least(b, 0) or sizes.at_least(0, b)):
+    if b == 0 or not (solver.at_least(b, 0) or solver.at_least(0, b)):
         return None
-    if not sizes.at_least(b, 0):
+    if not solver.at_least(b, 0):
         a, b = -a, -b
-    return sizes.maximum(a, 0) // b - sizes.maximum(-a, 0) // b
+    return solver.maximum(a, 0) // b - solver.maximum(-a, 0) // b
 
 
-def is_positive(sizes: Sizes, dim: Dim) -> Dim:
+def is_positive(solver: Solver, dim: Dim) -> Dim:
     """1 where `dim > 0`, else 0."""
-    return 1 if sizes.at_least(dim, 1) else sizes.minimum(sizes.maximum(dim, 0), 1)
+    return 1 if solver.at_least(dim, 1) else solver.minimum(solver.maximum(dim, 0), 1)
 
 
-def is_nonzero(sizes: Sizes, dim: Dim) -> Dim:
-    return 1 if sizes.differ(dim, 0) else sizes.minimum(sizes.maximum(dim, -dim), 1)
+def is_nonzero(solver: Solver, dim: Dim) -> Dim:
+    return 1 if solver.differ(dim, 0) else solver.minimum(solver.maximum(dim, -dim), 1)

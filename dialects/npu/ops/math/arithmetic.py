@@ -45,7 +45,7 @@ class AddOp(_BinaryOp):
     name = "npu.add"
     wraps_exactly = True
 
-    def on_sizes(self, sizes: Inference, dtype: DType, a: Dim, b: Dim) -> Dim:
+    def on_sizes(self, facts: Inference, dtype: DType, a: Dim, b: Dim) -> Dim:
         return a + b
 
     def compute(self, a: Array, b: Array) -> Array:
@@ -58,7 +58,7 @@ class SubOp(_BinaryOp):
     name = "npu.sub"
     wraps_exactly = True
 
-    def on_sizes(self, sizes: Inference, dtype: DType, a: Dim, b: Dim) -> Dim:
+    def on_sizes(self, facts: Inference, dtype: DType, a: Dim, b: Dim) -> Dim:
         return a - b
 
     def compute(self, a: Array, b: Array) -> Array:
@@ -71,7 +71,7 @@ class MulOp(_BinaryOp):
     name = "npu.mul"
     wraps_exactly = True
 
-    def on_sizes(self, sizes: Inference, dtype: DType, a: Dim, b: Dim) -> Dim:
+    def on_sizes(self, facts: Inference, dtype: DType, a: Dim, b: Dim) -> Dim:
         return a * b
 
     def on_ratios(self, a: Dim | Ratio, b: Dim | Ratio) -> Ratio | None:
@@ -97,10 +97,10 @@ class DivOp(_BinaryOp):
 
     name = "npu.div"
 
-    def on_sizes(self, sizes: Inference, dtype: DType, a: Dim, b: Dim) -> Dim | Ratio | None:
+    def on_sizes(self, facts: Inference, dtype: DType, a: Dim, b: Dim) -> Dim | Ratio | None:
         if dtype.is_float:
-            return Ratio(a, b) if sizes.at_least(b, 1) else None
-        return truncated_quotient(sizes, a, b)
+            return Ratio(a, b) if facts.at_least(b, 1) else None
+        return truncated_quotient(facts, a, b)
 
     def compute(self, a: Array, b: Array) -> Array:
         if a.dtype.kind == "f":
@@ -115,8 +115,8 @@ class ModOp(_BinaryOp):
     name = "npu.mod"
     fmod = IntProperty(0, choices=(0, 1))
 
-    def on_sizes(self, sizes: Inference, dtype: DType, a: Dim, b: Dim) -> Dim | None:
-        if b == 0 or dtype.is_float or (self.fmod and not (sizes.at_least(a, 0) and sizes.at_least(b, 0))):
+    def on_sizes(self, facts: Inference, dtype: DType, a: Dim, b: Dim) -> Dim | None:
+        if b == 0 or dtype.is_float or (self.fmod and not (facts.at_least(a, 0) and facts.at_least(b, 0))):
             return None
         return dims.mod(a, b)
 
@@ -153,8 +153,8 @@ class MaxOp(_VariadicOp):
 
     name = "npu.max"
 
-    def on_sizes(self, sizes: Inference, dtype: DType, *items: Dim) -> Dim:
-        return reduce(sizes.maximum, items)
+    def on_sizes(self, facts: Inference, dtype: DType, *items: Dim) -> Dim:
+        return reduce(facts.maximum, items)
 
     def compute(self, *data: Array) -> Array:
         return reduce(np.maximum, data)
@@ -165,8 +165,8 @@ class MinOp(_VariadicOp):
 
     name = "npu.min"
 
-    def on_sizes(self, sizes: Inference, dtype: DType, *items: Dim) -> Dim:
-        return reduce(sizes.minimum, items)
+    def on_sizes(self, facts: Inference, dtype: DType, *items: Dim) -> Dim:
+        return reduce(facts.minimum, items)
 
     def compute(self, *data: Array) -> Array:
         return reduce(np.minimum, data)
@@ -202,18 +202,18 @@ class ClipOp(ElementwiseOp):
     max = OptionalInput(NUMERIC)
     made_of = ("max", "min")
 
-    def infer(self, sizes: Inference, *operands: Fact | None) -> Fact:
+    def infer(self, facts: Inference, *operands: Fact | None) -> Fact:
         input, *bounds = operands
         assert input is not None
         if any(bound is not None and isinstance(bound.size, int) and bound.size != 1 for bound in bounds):
             raise OpError("min and max must each hold one element")
         is_scalar = all(bound is None or bound.shape == () for bound in bounds)
-        return super().infer(sizes, *operands) if is_scalar else input.reshaped(input.shape)
+        return super().infer(facts, *operands) if is_scalar else input.reshaped(input.shape)
 
-    def on_sizes(self, sizes: Inference, dtype: DType, item: Dim, *bounds: Dim) -> Dim:
+    def on_sizes(self, facts: Inference, dtype: DType, item: Dim, *bounds: Dim) -> Dim:
         if self.min is not None:
-            item = sizes.maximum(item, bounds[0])
-        return item if self.max is None else sizes.minimum(item, bounds[-1])
+            item = facts.maximum(item, bounds[0])
+        return item if self.max is None else facts.minimum(item, bounds[-1])
 
     def compute(self, input: Array, least: Array | None, most: Array | None) -> Array:
         if least is not None:
@@ -231,7 +231,7 @@ class NegOp(_UnaryOp):
     name = "npu.neg"
     wraps_exactly = True
 
-    def on_sizes(self, sizes: Inference, dtype: DType, x: Dim) -> Dim:
+    def on_sizes(self, facts: Inference, dtype: DType, x: Dim) -> Dim:
         return -x
 
     def compute(self, x: Array) -> Array:
@@ -243,8 +243,8 @@ class AbsOp(_UnaryOp):
 
     name = "npu.abs"
 
-    def on_sizes(self, sizes: Inference, dtype: DType, x: Dim) -> Dim:
-        return sizes.maximum(x, -x)
+    def on_sizes(self, facts: Inference, dtype: DType, x: Dim) -> Dim:
+        return facts.maximum(x, -x)
 
     def compute(self, x: Array) -> Array:
         return np.abs(x)
@@ -255,8 +255,8 @@ class SignOp(_UnaryOp):
 
     name = "npu.sign"
 
-    def on_sizes(self, sizes: Inference, dtype: DType, x: Dim) -> Dim:
-        return is_positive(sizes, x) - is_positive(sizes, -x)
+    def on_sizes(self, facts: Inference, dtype: DType, x: Dim) -> Dim:
+        return is_positive(facts, x) - is_positive(facts, -x)
 
     def compute(self, x: Array) -> Array:
         return np.sign(x)
@@ -265,7 +265,7 @@ class SignOp(_UnaryOp):
 class _RoundingOp(ElementwiseOp):
     x = Input(FLOAT)
 
-    def on_sizes(self, sizes: Inference, dtype: DType, x: Dim) -> Dim:
+    def on_sizes(self, facts: Inference, dtype: DType, x: Dim) -> Dim:
         return x
 
 

@@ -24,9 +24,9 @@ class _RunningOp(NpuOp):
     precision = "sensitive"
     combine: np.ufunc
 
-    def infer(self, sizes: Inference, x: Fact, axis: Fact) -> Fact:
+    def infer(self, facts: Inference, x: Fact, axis: Fact) -> Fact:
         x.require_rank("x", 1, MAX_RANK)
-        if isinstance(written := only_item(sizes, axis, "axis"), int) and x.shape is not None:
+        if isinstance(written := only_item(facts, axis, "axis"), int) and x.shape is not None:
             normalize_axis(written, len(x.shape))
         return x.reshaped(x.shape)
 

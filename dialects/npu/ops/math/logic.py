@@ -35,8 +35,8 @@ class EqualOp(ElementwiseOp):
     b = Input()
     gives_boolean = True
 
-    def on_sizes(self, sizes: Inference, dtype: DType, a: Dim, b: Dim) -> Dim:
-        return 1 - is_nonzero(sizes, a - b)
+    def on_sizes(self, facts: Inference, dtype: DType, a: Dim, b: Dim) -> Dim:
+        return 1 - is_nonzero(facts, a - b)
 
     def compute(self, a: Array, b: Array) -> Array:
         return np.equal(a, b)
@@ -53,8 +53,8 @@ class GreaterOp(_OrderingOp):
 
     name = "npu.greater"
 
-    def on_sizes(self, sizes: Inference, dtype: DType, a: Dim, b: Dim) -> Dim:
-        return is_positive(sizes, a - b)
+    def on_sizes(self, facts: Inference, dtype: DType, a: Dim, b: Dim) -> Dim:
+        return is_positive(facts, a - b)
 
     def compute(self, a: Array, b: Array) -> Array:
         return np.greater(a, b)
@@ -65,8 +65,8 @@ class GreaterOrEqualOp(_OrderingOp):
 
     name = "npu.greater_or_equal"
 
-    def on_sizes(self, sizes: Inference, dtype: DType, a: Dim, b: Dim) -> Dim:
-        return is_positive(sizes, a - b + 1)
+    def on_sizes(self, facts: Inference, dtype: DType, a: Dim, b: Dim) -> Dim:
+        return is_positive(facts, a - b + 1)
 
     def compute(self, a: Array, b: Array) -> Array:
         return np.greater_equal(a, b)
@@ -77,8 +77,8 @@ class LessOp(_OrderingOp):
 
     name = "npu.less"
 
-    def on_sizes(self, sizes: Inference, dtype: DType, a: Dim, b: Dim) -> Dim:
-        return is_positive(sizes, b - a)
+    def on_sizes(self, facts: Inference, dtype: DType, a: Dim, b: Dim) -> Dim:
+        return is_positive(facts, b - a)
 
     def compute(self, a: Array, b: Array) -> Array:
         return np.less(a, b)
@@ -89,8 +89,8 @@ class LessOrEqualOp(_OrderingOp):
 
     name = "npu.less_or_equal"
 
-    def on_sizes(self, sizes: Inference, dtype: DType, a: Dim, b: Dim) -> Dim:
-        return is_positive(sizes, b - a + 1)
+    def on_sizes(self, facts: Inference, dtype: DType, a: Dim, b: Dim) -> Dim:
+        return is_positive(facts, b - a + 1)
 
     def compute(self, a: Array, b: Array) -> Array:
         return np.less_equal(a, b)
@@ -106,8 +106,8 @@ class AndOp(_BooleanOp):
 
     name = "npu.and"
 
-    def on_sizes(self, sizes: Inference, dtype: DType, a: Dim, b: Dim) -> Dim:
-        return sizes.minimum(a, b)
+    def on_sizes(self, facts: Inference, dtype: DType, a: Dim, b: Dim) -> Dim:
+        return facts.minimum(a, b)
 
     def compute(self, a: Array, b: Array) -> Array:
         return np.logical_and(a, b)
@@ -118,8 +118,8 @@ class OrOp(_BooleanOp):
 
     name = "npu.or"
 
-    def on_sizes(self, sizes: Inference, dtype: DType, a: Dim, b: Dim) -> Dim:
-        return sizes.maximum(a, b)
+    def on_sizes(self, facts: Inference, dtype: DType, a: Dim, b: Dim) -> Dim:
+        return facts.maximum(a, b)
 
     def compute(self, a: Array, b: Array) -> Array:
         return np.logical_or(a, b)
@@ -130,8 +130,8 @@ class XorOp(_BooleanOp):
 
     name = "npu.xor"
 
-    def on_sizes(self, sizes: Inference, dtype: DType, a: Dim, b: Dim) -> Dim:
-        return is_nonzero(sizes, a - b)
+    def on_sizes(self, facts: Inference, dtype: DType, a: Dim, b: Dim) -> Dim:
+        return is_nonzero(facts, a - b)
 
     def compute(self, a: Array, b: Array) -> Array:
         return np.logical_xor(a, b)
@@ -143,7 +143,7 @@ class NotOp(ElementwiseOp):
     name = "npu.not"
     x = Input(BOOLEAN)
 
-    def on_sizes(self, sizes: Inference, dtype: DType, x: Dim) -> Dim:
+    def on_sizes(self, facts: Inference, dtype: DType, x: Dim) -> Dim:
         return 1 - x
 
     def compute(self, x: Array) -> Array:
@@ -186,7 +186,7 @@ class WhereOp(ElementwiseOp):
     def result_dtype(self, operands: Sequence[Fact]) -> DType:
         return operands[1].dtype
 
-    def on_sizes(self, sizes: Inference, dtype: DType, condition: Dim, x: Dim, y: Dim) -> Dim:
+    def on_sizes(self, facts: Inference, dtype: DType, condition: Dim, x: Dim, y: Dim) -> Dim:
         if isinstance(condition, int):
             return x if condition else y
         return y + condition * (x - y)

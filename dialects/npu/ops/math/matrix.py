@@ -13,7 +13,7 @@ from ...core.op import NpuOp
 from ...dims import Dim
 from ...dtypes import NUMERIC, Array
 from ...inference.facts import Fact, Shape
-from ...inference.solver import Sizes
+from ...inference.solver import Solver
 from ...inference.sweep import Inference
 from ...support.errors import OpError
 from ...support.text import count, quote
@@ -22,15 +22,15 @@ from ...tensors.types import dim_text, shape_text
 __all__ = ["EinsumOp", "GemmOp", "MatMulOp"]
 
 
-def matmul_shape(sizes: Sizes, a: Shape | None, b: Shape | None) -> Shape | None:
+def matmul_shape(solver: Solver, a: Shape | None, b: Shape | None) -> Shape | None:
     """The shape of `numpy.matmul`. None is an unknown rank."""
     if a == () or b == ():
         raise OpError("a scalar can't be multiplied as a matrix; both operands must have rank 1 or more")
     if a is None or b is None:
         return None
     inner, *columns = b[-2:]
-    sizes.equal(a[-1], inner, f"the inner sizes of {shape_text(a)} and {shape_text(b)}")
-    batch = sizes.broadcast_shapes(a[:-2], b[:-2]) or ()
+    solver.equal(a[-1], inner, f"the inner sizes of {shape_text(a)} and {shape_text(b)}")
+    batch = solver.broadcast_shapes(a[:-2], b[:-2]) or ()
     return (*batch, *a[-2:-1], *columns)
 
 
@@ -50,8 +50,8 @@ class MatMulOp(NpuOp):
     b = Input(NUMERIC)
     precision = "matrix"
 
-    def infer(self, sizes: Inference, a: Fact, b: Fact) -> Fact:
-        return a.reshaped(matmul_shape(sizes, a.shape, b.shape))
+    def infer(self, facts: Inference, a: Fact, b: Fact) -> Fact:
+        return a.reshaped(matmul_shape(facts, a.shape, b.shape))
 
     def compute(self, a: Array, b: Array) -> Array:
         return matmul(a, b)
@@ -73,16 +73,16 @@ class GemmOp(NpuOp):
     transB = BoolProperty(False)
     precision = "matrix"
 
-    def infer(self, sizes: Inference, a: Fact, b: Fact, c: Fact | None) -> Fact:
+    def infer(self, facts: Inference, a: Fact, b: Fact, c: Fact | None) -> Fact:
         b.require_rank("b", 2)
         left = a.shape
         if left is not None and self.transA:
             left = (*left[:-2], *reversed(left[-2:]))
-        right = b.shape or tuple(sizes.unknowns(2, "the rank of b is unknown"))
-        shape = matmul_shape(sizes, left, right[::-1] if self.transB else right)
+        right = b.shape or tuple(facts.unknowns(2, "the rank of b is unknown"))
+        shape = matmul_shape(facts, left, right[::-1] if self.transB else right)
         if shape is not None and c is not None and c.shape is not None:
-            pairs = [(x, y) for x, y in zip(c.shape[::-1], shape[::-1]) if sizes.differ(x, 1)]
-            if len(c.shape) > len(shape) or any(sizes.unify(x, y) is None for x, y in pairs):
+            pairs = [(x, y) for x, y in zip(c.shape[::-1], shape[::-1]) if facts.differ(x, 1)]
+            if len(c.shape) > len(shape) or any(facts.unify(x, y) is None for x, y in pairs):
                 raise OpError(
                     f"c has shape {shape_text(c.shape)}, which doesn't broadcast to {shape_text(shape)}"
                 )
@@ -160,21 +160,21 @@ class EinsumOp(NpuOp):
             return None
         return Subscripts(list(map(_labels, terms, spares)), _labels(result, max(spares)))
 
-    def infer(self, sizes: Inference, *data: Fact) -> Fact:
+    def infer(self, facts: Inference, *data: Fact) -> Fact:
         subscripts = self.subscripts([fact.rank for fact in data])
         if subscripts is None:
             return data[0].reshaped(None)
         shapes = [
-            sizes.unknowns(len(labels), "an operand's rank is unknown") if fact.shape is None else fact.shape
+            facts.unknowns(len(labels), "an operand's rank is unknown") if fact.shape is None else fact.shape
             for fact, labels in zip(data, subscripts.operands)
         ]
-        extents = _extents(sizes, subscripts, shapes)
+        extents = _extents(facts, subscripts, shapes)
         return data[0].reshaped(extents[label] for label in subscripts.result)
 
     def compute(self, *data: Array) -> Array:
         subscripts = self.subscripts([array.ndim for array in data])
         assert subscripts is not None
-        extents = _extents(Sizes(), subscripts, [array.shape for array in data])
+        extents = _extents(Solver(), subscripts, [array.shape for array in data])
         numbers = {label: number for number, label in enumerate(extents)}
         arguments: list[Any] = []
         for array, labels in zip(data, subscripts.operands):
@@ -186,16 +186,16 @@ class EinsumOp(NpuOp):
         return np.einsum(*arguments, optimize=len(data) > 1)
 
 
-def _extents(sizes: Sizes, subscripts: Subscripts, shapes: Sequence[Sequence[Dim]]) -> dict[str, Dim]:
+def _extents(solver: Solver, subscripts: Subscripts, shapes: Sequence[Sequence[Dim]]) -> dict[str, Dim]:
     extents: dict[str, Dim] = {}
     for index, (labels, shape) in enumerate(zip(subscripts.operands, shapes)):
         own: dict[str, Dim] = {}
         for label, dim in zip(labels, shape):
-            own[label] = sizes.equal(own.get(label, dim), dim, f"the sizes of '{label}' in operand {index}")
+            own[label] = solver.equal(own.get(label, dim), dim, f"the sizes of '{label}' in operand {index}")
         for label, dim in own.items():
             before = extents.get(label, 1)
             try:
-                extents.update(zip((label,), sizes.broadcast_shapes((before,), (dim,)) or ()))
+                extents.update(zip((label,), solver.broadcast_shapes((before,), (dim,)) or ()))
             except OpError:
                 written = label if label.isalpha() else _ELLIPSIS
                 raise OpError(

@@ -37,7 +37,7 @@ class _RandomOp(NpuOp, ABC):
 class _GivenShapeOp(_RandomOp, ABC):
     shape = IntsProperty()
 
-    def infer(self, sizes: Inference) -> Fact:
+    def infer(self, facts: Inference) -> Fact:
         if min(self.shape, default=0) < 0:
             raise OpError(f"'shape' can't hold a negative size, but is {list(self.shape)}")
         return Fact(F32 if self.dtype is None else dtype_of_code(self.dtype, FLOAT, "dtype"), self.shape)
@@ -49,7 +49,7 @@ class _GivenShapeOp(_RandomOp, ABC):
 class _LikeOp(_RandomOp, ABC):
     input = Input(shared=False)
 
-    def infer(self, sizes: Inference, input: Fact) -> Fact:
+    def infer(self, facts: Inference, input: Fact) -> Fact:
         if self.dtype is None and not input.dtype.is_float:
             raise OpError(f"needs 'dtype', since it can't draw numbers of its operand's type, {input.dtype}")
         return input.retyped(input.dtype if self.dtype is None else dtype_of_code(self.dtype, FLOAT, "dtype"))
@@ -123,10 +123,10 @@ class DropoutOp(NpuOp):
         return self.training_mode is None or Inference()[self.training_mode].scalar is False
 
     def infer(
-        self, sizes: Inference, data: Fact, ratio: Fact | None, training: Fact | None
+        self, facts: Inference, data: Fact, ratio: Fact | None, training: Fact | None
     ) -> Sequence[Fact]:
-        require_one_element(sizes, ratio, "'ratio'")
-        require_one_element(sizes, training, "'training_mode'")
+        require_one_element(facts, ratio, "'ratio'")
+        require_one_element(facts, training, "'training_mode'")
         return data.reshaped(data.shape), data.retyped(BOOL)
 
     def _share_dropped(self, data: Array, ratio: Array | None = None, training: Array | None = None) -> float:

@@ -58,7 +58,7 @@ class ReduceOp(NpuOp, ABC):
     def reduce(self, data: Array, axes: Axes) -> Array:
         """The kernel, which keeps the reduced axes."""
 
-    def on_sizes(self, sizes: Inference, items: Sequence[Dim]) -> Dim | None:
+    def on_sizes(self, facts: Inference, items: Sequence[Dim]) -> Dim | None:
         """One result element from symbolic elements, of which there is at least one."""
         return None
 
@@ -68,7 +68,7 @@ class ReduceOp(NpuOp, ABC):
             return _distinct_axes(written, rank)
         return tuple(range(rank))
 
-    def infer(self, sizes: Inference, data: Fact, axes: Fact | None) -> Fact:
+    def infer(self, facts: Inference, data: Fact, axes: Fact | None) -> Fact:
         if axes is not None:
             axes.require_rank("axes", 0, 1)
         written: list[int] | None = [] if axes is None or axes.size == 0 else axes.ints
@@ -77,22 +77,22 @@ class ReduceOp(NpuOp, ABC):
             return data.reshaped(() if is_total else None)
         if written is None:
             assert axes is not None
-            return data.reshaped(self._shape_for_any_axes(sizes, data.shape, axes.size))
+            return data.reshaped(self._shape_for_any_axes(facts, data.shape, axes.size))
         reduced = self.reduced_axes(written, len(data.shape))
         result = data.reshaped(_reduced_shape(data.shape, reduced, self.keepdims))
-        return self._follow_elements(sizes, data, reduced, result) or result
+        return self._follow_elements(facts, data, reduced, result) or result
 
-    def _shape_for_any_axes(self, sizes: Inference, shape: Shape, count: Dim | None) -> Sequence[Dim] | None:
+    def _shape_for_any_axes(self, facts: Inference, shape: Shape, count: Dim | None) -> Sequence[Dim] | None:
         reason = "the axes are computed at run time"
         if len(shape) == 1 and isinstance(count, int):
             return _reduced_shape(shape, (0,), self.keepdims)
         if self.keepdims or not shape:
-            return [1 if dim == 1 else sizes.fresh(reason) for dim in shape]
+            return [1 if dim == 1 else facts.fresh(reason) for dim in shape]
         if count != 1:
             return None
-        return [a if a == b else sizes.fresh(reason) for a, b in pairwise(shape)]
+        return [a if a == b else facts.fresh(reason) for a, b in pairwise(shape)]
 
-    def _follow_elements(self, sizes: Inference, data: Fact, axes: Axes, result: Fact) -> Fact | None:
+    def _follow_elements(self, facts: Inference, data: Fact, axes: Axes, result: Fact) -> Fact | None:
         value, shape = data.value, result.static_shape
         if (
             value is None
@@ -101,7 +101,7 @@ class ReduceOp(NpuOp, ABC):
         ):
             return None
         rows = np.moveaxis(value, axes, range(-len(axes), 0)).reshape(math.prod(shape), -1).tolist()
-        items = [item for row in rows if (item := self.on_sizes(sizes, row)) is not None]
+        items = [item for row in rows if (item := self.on_sizes(facts, row)) is not None]
         return Fact.of_items(data.dtype, shape, items) if len(items) == len(rows) else None
 
     def compute(self, data: Array, axes: Array | None) -> Array:
@@ -130,7 +130,7 @@ class ReduceSumOp(ReduceOp):
     name = "npu.reduce_sum"
     precision = "sensitive"
 
-    def on_sizes(self, sizes: Inference, items: Sequence[Dim]) -> Dim:
+    def on_sizes(self, facts: Inference, items: Sequence[Dim]) -> Dim:
         return sum(items)
 
     def reduce(self, data: Array, axes: Axes) -> Array:
@@ -143,7 +143,7 @@ class ReduceProdOp(ReduceOp):
     name = "npu.reduce_prod"
     precision = "sensitive"
 
-    def on_sizes(self, sizes: Inference, items: Sequence[Dim]) -> Dim:
+    def on_sizes(self, facts: Inference, items: Sequence[Dim]) -> Dim:
         return product(items)
 
     def reduce(self, data: Array, axes: Axes) -> Array:
@@ -156,8 +156,8 @@ class ReduceMaxOp(ReduceOp):
     name = "npu.reduce_max"
     data = Input(ANY)
 
-    def on_sizes(self, sizes: Inference, items: Sequence[Dim]) -> Dim:
-        return reduce(sizes.maximum, items)
+    def on_sizes(self, facts: Inference, items: Sequence[Dim]) -> Dim:
+        return reduce(facts.maximum, items)
 
     def reduce(self, data: Array, axes: Axes) -> Array:
         return np.max(data, axes, keepdims=True, initial=_bounds(data.dtype)[0])
@@ -169,8 +169,8 @@ class ReduceMinOp(ReduceOp):
     name = "npu.reduce_min"
     data = Input(ANY)
 
-    def on_sizes(self, sizes: Inference, items: Sequence[Dim]) -> Dim:
-        return reduce(sizes.minimum, items)
+    def on_sizes(self, facts: Inference, items: Sequence[Dim]) -> Dim:
+        return reduce(facts.minimum, items)
 
     def reduce(self, data: Array, axes: Axes) -> Array:
         return np.min(data, axes, keepdims=True, initial=_bounds(data.dtype)[1])
@@ -260,7 +260,7 @@ class ArgExtremeOp(NpuOp, ABC):
     @abstractmethod
     def find_first(self, data: Array, axis: int) -> Array: ...
 
-    def infer(self, sizes: Inference, data: Fact) -> Fact:
+    def infer(self, facts: Inference, data: Fact) -> Fact:
         if data.shape is None:
             return Fact(I64, None)
         axes = _distinct_axes([self.axis], len(data.shape))

@@ -15,16 +15,16 @@ from ..common.checks import UNRANKED, check_arrays, require_one_element, require
 __all__ = ["DFTOp", "STFTOp"]
 
 
-def _positive_scalar(sizes: Inference, fact: Fact, what: str) -> Dim:
-    require_one_element(sizes, fact, what)
-    (value,) = fact.items or (sizes.unknown_value(),)
+def _positive_scalar(facts: Inference, fact: Fact, what: str) -> Dim:
+    require_one_element(facts, fact, what)
+    (value,) = fact.items or (facts.unknown_value(),)
     if isinstance(value, int):
         require_positive(value, what)
     return value
 
 
-def _require_parts(sizes: Inference, parts: Dim, what: str) -> None:
-    if sizes.differ(parts, 1) and sizes.differ(parts, 2):
+def _require_parts(facts: Inference, parts: Dim, what: str) -> None:
+    if facts.differ(parts, 1) and facts.differ(parts, 2):
         raise OpError(f"the last axis of {what} must have size 1 (real) or 2 (complex), not {parts}")
 
 
@@ -47,17 +47,17 @@ class DFTOp(NpuOp):
     onesided = BoolProperty(False)
     precision = "sensitive"
 
-    def infer(self, sizes: Inference, input: Fact, length: Fact | None, axis: Fact | None) -> Fact:
+    def infer(self, facts: Inference, input: Fact, length: Fact | None, axis: Fact | None) -> Fact:
         input.require_rank("'input'", 2, MAX_RANK)
-        require_one_element(sizes, axis, "'axis'")
-        asked = None if length is None else _positive_scalar(sizes, length, "'dft_length'")
+        require_one_element(facts, axis, "'axis'")
+        asked = None if length is None else _positive_scalar(facts, length, "'dft_length'")
         if input.shape is None:
             return input.reshaped(None)
         *shape, parts = input.shape
-        _require_parts(sizes, parts, "'input'")
+        _require_parts(facts, parts, "'input'")
         gives_real = self.onesided and self.inverse
         if (written := -2 if axis is None else axis.scalar) is None:
-            shape = sizes.unknowns(len(shape), "the axis is computed")
+            shape = facts.unknowns(len(shape), "the axis is computed")
         elif (index := normalize_axis(written, len(shape) + 1)) == len(shape):
             raise OpError(f"axis {written} holds the real and imaginary parts, so it can't be transformed")
         else:
@@ -95,22 +95,22 @@ class STFTOp(NpuOp):
     precision = "sensitive"
 
     def infer(
-        self, sizes: Inference, signal: Fact, frame_step: Fact, window: Fact | None, frame_length: Fact | None
+        self, facts: Inference, signal: Fact, frame_step: Fact, window: Fact | None, frame_length: Fact | None
     ) -> Fact:
         signal.require_rank("'signal'", 2, 3)
-        batch, length, *parts = signal.shape or sizes.unknowns(2, UNRANKED)
+        batch, length, *parts = signal.shape or facts.unknowns(2, UNRANKED)
         if parts:
-            _require_parts(sizes, parts[0], "'signal'")
-        step = _positive_scalar(sizes, frame_step, "'frame_step'")
-        frame = length if window is None else shape_of_rank(sizes, window, 1, "'window'")[0]
+            _require_parts(facts, parts[0], "'signal'")
+        step = _positive_scalar(facts, frame_step, "'frame_step'")
+        frame = length if window is None else shape_of_rank(facts, window, 1, "'window'")[0]
         if frame_length is not None:
-            asked = _positive_scalar(sizes, frame_length, "'frame_length'")
+            asked = _positive_scalar(facts, frame_length, "'frame_length'")
             frame = (
                 asked
                 if window is None
-                else sizes.equal(frame, asked, "the window's length and 'frame_length'")
+                else facts.equal(frame, asked, "the window's length and 'frame_length'")
             )
-        if sizes.at_least(frame, length + 1):
+        if facts.at_least(frame, length + 1):
             raise OpError(f"a frame of {frame} is longer than the signal, of {length}")
         return signal.reshaped(
             (batch, (length - frame) // step + 1, frame // 2 + 1 if self.onesided else frame, 2)

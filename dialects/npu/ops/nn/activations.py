@@ -56,8 +56,8 @@ class ReluOp(ElementwiseOp):
     name = "npu.relu"
     x = Input(NUMERIC)
 
-    def on_sizes(self, sizes: Inference, dtype: DType, x: Dim) -> Dim:
-        return sizes.maximum(x, 0)
+    def on_sizes(self, facts: Inference, dtype: DType, x: Dim) -> Dim:
+        return facts.maximum(x, 0)
 
     def compute(self, x: Array) -> Array:
         return relu(x)

@@ -37,22 +37,22 @@ class _FilterOp(WindowOp, ABC):
         """How many channels the weights read and write."""
 
     @abstractmethod
-    def _lengths(self, sizes: Inference, lengths: Shape, kernel: Shape) -> list[Dim]: ...
+    def _lengths(self, facts: Inference, lengths: Shape, kernel: Shape) -> list[Dim]: ...
 
     @abstractmethod
     def convolve(self, x: Array, w: Array) -> Array:
         """Gives a new array."""
 
-    def filtered_shape(self, sizes: Inference, x: Fact, w: Fact, bias: Fact | None) -> Shape | None:
+    def filtered_shape(self, facts: Inference, x: Fact, w: Fact, bias: Fact | None) -> Shape | None:
         require_positive(self.group, "'group'")
         require_channels(x, "'x'")
         require_channels(w, "'w'")
         rank = x.rank or w.rank or (len(self.kernel_shape) + 2 if self.kernel_shape else None)
         if rank is None:
             return None
-        batch, channels, *lengths = shape_of_rank(sizes, x, rank, "'x'")
-        weights = shape_of_rank(sizes, w, rank, "'w'")
-        kernel = sizes.unify_shapes(
+        batch, channels, *lengths = shape_of_rank(facts, x, rank, "'x'")
+        weights = shape_of_rank(facts, w, rank, "'w'")
+        kernel = facts.unify_shapes(
             weights[2:], self.kernel_shape or None, "the kernel in 'w' and 'kernel_shape'"
         )
         assert kernel is not None
@@ -61,9 +61,9 @@ class _FilterOp(WindowOp, ABC):
         if isinstance(weights[0], int) and weights[0] % self.group:
             raise OpError(f"the {weights[0]} filters in 'w' don't divide into {self.group} groups")
         read, written = self._channels(weights)
-        sizes.equal(channels, read, "the channels of 'x' and those that 'w' reads")
-        require_shape(sizes, bias, (written,), "'bias'")
-        return (batch, written, *self._lengths(sizes, tuple(lengths), kernel))
+        facts.equal(channels, read, "the channels of 'x' and those that 'w' reads")
+        require_shape(facts, bias, (written,), "'bias'")
+        return (batch, written, *self._lengths(facts, tuple(lengths), kernel))
 
 
 class _ConvolutionOp(_FilterOp, ABC):
@@ -72,8 +72,8 @@ class _ConvolutionOp(_FilterOp, ABC):
     bias = OptionalInput(FLOAT)
     precision = "matrix"
 
-    def infer(self, sizes: Inference, x: Fact, w: Fact, bias: Fact | None) -> Fact:
-        return x.reshaped(self.filtered_shape(sizes, x, w, bias))
+    def infer(self, facts: Inference, x: Fact, w: Fact, bias: Fact | None) -> Fact:
+        return x.reshaped(self.filtered_shape(facts, x, w, bias))
 
     def compute(self, x: Array, w: Array, bias: Array | None) -> Array:
         check_arrays(self, x, w, bias)
@@ -89,14 +89,14 @@ class ForwardFilterOp(_FilterOp, ABC):
     def _channels(self, w: Shape) -> tuple[Dim, Dim]:
         return w[1] * self.group, w[0]
 
-    def _lengths(self, sizes: Inference, lengths: Shape, kernel: Shape) -> list[Dim]:
+    def _lengths(self, facts: Inference, lengths: Shape, kernel: Shape) -> list[Dim]:
         results: list[Dim] = []
         for axis, (length, taps, slide) in enumerate(zip(lengths, kernel, self.slides(len(kernel))), 2):
             room = length - 1 if self.keeps_size else slack(length, taps, slide)
             if not self.keeps_size:
-                if sizes.at_least(-1, room):
+                if facts.at_least(-1, room):
                     raise too_short(axis, length, taps, slide)
-                sizes.assume_at_least(room, 0)
+                facts.assume_at_least(room, 0)
             results.append(room // slide.stride + 1)
         return results
 
@@ -155,7 +155,7 @@ class ConvTransposeOp(_ConvolutionOp):
             return self.output_shape[2:]
         return self.output_shape and self.per_axis("output_shape", rank, 0)
 
-    def _lengths(self, sizes: Inference, lengths: Shape, kernel: Shape) -> list[Dim]:
+    def _lengths(self, facts: Inference, lengths: Shape, kernel: Shape) -> list[Dim]:
         rank = len(kernel)
         slides, extras = self.slides(rank), self.per_axis("output_padding", rank, 0)
         if asked := self._asked_lengths(rank):
@@ -169,11 +169,11 @@ class ConvTransposeOp(_ConvolutionOp):
                         f"'pads' trims {slide.before + slide.after} from axis {axis}, of size {full}"
                     )
                 results.append(trimmed)
-            elif sizes.at_least(full, length * slide.stride):
+            elif facts.at_least(full, length * slide.stride):
                 results.append(length * slide.stride)
             else:
                 results.append(
-                    sizes.unknown("runtimes disagree on SAME padding when the stride skips elements")
+                    facts.unknown("runtimes disagree on SAME padding when the stride skips elements")
                 )
         return results
 

@@ -36,15 +36,15 @@ class GridSampleOp(NpuOp):
     padding_mode = StringProperty("zeros", choices=("zeros", "border", "reflection"))
     precision = "sensitive"
 
-    def infer(self, sizes: Inference, x: Fact, grid: Fact) -> Fact:
+    def infer(self, facts: Inference, x: Fact, grid: Fact) -> Fact:
         require_channels(x, "'x'")
         require_channels(grid, "'grid'")
         if (rank := x.rank or grid.rank) is None:
             return x.reshaped(None)
-        batch, channels, *_ = shape_of_rank(sizes, x, rank, "'x'")
-        samples, *lengths, coordinates = shape_of_rank(sizes, grid, rank, "'grid'")
-        sizes.equal(coordinates, rank - 2, "the last size of 'grid' and the number of spatial axes")
-        return x.reshaped((sizes.equal(batch, samples, "the batches of 'x' and 'grid'"), channels, *lengths))
+        batch, channels, *_ = shape_of_rank(facts, x, rank, "'x'")
+        samples, *lengths, coordinates = shape_of_rank(facts, grid, rank, "'grid'")
+        facts.equal(coordinates, rank - 2, "the last size of 'grid' and the number of spatial axes")
+        return x.reshaped((facts.equal(batch, samples, "the batches of 'x' and 'grid'"), channels, *lengths))
 
     def _inside(self, places: Array, length: int) -> Array:
         if self.padding_mode != "reflection" or length == 1:

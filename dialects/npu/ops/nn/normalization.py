@@ -40,7 +40,7 @@ class _SoftmaxOp(NpuOp):
     axis = IntProperty(-1)
     precision = "sensitive"
 
-    def infer(self, sizes: Inference, input: Fact) -> Fact:
+    def infer(self, facts: Inference, input: Fact) -> Fact:
         if input.rank is not None:
             normalize_axis(self.axis, input.rank)
         return input.reshaped(input.shape)
@@ -127,11 +127,11 @@ class _TrailingAxesOp(_NormalizationOp):
     axis = IntProperty(-1)
     stash_type = IntProperty(1)
 
-    def _statistics_shape(self, sizes: Inference, x: Fact, scale: Fact) -> Shape | None:
+    def _statistics_shape(self, facts: Inference, x: Fact, scale: Fact) -> Shape | None:
         if x.shape is None:
             return None
         axis = normalize_axis(self.axis, len(x.shape))
-        stretch_to(sizes, x.shape, scale, "'scale'")
+        stretch_to(facts, x.shape, scale, "'scale'")
         return x.shape[:axis] + (1,) * (len(x.shape) - axis)
 
 
@@ -146,9 +146,9 @@ class LayerNormalizationOp(_TrailingAxesOp):
     bias = OptionalInput(FLOAT)
     result_range = (1, 3)
 
-    def infer(self, sizes: Inference, x: Fact, scale: Fact, bias: Fact | None) -> Sequence[Fact]:
-        shape = self._statistics_shape(sizes, x, scale)
-        stretch_to(sizes, x.shape, bias, "'bias'")
+    def infer(self, facts: Inference, x: Fact, scale: Fact, bias: Fact | None) -> Sequence[Fact]:
+        shape = self._statistics_shape(facts, x, scale)
+        stretch_to(facts, x.shape, bias, "'bias'")
         if len(self.results) == 1:
             return (x.reshaped(x.shape),)
         statistic = Fact(dtype_of_code(self.stash_type, FLOAT, "stash_type"), shape)
@@ -168,8 +168,8 @@ class RMSNormalizationOp(_TrailingAxesOp):
     name = "npu.rms_normalization"
     made_of = ("mul", "reduce_sum", "add", "sqrt", "div")
 
-    def infer(self, sizes: Inference, x: Fact, scale: Fact) -> Fact:
-        self._statistics_shape(sizes, x, scale)
+    def infer(self, facts: Inference, x: Fact, scale: Fact) -> Fact:
+        self._statistics_shape(facts, x, scale)
         return x.reshaped(x.shape)
 
     def compute(self, x: Array, scale: Array) -> Array:
@@ -195,14 +195,14 @@ class BatchNormalizationOp(_NormalizationOp):
     training_mode = BoolProperty(False)
     result_range = (1, 3)
 
-    def infer(self, sizes: Inference, x: Fact, *vectors: Fact) -> Sequence[Fact]:
+    def infer(self, facts: Inference, x: Fact, *vectors: Fact) -> Sequence[Fact]:
         if len(self.results) > 1 and not self.training_mode:
             raise OpError("gives running statistics only with training_mode = true")
         x.require_rank("'x'", 1, MAX_RANK)
         channels = None if x.shape is None else x.shape[1:2] or (1,)
         for field, vector in zip(self.input_fields[1:], vectors):
             vector.require_rank(f"'{field.name}'", 1)
-            channels = sizes.unify_shapes(vector.shape, channels, f"'{field.name}' and the channels")
+            channels = facts.unify_shapes(vector.shape, channels, f"'{field.name}' and the channels")
         return x.reshaped(x.shape), vectors[2].reshaped(channels), vectors[3].reshaped(channels)
 
     def compute(self, x: Array, scale: Array, bias: Array, mean: Array, variance: Array) -> list[Array]:
@@ -226,11 +226,11 @@ class InstanceNormalizationOp(_NormalizationOp):
     scale = Input(FLOAT)
     bias = Input(FLOAT)
 
-    def infer(self, sizes: Inference, x: Fact, scale: Fact, bias: Fact) -> Fact:
+    def infer(self, facts: Inference, x: Fact, scale: Fact, bias: Fact) -> Fact:
         require_channels(x, "'x'")
         if x.shape is not None:
-            require_shape(sizes, scale, x.shape[1:2], "'scale'")
-            require_shape(sizes, bias, x.shape[1:2], "'bias'")
+            require_shape(facts, scale, x.shape[1:2], "'scale'")
+            require_shape(facts, bias, x.shape[1:2], "'bias'")
         return x.reshaped(x.shape)
 
     def compute(self, x: Array, scale: Array, bias: Array) -> Array:
@@ -247,15 +247,15 @@ class GroupNormalizationOp(_NormalizationOp):
     num_groups = IntProperty()
     stash_type = IntProperty(1)
 
-    def infer(self, sizes: Inference, x: Fact, scale: Fact, bias: Fact) -> Fact:
+    def infer(self, facts: Inference, x: Fact, scale: Fact, bias: Fact) -> Fact:
         require_positive(self.num_groups, "'num_groups'")
         x.require_rank("'x'", 2, MAX_RANK)
         if x.shape is not None:
             channels = x.shape[1]
             if isinstance(channels, int) and channels % self.num_groups:
                 raise OpError(f"{channels} channels don't divide into {self.num_groups} groups")
-            stretch_to(sizes, (channels,), scale, "'scale'")
-            stretch_to(sizes, (channels,), bias, "'bias'")
+            stretch_to(facts, (channels,), scale, "'scale'")
+            stretch_to(facts, (channels,), bias, "'bias'")
         return x.reshaped(x.shape)
 
     def compute(self, x: Array, scale: Array, bias: Array) -> Array:
@@ -273,7 +273,7 @@ class LpNormalizationOp(NpuOp):
     precision = "sensitive"
     made_of = ("abs", "mul", "reduce_sum", "sqrt", "div")
 
-    def infer(self, sizes: Inference, input: Fact) -> Fact:
+    def infer(self, facts: Inference, input: Fact) -> Fact:
         if input.rank is not None:
             normalize_axis(self.axis, input.rank)
         return input.reshaped(input.shape)
@@ -301,7 +301,7 @@ class LRNOp(NpuOp):
     precision = "sensitive"
     made_of = ("mul", "reduce_sum", "add", "pow", "div")
 
-    def infer(self, sizes: Inference, x: Fact) -> Fact:
+    def infer(self, facts: Inference, x: Fact) -> Fact:
         require_positive(self.size, "'size'")
         x.require_rank("'x'", 2, MAX_RANK)
         return x.reshaped(x.shape)

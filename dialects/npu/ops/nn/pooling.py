@@ -36,17 +36,17 @@ def _count_rounding_up(length: Dim, taps: int, slide: Slide) -> Dim:
     return dims.ceildiv(length + slide.before + overhang, slide.stride)
 
 
-def _count_rounding_down(sizes: Inference, length: Dim, taps: int, slide: Slide) -> Dim:
+def _count_rounding_down(facts: Inference, length: Dim, taps: int, slide: Slide) -> Dim:
     """Rounds toward zero, as onnxruntime does: a window a little longer than the axis still counts once."""
     stride, least = slide.stride, slack(1, taps, slide)
     room = slack(length, taps, slide)
     if isinstance(room, int):
         return 1 + (room // stride if room >= 0 else -(-room // stride))
-    if stride == 1 or least >= 0 or sizes.at_least(room, 0):
+    if stride == 1 or least >= 0 or facts.at_least(room, 0):
         return room // stride + 1
     # A pooled axis isn't empty. Using that keeps the expression for a chain of pools flat.
     parts = members("max", length)
-    counts = [_count_rounding_down(sizes, 1, taps, slide)]
+    counts = [_count_rounding_down(facts, 1, taps, slide)]
     for part in parts:
         if dims.high(part) > 1:
             room = slack(part, taps, slide)
@@ -80,35 +80,35 @@ class _PoolOp(WindowOp, ABC):
     kernel_shape = IntsProperty()
     ceil_mode = BoolProperty(False)
 
-    def infer(self, sizes: Inference, x: Fact) -> Sequence[Fact]:
+    def infer(self, facts: Inference, x: Fact) -> Sequence[Fact]:
         kernel = self.kernel_shape
         if not kernel:
             raise OpError("'kernel_shape' is empty; it needs an entry for each spatial axis")
-        batch, channels, *lengths = shape_of_rank(sizes, x, len(kernel) + 2, "'x'")
+        batch, channels, *lengths = shape_of_rank(facts, x, len(kernel) + 2, "'x'")
         shape = [batch, channels]
         for length, taps, slide in zip(lengths, kernel, self.slides(len(kernel))):
             if not self.keeps_size:
-                count = self._count(sizes, length, taps, slide)
+                count = self._count(facts, length, taps, slide)
             elif slide.span(taps) == taps:
                 count = dims.ceildiv(length, slide.stride)
             else:
-                count = sizes.unknown("runtimes disagree on SAME padding with dilations")
+                count = facts.unknown("runtimes disagree on SAME padding with dilations")
             if dims.high(count) < 0:
                 raise too_short(len(shape), length, taps, slide)
             shape.append(count)
         return x.reshaped(shape), Fact(I64, shape)
 
-    def _count(self, sizes: Inference, length: Dim, taps: int, slide: Slide) -> Dim:
+    def _count(self, facts: Inference, length: Dim, taps: int, slide: Slide) -> Dim:
         if self.ceil_mode:
             return _count_rounding_up(length, taps, slide)
-        return _count_rounding_down(sizes, length, taps, slide)
+        return _count_rounding_down(facts, length, taps, slide)
 
     def _geometry(self, x: Array) -> tuple[list[Slide], list[Any]]:
         """The slide and the number of windows along each spatial axis."""
         check_arrays(self, x)
         _require_elements(x)
-        slides, sizes = self.padded_slides(x.shape[2:], self.kernel_shape), Inference()
-        return slides, [self._count(sizes, *axis) for axis in zip(x.shape[2:], self.kernel_shape, slides)]
+        slides, facts = self.padded_slides(x.shape[2:], self.kernel_shape), Inference()
+        return slides, [self._count(facts, *axis) for axis in zip(x.shape[2:], self.kernel_shape, slides)]
 
 
 class MaxPoolOp(_PoolOp):
@@ -186,9 +186,9 @@ class LpPoolOp(_PoolOp):
     precision = "sensitive"
     made_of = ("abs", "pow", "reduce_sum")
 
-    def infer(self, sizes: Inference, x: Fact) -> Sequence[Fact]:
+    def infer(self, facts: Inference, x: Fact) -> Sequence[Fact]:
         require_positive(self.p, "'p'")
-        return super().infer(sizes, x)
+        return super().infer(facts, x)
 
     def compute(self, x: Array) -> Array:
         kernel, (slides, counts) = self.kernel_shape, self._geometry(x)
@@ -198,7 +198,7 @@ class LpPoolOp(_PoolOp):
 class _GlobalPoolOp(NpuOp, ABC):
     x = Input(FLOAT)
 
-    def infer(self, sizes: Inference, x: Fact) -> Fact:
+    def infer(self, facts: Inference, x: Fact) -> Fact:
         require_channels(x, "'x'")
         return x.reshaped(x.shape and x.shape[:2] + (1,) * (len(x.shape) - 2))
 
@@ -236,9 +236,9 @@ class GlobalLpPoolOp(_GlobalPoolOp):
     precision = "sensitive"
     made_of = LpPoolOp.made_of
 
-    def infer(self, sizes: Inference, x: Fact) -> Fact:
+    def infer(self, facts: Inference, x: Fact) -> Fact:
         require_positive(self.p, "'p'")
-        return super().infer(sizes, x)
+        return super().infer(facts, x)
 
     def compute(self, x: Array) -> Array:
         return _powers(x, self.p).sum(self._spatial_axes(x), keepdims=True) ** (1 / self.p)

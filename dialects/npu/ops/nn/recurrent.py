@@ -127,28 +127,28 @@ class _RecurrentOp(NpuOp, ABC):
             functions.append(_bound(function, [next(*pair) for pair in zip(given, defaults)]))
         return functions
 
-    def infer(self, sizes: Inference, x: Fact, w: Fact, r: Fact, *optional: Fact | None) -> Sequence[Fact]:
+    def infer(self, facts: Inference, x: Fact, w: Fact, r: Fact, *optional: Fact | None) -> Sequence[Fact]:
         bias, lengths, *initial = optional
         self._functions()
         if self.clip is not None and not self.clip > 0:
             raise OpError(f"'clip' must be positive, not {self.clip}")
-        steps, batch, width = shape_of_rank(sizes, x, 3, "'x'")
+        steps, batch, width = shape_of_rank(facts, x, 3, "'x'")
         if self.layout:
             steps, batch = batch, steps
         directions = self._directions
-        hidden: Dim = shape_of_rank(sizes, r, 3, "'r'")[2]
+        hidden: Dim = shape_of_rank(facts, r, 3, "'r'")[2]
         if self.hidden_size is not None:
             require_positive(self.hidden_size, "'hidden_size'")
             hidden = self.hidden_size
-        require_shape(sizes, r, (directions, self.gates * hidden, hidden), "'r'")
-        require_shape(sizes, w, (directions, self.gates * hidden, width), "'w'")
-        require_shape(sizes, bias, (directions, 2 * self.gates * hidden), "'bias'")
-        require_shape(sizes, lengths, (batch,), "'sequence_lens'")
+        require_shape(facts, r, (directions, self.gates * hidden, hidden), "'r'")
+        require_shape(facts, w, (directions, self.gates * hidden, width), "'w'")
+        require_shape(facts, bias, (directions, 2 * self.gates * hidden), "'bias'")
+        require_shape(facts, lengths, (batch,), "'sequence_lens'")
         state = (batch, directions, hidden) if self.layout else (directions, batch, hidden)
         for field, fact, shape in zip(
             self.input_fields[5:], initial, (state, state, (directions, 3 * hidden))
         ):
-            require_shape(sizes, fact, shape, f"'{field.name}'")
+            require_shape(facts, fact, shape, f"'{field.name}'")
         every = (batch, steps, directions, hidden) if self.layout else (steps, *state)
         return x.reshaped(every), x.reshaped(state), x.reshaped(state)
 

@@ -30,7 +30,7 @@ def _scaled_length(length: int, scale: float) -> int:
     return length if scale == 1 else int(np.float32(length) * np.float32(scale))
 
 
-def _scaled_size(sizes: Inference, length: Dim, scale: float) -> Dim:
+def _scaled_size(facts: Inference, length: Dim, scale: float) -> Dim:
     if isinstance(length, int):
         return _scaled_length(length, scale)
     # A scale that is p / q, or that rounded up to f32, gives floor(length * p / q) while length * p < 2**23.
@@ -38,7 +38,7 @@ def _scaled_size(sizes: Inference, length: Dim, scale: float) -> Dim:
     is_simple = ratio.numerator <= _LARGEST_NUMERATOR and ratio <= scale == float(np.float32(ratio))
     if is_simple or (scale.is_integer() and scale < 2**24):
         return length * ratio.numerator // ratio.denominator
-    return sizes.fresh(f"it depends on how the product with the scale {scale:g} rounds")
+    return facts.fresh(f"it depends on how the product with the scale {scale:g} rounds")
 
 
 def _is_given(fact: Fact | None) -> bool:
@@ -80,14 +80,14 @@ class ResizeOp(NpuOp):
         return normalize_axes(self.axes or range(rank), rank)
 
     def infer(
-        self, sizes: Inference, x: Fact, roi: Fact | None, scales: Fact | None, target: Fact | None
+        self, facts: Inference, x: Fact, roi: Fact | None, scales: Fact | None, target: Fact | None
     ) -> Fact:
         given = [fact for fact in (scales, target) if fact is not None and _is_given(fact)]
         if len(given) == 2:
-            given = [fact for fact in given if fact.size is not None and sizes.differ(fact.size, 0)]
+            given = [fact for fact in given if fact.size is not None and facts.differ(fact.size, 0)]
             if not given:
                 return x.reshaped(
-                    x.shape and sizes.unknowns(len(x.shape), "'scales' or 'sizes' may be empty")
+                    x.shape and facts.unknowns(len(x.shape), "'scales' or 'sizes' may be empty")
                 )
         if len(given) != 1:
             raise OpError("needs exactly one of 'scales' and 'sizes'")
@@ -96,22 +96,22 @@ class ResizeOp(NpuOp):
         if shape is None:
             if self.axes or not isinstance(rank := amounts.size, int):
                 return x.reshaped(None)
-            shape = sizes.unknowns(min(rank, MAX_RANK + 1), UNRANKED)
+            shape = facts.unknowns(min(rank, MAX_RANK + 1), UNRANKED)
         axes = self._axes(len(shape))
-        require_shape(sizes, amounts, (len(axes),), "'scales'" if amounts is scales else "'sizes'")
+        require_shape(facts, amounts, (len(axes),), "'scales'" if amounts is scales else "'sizes'")
         if self._crops and roi is not None and isinstance(roi.size, int) and roi.size:
-            require_shape(sizes, roi, (2 * len(axes),), "'roi'")
+            require_shape(facts, roi, (2 * len(axes),), "'roi'")
         lengths = [shape[axis] for axis in axes]
         if amounts is scales:
-            resized = self._by_scales(sizes, lengths, amounts, roi)
+            resized = self._by_scales(facts, lengths, amounts, roi)
         else:
-            resized = self._to_sizes(sizes, lengths, amounts)
+            resized = self._to_sizes(facts, lengths, amounts)
         changed = dict(zip(axes, resized))
         return x.reshaped(changed.get(axis, length) for axis, length in enumerate(shape))
 
-    def _by_scales(self, sizes: Inference, lengths: list[Dim], scales: Fact, roi: Fact | None) -> list[Dim]:
+    def _by_scales(self, facts: Inference, lengths: list[Dim], scales: Fact, roi: Fact | None) -> list[Dim]:
         if scales.constant is None:
-            return [sizes.fresh("the scales are computed") for _ in lengths]
+            return [facts.fresh("the scales are computed") for _ in lengths]
         factors: list[float] = scales.constant.tolist()
         if not all(0 < factor < np.inf for factor in factors):
             raise OpError(f"each scale must be positive and finite, but they are {factors}")
@@ -122,23 +122,23 @@ class ResizeOp(NpuOp):
                 bounds is not None and bounds[i + len(lengths)] - bounds[i] == 1 for i in range(len(lengths))
             ]
         return [
-            _scaled_size(sizes, length, factor)
+            _scaled_size(facts, length, factor)
             if whole
-            else sizes.unknown("runtimes disagree on whether 'roi' changes a scaled size")
+            else facts.unknown("runtimes disagree on whether 'roi' changes a scaled size")
             for length, factor, whole in zip(lengths, factors, is_whole)
         ]
 
-    def _to_sizes(self, sizes: Inference, lengths: list[Dim], target: Fact) -> Sequence[Dim]:
-        wanted = sizes.entries(target)
+    def _to_sizes(self, facts: Inference, lengths: list[Dim], target: Fact) -> Sequence[Dim]:
+        wanted = facts.entries(target)
         if wanted is None:
-            return [sizes.fresh("the sizes are computed") for _ in lengths]
+            return [facts.fresh("the sizes are computed") for _ in lengths]
         if any(isinstance(size, int) and size < 0 for size in wanted):
             raise OpError(f"'sizes' can't be negative, but is {wanted}")
         if self.keep_aspect_ratio_policy == "stretch":
             return wanted
         known = [length for length in lengths if isinstance(length, int)]
         if target.ints is None or len(known) < len(lengths):
-            return [sizes.fresh("it depends on how the aspect ratio rounds") for _ in lengths]
+            return [facts.fresh("it depends on how the aspect ratio rounds") for _ in lengths]
         return self._fit(known, target.ints)[0]
 
     def _fit(self, lengths: list[int], wanted: list[int]) -> tuple[list[int], list[float]]:

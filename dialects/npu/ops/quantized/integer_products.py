@@ -25,16 +25,16 @@ def _require_same_type(name: str, operand: Fact, zero_point: Fact | None) -> Non
         raise OpError(f"'{name}' has element type {operand.dtype}, but its zero point has {zero_point.dtype}")
 
 
-def _check_matrix(sizes: Inference, name: str, matrix: Fact, zero: Fact | None, scale: Fact | None) -> None:
+def _check_matrix(facts: Inference, name: str, matrix: Fact, zero: Fact | None, scale: Fact | None) -> None:
     """Each parameter is one number, or one for each row of `a` or each column of `b`."""
     _require_same_type(name, matrix, zero)
     summed = -1 if name == "a" else -2
     for role, parameter in (("zero_point", zero), ("scale", scale)):
-        if parameter is not None and matrix.shape is not None and holds_several(sizes, parameter):
+        if parameter is not None and matrix.shape is not None and holds_several(facts, parameter):
             lines = [1, *matrix.shape] if matrix.rank == 1 else list(matrix.shape)
             kept = 1 if matrix.rank == 1 else lines[-3 - summed]
             lines[summed] = 1
-            stretch_to(sizes, (kept,) if parameter.rank == 1 else tuple(lines), parameter, f"'{name}_{role}'")
+            stretch_to(facts, (kept,) if parameter.rank == 1 else tuple(lines), parameter, f"'{name}_{role}'")
 
 
 def _by_rows(parameter: Array) -> Array:
@@ -79,10 +79,10 @@ class MatMulIntegerOp(QuantizedOp):
     a_zero_point = OptionalInput(BYTES, shared=False)
     b_zero_point = OptionalInput(BYTES, shared=False)
 
-    def infer(self, sizes: Inference, a: Fact, b: Fact, a_zero: Fact | None, b_zero: Fact | None) -> Fact:
-        shape = matmul_shape(sizes, a.shape, b.shape)
-        _check_matrix(sizes, "a", a, a_zero, None)
-        _check_matrix(sizes, "b", b, b_zero, None)
+    def infer(self, facts: Inference, a: Fact, b: Fact, a_zero: Fact | None, b_zero: Fact | None) -> Fact:
+        shape = matmul_shape(facts, a.shape, b.shape)
+        _check_matrix(facts, "a", a, a_zero, None)
+        _check_matrix(facts, "b", b, b_zero, None)
         return Fact(I32, shape)
 
     def compute(self, a: Array, b: Array, a_zero: Array | None, b_zero: Array | None) -> Array:
@@ -106,11 +106,11 @@ class QLinearMatMulOp(QuantizedOp):
     y_scale = Input(REAL, shared=False)
     y_zero_point = Input(BYTES | FLOAT8, shared=False)
 
-    def infer(self, sizes: Inference, *operands: Fact) -> Fact:
+    def infer(self, facts: Inference, *operands: Fact) -> Fact:
         a, a_scale, a_zero, b, b_scale, b_zero, _, y_zero = operands
-        shape = matmul_shape(sizes, a.shape, b.shape)
-        _check_matrix(sizes, "a", a, a_zero, a_scale)
-        _check_matrix(sizes, "b", b, b_zero, b_scale)
+        shape = matmul_shape(facts, a.shape, b.shape)
+        _check_matrix(facts, "a", a, a_zero, a_scale)
+        _check_matrix(facts, "b", b, b_zero, b_scale)
         return y_zero.reshaped(shape)
 
     def compute(self, *operands: Array) -> Array:
@@ -127,13 +127,13 @@ class QLinearMatMulOp(QuantizedOp):
 
 class _IntegerFilterOp(ForwardFilterOp, QuantizedOp):
     def _checked_shape(
-        self, sizes: Inference, x: Fact, w: Fact, x_zero: Fact | None, w_zero: Fact | None, bias: Fact | None
+        self, facts: Inference, x: Fact, w: Fact, x_zero: Fact | None, w_zero: Fact | None, bias: Fact | None
     ) -> Shape | None:
-        shape = self.filtered_shape(sizes, x, w, bias)
+        shape = self.filtered_shape(facts, x, w, bias)
         _require_same_type("x", x, x_zero)
         _require_same_type("w", w, w_zero)
-        require_one_element(sizes, x_zero, "'x_zero_point'")
-        stretch_to(sizes, shape and shape[1:2], w_zero, "'w_zero_point'")
+        require_one_element(facts, x_zero, "'x_zero_point'")
+        stretch_to(facts, shape and shape[1:2], w_zero, "'w_zero_point'")
         return shape
 
     def _sums(self, x: Array, w: Array, x_zero: Array | None, w_zero: Array | None) -> Array:
@@ -151,8 +151,8 @@ class ConvIntegerOp(_IntegerFilterOp):
     x_zero_point = OptionalInput(BYTES, shared=False)
     w_zero_point = OptionalInput(BYTES, shared=False)
 
-    def infer(self, sizes: Inference, x: Fact, w: Fact, x_zero: Fact | None, w_zero: Fact | None) -> Fact:
-        return Fact(I32, self._checked_shape(sizes, x, w, x_zero, w_zero, None))
+    def infer(self, facts: Inference, x: Fact, w: Fact, x_zero: Fact | None, w_zero: Fact | None) -> Fact:
+        return Fact(I32, self._checked_shape(facts, x, w, x_zero, w_zero, None))
 
     def compute(self, x: Array, w: Array, x_zero: Array | None, w_zero: Array | None) -> Array:
         check_arrays(self, x, w, x_zero, w_zero)
@@ -173,12 +173,12 @@ class QLinearConvOp(_IntegerFilterOp):
     y_zero_point = Input(BYTES, shared=False)
     bias = OptionalInput(frozenset({I32}), shared=False)
 
-    def infer(self, sizes: Inference, *operands: Any) -> Fact:
+    def infer(self, facts: Inference, *operands: Any) -> Fact:
         x, x_scale, x_zero, w, w_scale, w_zero, y_scale, y_zero, bias = operands
-        shape = self._checked_shape(sizes, x, w, x_zero, w_zero, bias)
-        stretch_to(sizes, shape and shape[1:2], w_scale, "'w_scale'")
+        shape = self._checked_shape(facts, x, w, x_zero, w_zero, bias)
+        stretch_to(facts, shape and shape[1:2], w_scale, "'w_scale'")
         for name, parameter in (("x_scale", x_scale), ("y_scale", y_scale), ("y_zero_point", y_zero)):
-            require_one_element(sizes, parameter, f"'{name}'")
+            require_one_element(facts, parameter, f"'{name}'")
         return Fact(y_zero.dtype, shape)
 
     def compute(self, *operands: Any) -> Array:

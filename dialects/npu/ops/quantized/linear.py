@@ -34,19 +34,19 @@ class _LinearOp(QuantizedOp, ABC):
     block_size = IntProperty(0)
     output_dtype = IntProperty(0)
 
-    def _check_granularity(self, sizes: Inference, x: Fact, scale: Fact, zero_point: Fact | None) -> None:
+    def _check_granularity(self, facts: Inference, x: Fact, scale: Fact, zero_point: Fact | None) -> None:
         if self.block_size < 0:
             raise OpError(f"'block_size' can't be negative, but is {self.block_size}")
         if not self.block_size:
             scale.require_rank("without 'block_size', the scale", 0, 1)
-        if zero_point is not None and any(holds_several(sizes, fact) for fact in (scale, zero_point)):
-            sizes.unify_shapes(scale.shape, zero_point.shape, "the scale and the zero point")
-        if x.shape is not None and holds_several(sizes, scale):
+        if zero_point is not None and any(holds_several(facts, fact) for fact in (scale, zero_point)):
+            facts.unify_shapes(scale.shape, zero_point.shape, "the scale and the zero point")
+        if x.shape is not None and holds_several(facts, scale):
             axis = normalize_axis(self.axis, len(x.shape))
             shape = list(x.shape)
             if self.block_size:
                 shape[axis] = dims.ceildiv(shape[axis], self.block_size)
-            require_shape(sizes, scale, shape if self.block_size else (shape[axis],), "the scale")
+            require_shape(facts, scale, shape if self.block_size else (shape[axis],), "the scale")
 
     def _spread(self, parameter: Array, x: Array) -> Array:
         """A scale or a zero point, made to broadcast against `x`."""
@@ -59,8 +59,8 @@ class _LinearOp(QuantizedOp, ABC):
         return parameter.take(np.arange(x.shape[axis], dtype=np.intp) // self.block_size, axis)
 
 
-def holds_several(sizes: Inference, fact: Fact) -> bool:
-    return fact.size is not None and sizes.differ(fact.size, 1)
+def holds_several(facts: Inference, fact: Fact) -> bool:
+    return fact.size is not None and facts.differ(fact.size, 1)
 
 
 def quantize(ratio: Array, zero_point: Array | int, dtype: DType) -> Array:
@@ -84,8 +84,8 @@ class QuantizeLinearOp(_LinearOp):
     y_zero_point = OptionalInput(_QUANTIZED, shared=False)
     saturate = BoolProperty(True)
 
-    def infer(self, sizes: Inference, x: Fact, scale: Fact, zero_point: Fact | None) -> Fact:
-        self._check_granularity(sizes, x, scale, zero_point)
+    def infer(self, facts: Inference, x: Fact, scale: Fact, zero_point: Fact | None) -> Fact:
+        self._check_granularity(facts, x, scale, zero_point)
         self.division_dtype(scale.dtype)
         dtype = UI8 if zero_point is None else zero_point.dtype
         if self.output_dtype:
@@ -127,8 +127,8 @@ class DequantizeLinearOp(_LinearOp):
     x_scale = Input(REAL, shared=False)
     x_zero_point = OptionalInput(_QUANTIZED | {I32})
 
-    def infer(self, sizes: Inference, x: Fact, scale: Fact, zero_point: Fact | None) -> Fact:
-        self._check_granularity(sizes, x, scale, zero_point)
+    def infer(self, facts: Inference, x: Fact, scale: Fact, zero_point: Fact | None) -> Fact:
+        self._check_granularity(facts, x, scale, zero_point)
         code = self.output_dtype
         return x.retyped(dtype_of_code(code, REAL, "output_dtype") if code else scale.dtype)
 
@@ -150,7 +150,7 @@ class DynamicQuantizeLinearOp(QuantizedOp):
     x = Input(frozenset({F32}), shared=False)
     result_range = (3, 3)
 
-    def infer(self, sizes: Inference, x: Fact) -> Sequence[Fact]:
+    def infer(self, facts: Inference, x: Fact) -> Sequence[Fact]:
         return x.retyped(UI8), Fact(F32, ()), Fact(UI8, ())
 
     def compute(self, x: Array) -> tuple[Array, ...]:

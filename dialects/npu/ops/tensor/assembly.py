@@ -26,7 +26,7 @@ class ConcatOp(NpuOp):
     axis = IntProperty()
     moves_data = True
 
-    def infer(self, sizes: Inference, *values: Fact) -> Fact:
+    def infer(self, facts: Inference, *values: Fact) -> Fact:
         first = next((value.shape for value in values if value.shape is not None), None)
         if first is None:
             return values[0].reshaped(None)
@@ -35,9 +35,9 @@ class ConcatOp(NpuOp):
         total: Dim = 0
         for index, value in enumerate(values):
             if (shape := value.shape) is None:
-                total = total + sizes.unknown(_UNKNOWN_RANK)
+                total = total + facts.unknown(_UNKNOWN_RANK)
                 continue
-            merged = [sizes.unify(a, b) for a, b in zip(others, shape[:axis] + shape[axis + 1 :])]
+            merged = [facts.unify(a, b) for a, b in zip(others, shape[:axis] + shape[axis + 1 :])]
             if len(shape) != len(first) or None in merged:
                 raise OpError(
                     f"operand {index} has shape {shape_text(shape)}, which differs from "
@@ -59,7 +59,7 @@ class GatherOp(NpuOp):
     axis = IntProperty(0)
     moves_data = True
 
-    def infer(self, sizes: Inference, data: Fact, indices: Fact) -> Fact:
+    def infer(self, facts: Inference, data: Fact, indices: Fact) -> Fact:
         if data.shape is None:
             return data
         axis = normalize_axis(self.axis, len(data.shape))
@@ -85,15 +85,15 @@ class TileOp(NpuOp):
     repeats = Input(INDEX, shared=False)
     moves_data = True
 
-    def infer(self, sizes: Inference, input: Fact, repeats: Fact) -> Fact:
+    def infer(self, facts: Inference, input: Fact, repeats: Fact) -> Fact:
         repeats.require_rank("repeats", 1)
-        counts = sizes.entries(repeats)
+        counts = facts.entries(repeats)
         if input.shape is None:
-            return input.reshaped(None if counts is None else sizes.unknowns(len(counts), _UNKNOWN_RANK))
-        counts = [sizes.unknown_value() for _ in input.shape] if counts is None else counts
+            return input.reshaped(None if counts is None else facts.unknowns(len(counts), _UNKNOWN_RANK))
+        counts = [facts.unknown_value() for _ in input.shape] if counts is None else counts
         if len(counts) != len(input.shape):
             raise OpError(f"there are {len(counts)} repeats for the shape {shape_text(input.shape)}")
-        return input.reshaped(dim * sizes.as_size(count) for dim, count in zip(input.shape, counts))
+        return input.reshaped(dim * facts.as_size(count) for dim, count in zip(input.shape, counts))
 
     def compute(self, input: Array, repeats: Array) -> Array:
         if repeats.size != input.ndim:
@@ -112,16 +112,16 @@ class PadOp(NpuOp):
     mode = StringProperty("constant", choices=("constant", "reflect", "edge", "wrap"))
     moves_data = True
 
-    def infer(self, sizes: Inference, data: Fact, pads: Fact, value: Fact | None, axes: Fact | None) -> Fact:
+    def infer(self, facts: Inference, data: Fact, pads: Fact, value: Fact | None, axes: Fact | None) -> Fact:
         if value is not None and isinstance(value.size, int) and value.size != 1:
             raise OpError(f"constant_value must hold one element, not {value.size}")
         if data.shape is None:
             return data
         if axes is not None and axes.ints is None:
-            return data.reshaped(sizes.fresh("the axes to pad aren't constant") for _ in data.shape)
+            return data.reshaped(facts.fresh("the axes to pad aren't constant") for _ in data.shape)
         chosen = normalize_axes(range(len(data.shape)) if axes is None else axes.ints or (), len(data.shape))
-        amounts = sizes.entries(pads)
-        amounts = [sizes.unknown_value() for _ in chosen * 2] if amounts is None else amounts
+        amounts = facts.entries(pads)
+        amounts = [facts.unknown_value() for _ in chosen * 2] if amounts is None else amounts
         if len(amounts) != 2 * len(chosen):
             raise OpError(f"{len(chosen)} axes need {2 * len(chosen)} pads, not {len(amounts)}")
         shape = list(data.shape)
@@ -159,11 +159,11 @@ class _BlockOp(NpuOp):
     mode = StringProperty("DCR", choices=("DCR", "CRD"))
     moves_data = True
 
-    def image_shape(self, sizes: Inference, input: Fact) -> Shape:
+    def image_shape(self, facts: Inference, input: Fact) -> Shape:
         if self.blocksize < 1:
             raise OpError(f"blocksize must be positive, not {self.blocksize}")
         input.require_rank("the input", 4)
-        return input.shape or tuple(sizes.unknowns(4, _UNKNOWN_RANK))
+        return input.shape or tuple(facts.unknowns(4, _UNKNOWN_RANK))
 
 
 def _divided(size: Dim, divisor: int, what: str) -> Dim:
@@ -177,8 +177,8 @@ class DepthToSpaceOp(_BlockOp):
 
     name = "npu.depth_to_space"
 
-    def infer(self, sizes: Inference, input: Fact) -> Fact:
-        (n, c, h, w), block = self.image_shape(sizes, input), self.blocksize
+    def infer(self, facts: Inference, input: Fact) -> Fact:
+        (n, c, h, w), block = self.image_shape(facts, input), self.blocksize
         return input.reshaped([n, _divided(c, block * block, "the number of channels"), h * block, w * block])
 
     def compute(self, input: Array) -> Array:
@@ -196,8 +196,8 @@ class SpaceToDepthOp(_BlockOp):
 
     name = "npu.space_to_depth"
 
-    def infer(self, sizes: Inference, input: Fact) -> Fact:
-        (n, c, h, w), block = self.image_shape(sizes, input), self.blocksize
+    def infer(self, facts: Inference, input: Fact) -> Fact:
+        (n, c, h, w), block = self.image_shape(facts, input), self.blocksize
         return input.reshaped(
             [n, c * block * block, _divided(h, block, "the height"), _divided(w, block, "the width")]
         )

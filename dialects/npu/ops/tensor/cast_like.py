@@ -23,7 +23,7 @@ class CastLikeOp(NpuOp):
     round_mode = StringProperty("up", choices=("up", "down", "nearest"))
     widens = False
 
-    def infer(self, sizes: Inference, input: Fact, target_type: Fact) -> Fact:
+    def infer(self, facts: Inference, input: Fact, target_type: Fact) -> Fact:
         return input.retyped(target_type.dtype)
 
     def compute(self, input: Array, target_type: Array) -> Array:

@@ -16,7 +16,7 @@ class IdentityOp(NpuOp):
     input = Input()
     moves_data = True
 
-    def infer(self, sizes: Inference, input: Fact) -> Fact:
+    def infer(self, facts: Inference, input: Fact) -> Fact:
         return input
 
     def compute(self, input: Array) -> Array:

@@ -11,7 +11,7 @@ from ...core.op import NpuOp
 from ...dims import Dim, product
 from ...dtypes import ANY, BOOL, I64, INDEX, NUMERIC, Array
 from ...inference.facts import Fact, Shape, normalize_axis
-from ...inference.solver import Sizes
+from ...inference.solver import Solver
 from ...inference.sweep import Inference
 from ...support.errors import OpError, RunError
 from ...support.limits import MAX_RANK
@@ -43,7 +43,7 @@ def _positions(indices: Array, size: int, axis: int) -> Array:
     return np.where(positions < 0, positions + size, positions) if least < 0 else positions
 
 
-def _check_elementwise_indices(sizes: Sizes, data: Shape | None, indices: Shape | None, axis: int) -> None:
+def _check_elementwise_indices(solver: Solver, data: Shape | None, indices: Shape | None, axis: int) -> None:
     for shape in (data, indices):
         if shape is not None:
             axis = normalize_axis(axis, len(shape))
@@ -54,24 +54,24 @@ def _check_elementwise_indices(sizes: Sizes, data: Shape | None, indices: Shape 
             f"data and indices must have one rank, but are {shape_text(data)} and {shape_text(indices)}"
         )
     for other, (room, wanted) in enumerate(zip(data, indices)):
-        if other != axis and sizes.at_least(wanted, room + 1):
+        if other != axis and solver.at_least(wanted, room + 1):
             raise OpError(f"indices {shape_text(indices)} reach past data {shape_text(data)} on axis {other}")
 
 
 def _coordinates(data: Array, indices: Array, axis: int) -> tuple[Array, ...]:
     """Where each index points: its own coordinates, but for the one along `axis`."""
-    _check_elementwise_indices(Sizes(), data.shape, indices.shape, axis)
+    _check_elementwise_indices(Solver(), data.shape, indices.shape, axis)
     coordinates: list[Array] = list(np.ix_(*map(range, indices.shape)))
     coordinates[axis] = _positions(indices, data.shape[axis], axis % data.ndim)
     return tuple(coordinates)
 
 
-def _indexed_shape(sizes: Sizes, data: Shape | None, indices: Shape | None, batch: int = 0) -> Shape | None:
+def _indexed_shape(solver: Solver, data: Shape | None, indices: Shape | None, batch: int = 0) -> Shape | None:
     """The shape of all the slices that the index tuples along the last axis of `indices` select."""
     for what, shape in (("data", data), ("indices", indices)):
         if shape is not None and len(shape) <= batch:
             raise OpError(f"{what} must have rank at least {batch + 1}, but has shape {shape_text(shape)}")
-    if data is None or indices is None or not isinstance(depth := sizes.resolve(indices[-1]), int):
+    if data is None or indices is None or not isinstance(depth := solver.resolve(indices[-1]), int):
         return None
     if batch + depth > len(data):
         raise OpError(
@@ -101,10 +101,10 @@ class GatherElementsOp(NpuOp):
     axis = IntProperty(0)
     moves_data = True
 
-    def infer(self, sizes: Inference, data: Fact, indices: Fact) -> Fact:
-        _check_elementwise_indices(sizes, data.shape, indices.shape, self.axis)
+    def infer(self, facts: Inference, data: Fact, indices: Fact) -> Fact:
+        _check_elementwise_indices(facts, data.shape, indices.shape, self.axis)
         if indices.shape is None and data.shape is not None:
-            return data.reshaped(sizes.unknowns(len(data.shape), _UNRANKED))
+            return data.reshaped(facts.unknowns(len(data.shape), _UNRANKED))
         return data.reshaped(indices.shape)
 
     def compute(self, data: Array, indices: Array) -> Array:
@@ -123,10 +123,10 @@ class GatherNDOp(NpuOp):
     batch_dims = IntProperty(0)
     moves_data = True
 
-    def _shape(self, sizes: Sizes, data: Shape | None, indices: Shape | None) -> Shape | None:
+    def _shape(self, solver: Solver, data: Shape | None, indices: Shape | None) -> Shape | None:
         if self.batch_dims < 0:
             raise OpError(f"batch_dims can't be negative, but is {self.batch_dims}")
-        shape = _indexed_shape(sizes, data, indices, self.batch_dims)
+        shape = _indexed_shape(solver, data, indices, self.batch_dims)
         if data is not None and indices is not None:
             # onnxruntime shares the tuples out evenly, whatever their shape, so no equality follows.
             batches, tuples = product(data[: self.batch_dims]), product(indices[:-1])
@@ -140,11 +140,11 @@ class GatherNDOp(NpuOp):
                 )
         return shape
 
-    def infer(self, sizes: Inference, data: Fact, indices: Fact) -> Fact:
-        return data.reshaped(self._shape(sizes, data.shape, indices.shape))
+    def infer(self, facts: Inference, data: Fact, indices: Fact) -> Fact:
+        return data.reshaped(self._shape(facts, data.shape, indices.shape))
 
     def compute(self, data: Array, indices: Array) -> Array:
-        self._shape(Sizes(), data.shape, indices.shape)
+        self._shape(Solver(), data.shape, indices.shape)
         batch = self.batch_dims
         leading = batch + indices.shape[-1]
         numbers = _slice_numbers(data, indices, batch)
@@ -201,16 +201,16 @@ class ScatterElementsOp(_ScatterOp):
     name = "npu.scatter_elements"
     axis = IntProperty(0)
 
-    def infer(self, sizes: Inference, data: Fact, indices: Fact, updates: Fact) -> Fact:
+    def infer(self, facts: Inference, data: Fact, indices: Fact, updates: Fact) -> Fact:
         self._check_reduction(data)
-        common = sizes.unify_shapes(indices.shape, updates.shape, "indices and updates")
-        _check_elementwise_indices(sizes, data.shape, common, self.axis)
+        common = facts.unify_shapes(indices.shape, updates.shape, "indices and updates")
+        _check_elementwise_indices(facts, data.shape, common, self.axis)
         if data.shape is None and common is not None:
-            return data.reshaped(sizes.unknowns(len(common), _UNRANKED))
+            return data.reshaped(facts.unknowns(len(common), _UNRANKED))
         return data.reshaped(data.shape)
 
     def compute(self, data: Array, indices: Array, updates: Array) -> Array:
-        Sizes().unify_shapes(indices.shape, updates.shape, "indices and updates")
+        Solver().unify_shapes(indices.shape, updates.shape, "indices and updates")
         return self._scatter(data, _coordinates(data, indices, self.axis), updates)
 
 
@@ -223,16 +223,16 @@ class ScatterNDOp(_ScatterOp):
     name = "npu.scatter_nd"
 
     @staticmethod
-    def _check(sizes: Sizes, data: Shape | None, indices: Shape | None, updates: Shape | None) -> None:
-        sizes.unify_shapes(_indexed_shape(sizes, data, indices), updates, "the indexed slices and updates")
+    def _check(solver: Solver, data: Shape | None, indices: Shape | None, updates: Shape | None) -> None:
+        solver.unify_shapes(_indexed_shape(solver, data, indices), updates, "the indexed slices and updates")
 
-    def infer(self, sizes: Inference, data: Fact, indices: Fact, updates: Fact) -> Fact:
+    def infer(self, facts: Inference, data: Fact, indices: Fact, updates: Fact) -> Fact:
         self._check_reduction(data)
-        self._check(sizes, data.shape, indices.shape, updates.shape)
+        self._check(facts, data.shape, indices.shape, updates.shape)
         return data.reshaped(data.shape)
 
     def compute(self, data: Array, indices: Array, updates: Array) -> Array:
-        self._check(Sizes(), data.shape, indices.shape, updates.shape)
+        self._check(Solver(), data.shape, indices.shape, updates.shape)
         slices, new = _as_slices(data, indices.shape[-1]), _as_slices(updates, indices.ndim - 1)
         return self._scatter(slices, (_slice_numbers(data, indices),), new).reshape(data.shape)
 
@@ -251,25 +251,25 @@ class OneHotOp(NpuOp):
     moves_data = True
 
     def _shape(
-        self, sizes: Sizes, indices: Shape | None, depth: Dim, values: Shape | None
+        self, solver: Solver, indices: Shape | None, depth: Dim, values: Shape | None
     ) -> Sequence[Dim] | None:
-        if sizes.at_least(-1, depth):
+        if solver.at_least(-1, depth):
             raise OpError(f"depth can't be negative, but is {dim_text(depth)}")
-        if values is not None and (len(values) != 1 or sizes.unify(values[0], 2) is None):
+        if values is not None and (len(values) != 1 or solver.unify(values[0], 2) is None):
             raise OpError(f"values must be [off, on], but has shape {shape_text(values)}")
         if indices is None:
             return None
         axis = normalize_axis(self.axis, len(indices) + 1)
         return (*indices[:axis], depth, *indices[axis:])
 
-    def infer(self, sizes: Inference, indices: Fact, depth: Fact, values: Fact) -> Fact:
+    def infer(self, facts: Inference, indices: Fact, depth: Fact, values: Fact) -> Fact:
         return values.reshaped(
-            self._shape(sizes, indices.shape, only_item(sizes, depth, "depth"), values.shape)
+            self._shape(facts, indices.shape, only_item(facts, depth, "depth"), values.shape)
         )
 
     def compute(self, indices: Array, depth: Array, values: Array) -> Array:
         size = int(depth.item())
-        self._shape(Sizes(), indices.shape, size, values.shape)
+        self._shape(Solver(), indices.shape, size, values.shape)
         whole = np.expand_dims(indices.astype(np.int64), self.axis)
         classes = np.moveaxis(np.arange(size).reshape((size,) + (1,) * indices.ndim), 0, self.axis)
         return np.where(np.where(whole < 0, whole + size, whole) == classes, values[1:], values[:1])
@@ -283,10 +283,10 @@ class TriluOp(NpuOp):
     k = OptionalInput(INDEX, shared=False)
     upper = BoolProperty(True)
 
-    def infer(self, sizes: Inference, input: Fact, k: Fact | None) -> Fact:
+    def infer(self, facts: Inference, input: Fact, k: Fact | None) -> Fact:
         input.require_rank("input", 2, MAX_RANK)
         if k is not None:
-            only_item(sizes, k, "k")
+            only_item(facts, k, "k")
         return input.reshaped(input.shape)
 
     def compute(self, input: Array, k: Array | None) -> Array:
@@ -304,12 +304,12 @@ class NonZeroOp(NpuOp):
     name = "npu.non_zero"
     x = Input()
 
-    def infer(self, sizes: Inference, x: Fact) -> Fact:
+    def infer(self, facts: Inference, x: Fact) -> Fact:
         reason = _UNRANKED if x.shape is None else "ONNX gives a scalar no row, and onnxruntime one"
-        rows = x.rank or sizes.unknown(reason)
+        rows = x.rank or facts.unknown(reason)
         if x.constant is not None or x.size == 0:
             return Fact(I64, (rows, 0 if x.constant is None else int(np.count_nonzero(x.constant))))
-        return Fact(I64, (rows, sizes.fresh("it counts the elements that aren't 0")))
+        return Fact(I64, (rows, facts.fresh("it counts the elements that aren't 0")))
 
     def compute(self, x: Array) -> Array:
         return np.stack(np.nonzero(np.atleast_1d(x)))

@@ -25,7 +25,7 @@ class HardmaxOp(NpuOp):
     precision = "sensitive"
     made_of = ("arg_max",)
 
-    def infer(self, sizes: Inference, input: Fact) -> Fact:
+    def infer(self, facts: Inference, input: Fact) -> Fact:
         if input.rank is not None:
             normalize_axis(self.axis, input.rank)
         return input.reshaped(input.shape)
@@ -49,9 +49,9 @@ class EyeLikeOp(NpuOp):
     k = IntProperty(0)
     widens = False
 
-    def infer(self, sizes: Inference, input: Fact) -> Fact:
+    def infer(self, facts: Inference, input: Fact) -> Fact:
         dtype = input.dtype if self.dtype is None else dtype_of_code(self.dtype, ANY, "dtype")
-        return Fact(dtype, shape_of_rank(sizes, input, 2, "'input'"))
+        return Fact(dtype, shape_of_rank(facts, input, 2, "'input'"))
 
     def compute(self, input: Array) -> Array:
         check_arrays(self, input)
@@ -71,21 +71,21 @@ class CompressOp(NpuOp):
     axis = IntProperty().optional()
     moves_data = True
 
-    def infer(self, sizes: Inference, input: Fact, condition: Fact) -> Fact:
+    def infer(self, facts: Inference, input: Fact, condition: Fact) -> Fact:
         condition.require_rank("'condition'", 1)
         if self.axis is None:
-            return input.reshaped((self._count(sizes, input.size, condition),))
+            return input.reshaped((self._count(facts, input.size, condition),))
         if input.shape is None:
             return input.reshaped(None)
         shape = list(input.shape)
         axis = normalize_axis(self.axis, len(shape))
-        shape[axis] = self._count(sizes, shape[axis], condition)
+        shape[axis] = self._count(facts, shape[axis], condition)
         return input.reshaped(shape)
 
     @staticmethod
-    def _count(sizes: Inference, length: Dim | None, condition: Fact) -> Dim:
+    def _count(facts: Inference, length: Dim | None, condition: Fact) -> Dim:
         if condition.constant is None or not isinstance(length, int):
-            return sizes.fresh("it counts where the condition is true")
+            return facts.fresh("it counts where the condition is true")
         return int(np.count_nonzero(condition.constant[:length]))
 
     def compute(self, input: Array, condition: Array) -> Array:
@@ -103,12 +103,12 @@ class ReverseSequenceOp(NpuOp):
     time_axis = IntProperty(0, choices=(0, 1))
     moves_data = True
 
-    def infer(self, sizes: Inference, input: Fact, lengths: Fact) -> Fact:
+    def infer(self, facts: Inference, input: Fact, lengths: Fact) -> Fact:
         if self.batch_axis == self.time_axis:
             raise OpError(f"'batch_axis' and 'time_axis' must differ, but both are {self.time_axis}")
         input.require_rank("'input'", 2, MAX_RANK)
         if input.shape is not None:
-            require_shape(sizes, lengths, (input.shape[self.batch_axis],), "'sequence_lens'")
+            require_shape(facts, lengths, (input.shape[self.batch_axis],), "'sequence_lens'")
         return input.reshaped(input.shape)
 
     def compute(self, input: Array, lengths: Array) -> Array:
@@ -137,16 +137,16 @@ class TensorScatterOp(NpuOp):
     mode = StringProperty("linear", choices=("linear", "circular"))
     moves_data = True
 
-    def infer(self, sizes: Inference, cache: Fact, update: Fact, starts: Fact | None) -> Fact:
+    def infer(self, facts: Inference, cache: Fact, update: Fact, starts: Fact | None) -> Fact:
         if cache.shape is not None:
             shape = list(cache.shape)
             if not (axis := normalize_axis(self.axis, len(shape))):
                 raise OpError("'axis' can't be the first, which is the batch")
-            room, shape[axis] = shape[axis], shape_of_rank(sizes, update, len(shape), "'update'")[axis]
-            if sizes.at_least(shape[axis], room + 1):
+            room, shape[axis] = shape[axis], shape_of_rank(facts, update, len(shape), "'update'")[axis]
+            if facts.at_least(shape[axis], room + 1):
                 raise OpError(f"an update of {dim_text(shape[axis])} doesn't fit a cache of {dim_text(room)}")
-            require_shape(sizes, update, shape, "'update'")
-            require_shape(sizes, starts, shape[:1], "'write_indices'")
+            require_shape(facts, update, shape, "'update'")
+            require_shape(facts, starts, shape[:1], "'write_indices'")
         return cache.reshaped(cache.shape)
 
     def compute(self, cache: Array, update: Array, starts: Array | None) -> Array:

@@ -27,9 +27,9 @@ class ShapeOp(ShapeReaderOp):
     start = IntProperty(0)
     end = IntProperty().optional()
 
-    def infer(self, sizes: Inference, input: Fact) -> Fact:
+    def infer(self, facts: Inference, input: Fact) -> Fact:
         if input.shape is None:
-            return Fact(I64, [sizes.unknown("the operand's rank is unknown")])
+            return Fact(I64, [facts.unknown("the operand's rank is unknown")])
         part = input.shape[self.start : self.end]
         return Fact.of_items(I64, [len(part)], part)
 
@@ -42,7 +42,7 @@ class SizeOp(ShapeReaderOp):
 
     name = "npu.size"
 
-    def infer(self, sizes: Inference, input: Fact) -> Fact:
+    def infer(self, facts: Inference, input: Fact) -> Fact:
         return Fact(I64, ()) if (size := input.size) is None else Fact.of_items(I64, (), [size])
 
     def compute(self, input: Array) -> int:
@@ -60,12 +60,12 @@ class ConstantOfShapeOp(NpuOp):
     def fill(self) -> TensorData:
         return TensorData.of(np.zeros(1, F32.numpy)) if self.value is None else self.value.data
 
-    def infer(self, sizes: Inference, shape: Fact) -> Fact:
+    def infer(self, facts: Inference, shape: Fact) -> Fact:
         fill = self.fill
         if fill.size != 1 or fill.dtype not in ANY:
             raise OpError(f"'value' must be one number or boolean, not {fill.size} of {fill.dtype}")
         shape.require_rank("the shape", 1)
-        return Fact(fill.dtype, sizes.entries(shape))
+        return Fact(fill.dtype, facts.entries(shape))
 
     def compute(self, shape: Array) -> Array:
         return np.broadcast_to(self.fill.array().reshape(()), shape.tolist())
@@ -81,7 +81,7 @@ class RangeOp(NpuOp):
     stash_type = IntProperty(1)
     precision = "sensitive"
 
-    def infer(self, sizes: Inference, start: Fact, limit: Fact, delta: Fact) -> Fact:
+    def infer(self, facts: Inference, start: Fact, limit: Fact, delta: Fact) -> Fact:
         operands = start, limit, delta
         if any(isinstance(fact.size, int) and fact.size != 1 for fact in operands):
             raise OpError("start, limit and delta must each hold one element")
@@ -92,11 +92,11 @@ class RangeOp(NpuOp):
             return start.reshaped([_range_length(*constants)])
         items = [None if fact.value is None else exact_item(fact.value.item()) for fact in operands]
         whole = [item for item in items if isinstance(item, Dim)]
-        if len(whole) < len(operands) or not (sizes.at_least(whole[2], 0) or sizes.at_least(0, whole[2])):
-            return start.reshaped([sizes.fresh("the length depends on the operands' elements")])
+        if len(whole) < len(operands) or not (facts.at_least(whole[2], 0) or facts.at_least(0, whole[2])):
+            return start.reshaped([facts.fresh("the length depends on the operands' elements")])
         first, last, step = whole
-        sign = 1 if sizes.at_least(step, 0) else -1
-        length = sizes.maximum(dims.ceildiv(sign * (last - first), sign * step), 0)
+        sign = 1 if facts.at_least(step, 0) else -1
+        length = facts.maximum(dims.ceildiv(sign * (last - first), sign * step), 0)
         if isinstance(length, int) and length <= MAX_TRACKED_ELEMENTS and start.dtype in INDEX:
             return Fact.of_items(start.dtype, [length], [first + index * step for index in range(length)])
         return start.reshaped([length])

@@ -29,12 +29,12 @@ class TopKOp(NpuOp):
     sorted = BoolProperty(True)
     result_range = (2, 2)
 
-    def infer(self, sizes: Inference, x: Fact, k: Fact) -> tuple[Fact, Fact]:
-        kept = only_item(sizes, k, "k")
+    def infer(self, facts: Inference, x: Fact, k: Fact) -> tuple[Fact, Fact]:
+        kept = only_item(facts, k, "k")
         shape = None
         if x.shape is not None:
             axis = normalize_axis(self.axis, len(x.shape))
-            if sizes.at_least(-1, kept) or sizes.at_least(kept, x.shape[axis] + 1):
+            if facts.at_least(-1, kept) or facts.at_least(kept, x.shape[axis] + 1):
                 raise OpError(f"k is {dim_text(kept)}, but must lie in [0, {dim_text(x.shape[axis])}]")
             shape = (*x.shape[:axis], kept, *x.shape[axis + 1 :])
         return x.reshaped(shape), Fact(I64, shape)

@@ -12,7 +12,7 @@ from ...core.op import MANY, NpuOp
 from ...dims import Dim
 from ...dtypes import INDEX, Array
 from ...inference.facts import Fact, normalize_axes, normalize_axis
-from ...inference.solver import Sizes, reads_data
+from ...inference.solver import Solver, reads_data
 from ...inference.sweep import Inference
 from ...support.errors import OpError
 from ...tensors.types import shape_text
@@ -55,41 +55,41 @@ class ReshapeOp(ReshapingOp):
     shape = Input(INDEX, shared=False)
     allowzero = IntProperty(0)
 
-    def infer(self, sizes: Inference, data: Fact, shape: Fact) -> Fact:
+    def infer(self, facts: Inference, data: Fact, shape: Fact) -> Fact:
         shape.require_rank("the shape", 1)
-        if (target := sizes.entries(shape)) is None:
+        if (target := facts.entries(shape)) is None:
             return data.reshaped(None)
         if target.count(-1) > 1 or any(isinstance(entry, int) and entry < -1 for entry in target):
             raise OpError(f"the shape {shape_text(target)} may hold one -1 and no other negative size")
-        result = [self._size(sizes, data, index, entry) for index, entry in enumerate(target)]
+        result = [self._size(facts, data, index, entry) for index, entry in enumerate(target)]
         known = [size for size in result if size is not None]
         total, given = data.size, dims.product(known)
         problem = f"can't reshape {shape_text(data.shape)} to {shape_text(target)}"
         rest: Dim | None = None
-        if total is not None and len(known) == len(result) and sizes.unify(total, given) is None:
+        if total is not None and len(known) == len(result) and facts.unify(total, given) is None:
             raise OpError(problem)
         # Whatever a lone entry read from data holds, only one size fits, unless the others hold a 0.
-        if total is not None and len(known) == len(result) - 1 and (-1 in target or sizes.at_least(given, 1)):
+        if total is not None and len(known) == len(result) - 1 and (-1 in target or facts.at_least(given, 1)):
             if isinstance(total, int) and isinstance(given, int) and (total % given if given else total):
                 raise OpError(problem)
-            rest = sizes.resolve(total // given) if given != 0 else None
+            rest = facts.resolve(total // given) if given != 0 else None
             if given == 0 and self.allowzero and data.static_shape and all(isinstance(s, int) for s in known):
                 rest = _without_zeros(data.static_shape) // _without_zeros(known)
         for size in known if -1 in target and not self.allowzero else ():
             # A size of 0 would leave the -1 open, which runtimes refuse.
-            sizes.assume_at_least(size, 1)
+            facts.assume_at_least(size, 1)
         reason = "the shape is read from a tensor's elements"
         return data.reshaped(
-            s if s is not None else sizes.fresh(reason) if rest is None else rest for s in result
+            s if s is not None else facts.fresh(reason) if rest is None else rest for s in result
         )
 
-    def _size(self, sizes: Inference, data: Fact, index: int, entry: Dim) -> Dim | None:
-        if entry == -1 or (reads_data(entry) and not sizes.at_least(entry, 1)):
+    def _size(self, facts: Inference, data: Fact, index: int, entry: Dim) -> Dim | None:
+        if entry == -1 or (reads_data(entry) and not facts.at_least(entry, 1)):
             return None
         if entry != 0 or self.allowzero:
             return entry
         if data.shape is None:
-            return sizes.unknown("the operand's rank is unknown")
+            return facts.unknown("the operand's rank is unknown")
         if index >= len(data.shape):
             raise OpError(
                 f"entry {index} of the shape is 0, but {shape_text(data.shape)} has no such axis to copy"
@@ -119,9 +119,9 @@ class FlattenOp(ReshapingOp):
     name = "npu.flatten"
     axis = IntProperty(1)
 
-    def infer(self, sizes: Inference, data: Fact) -> Fact:
+    def infer(self, facts: Inference, data: Fact) -> Fact:
         if data.shape is None:
-            return data.reshaped(sizes.unknowns(2, "the operand's rank is unknown"))
+            return data.reshaped(facts.unknowns(2, "the operand's rank is unknown"))
         if not -len(data.shape) <= self.axis <= len(data.shape):
             raise OpError(f"axis {self.axis} is out of range for {shape_text(data.shape)}")
         return data.reshaped([dims.product(data.shape[: self.axis]), dims.product(data.shape[self.axis :])])
@@ -136,22 +136,22 @@ class SqueezeOp(ReshapingOp):
     name = "npu.squeeze"
     axes = OptionalInput(INDEX, shared=False)
 
-    def infer(self, sizes: Inference, data: Fact, axes: Fact | None) -> Fact:
+    def infer(self, facts: Inference, data: Fact, axes: Fact | None) -> Fact:
         shape = data.shape
         if shape is None:
             return data
         if axes is None or axes.size == 0:
-            decided = all(dim == 1 or sizes.differ(dim, 1) for dim in shape)
+            decided = all(dim == 1 or facts.differ(dim, 1) for dim in shape)
             return data.reshaped([dim for dim in shape if dim != 1] if decided else None)
         if axes.ints is None:
             removed = axes.size
             reason = "the axes aren't constant"
             return data.reshaped(
-                sizes.unknowns(len(shape) - removed, reason) if isinstance(removed, int) else None
+                facts.unknowns(len(shape) - removed, reason) if isinstance(removed, int) else None
             )
         chosen = {normalize_axis(axis, len(shape)) for axis in axes.ints}
         for axis in sorted(chosen):
-            if sizes.unify(shape[axis], 1) is None:
+            if facts.unify(shape[axis], 1) is None:
                 raise OpError(f"can't remove axis {axis} of {shape_text(shape)}: its size isn't 1")
         return data.reshaped(dim for axis, dim in enumerate(shape) if axis not in chosen)
 
@@ -167,12 +167,12 @@ class UnsqueezeOp(ReshapingOp):
     name = "npu.unsqueeze"
     axes = Input(INDEX, shared=False)
 
-    def infer(self, sizes: Inference, data: Fact, axes: Fact) -> Fact:
+    def infer(self, facts: Inference, data: Fact, axes: Fact) -> Fact:
         added = axes.size
         if data.shape is None or not isinstance(added, int):
             return data.reshaped(None)
         if axes.ints is None:
-            return data.reshaped(sizes.unknowns(len(data.shape) + added, "the axes aren't constant"))
+            return data.reshaped(facts.unknowns(len(data.shape) + added, "the axes aren't constant"))
         shape = list(data.shape)
         for axis in sorted(normalize_axes(axes.ints, len(shape) + added)):
             shape.insert(axis, 1)
@@ -191,12 +191,12 @@ class TransposeOp(ViewOp):
     def order(self, rank: int) -> tuple[int, ...]:
         return tuple(reversed(range(rank))) if self.perm is None else self.perm
 
-    def infer(self, sizes: Inference, data: Fact) -> Fact:
+    def infer(self, facts: Inference, data: Fact) -> Fact:
         shape = data.shape
         if shape is None:
             if self.perm is None:
                 return data
-            shape = sizes.unknowns(len(self.perm), "the operand's rank is unknown")
+            shape = facts.unknowns(len(self.perm), "the operand's rank is unknown")
         order = self.order(len(shape))
         if sorted(order) != list(range(len(shape))):
             raise OpError(f"perm {list(order)} must hold each axis of {shape_text(shape)} once")
@@ -212,11 +212,11 @@ class ExpandOp(ViewOp):
     name = "npu.expand"
     shape = Input(INDEX, shared=False)
 
-    def infer(self, sizes: Inference, data: Fact, shape: Fact) -> Fact:
+    def infer(self, facts: Inference, data: Fact, shape: Fact) -> Fact:
         shape.require_rank("the shape", 0, 1)
-        if (target := sizes.entries(shape)) is None:
+        if (target := facts.entries(shape)) is None:
             return data.reshaped(None)
-        return data.reshaped(sizes.broadcast_shapes(data.shape, [sizes.as_size(entry) for entry in target]))
+        return data.reshaped(facts.broadcast_shapes(data.shape, [facts.as_size(entry) for entry in target]))
 
     def compute(self, data: Array, shape: Array) -> Array:
         return np.broadcast_to(data, np.broadcast_shapes(data.shape, tuple(shape.ravel().tolist())))
@@ -230,32 +230,32 @@ class Window(NamedTuple):
     step: Dim
 
 
-def slice_window(sizes: Sizes, size: Dim, start: Dim, end: Dim, step: Dim) -> Window | None:
+def slice_window(solver: Solver, size: Dim, start: Dim, end: Dim, step: Dim) -> Window | None:
     """None when the direction is unknown, or the length is past the limit on expressions."""
     try:
-        return _window(sizes, size, start, end, step)
+        return _window(solver, size, start, end, step)
     except dims.ExpressionTooLarge:
         return None
 
 
-def _window(sizes: Sizes, size: Dim, start: Dim, end: Dim, step: Dim) -> Window | None:
+def _window(solver: Solver, size: Dim, start: Dim, end: Dim, step: Dim) -> Window | None:
     def from_front(index: Dim) -> Dim:
         if isinstance(index, int) and abs(index) >= TO_THE_END:
             return size if index > 0 else -1
-        return index + size * is_positive(sizes, -index)
+        return index + size * is_positive(solver, -index)
 
     begin, stop = from_front(start), from_front(end)
-    if sizes.at_least(step, 0):
-        stop = sizes.minimum(stop, size)
-        first = sizes.maximum(begin, 0)
-        span = stop - first if first in (0, begin) else sizes.minimum(stop - begin, stop)
-        return Window(first, dims.ceildiv(sizes.maximum(span, 0), step), step)
-    if not sizes.at_least(0, step):
+    if solver.at_least(step, 0):
+        stop = solver.minimum(stop, size)
+        first = solver.maximum(begin, 0)
+        span = stop - first if first in (0, begin) else solver.minimum(stop - begin, stop)
+        return Window(first, dims.ceildiv(solver.maximum(span, 0), step), step)
+    if not solver.at_least(0, step):
         return None
-    first = size - 1 if start == -1 else sizes.minimum(sizes.maximum(begin, 0), size - 1)
+    first = size - 1 if start == -1 else solver.minimum(solver.maximum(begin, 0), size - 1)
     # onnxruntime reads the largest integer as "to the end" in this direction too.
-    stop = -1 if end in (TO_THE_END, 2**63 - 1) else sizes.maximum(stop, -1)
-    return Window(first, dims.ceildiv(sizes.maximum(first - stop, 0), -step), step)
+    stop = -1 if end in (TO_THE_END, 2**63 - 1) else solver.maximum(stop, -1)
+    return Window(first, dims.ceildiv(solver.maximum(first - stop, 0), -step), step)
 
 
 class SliceOp(ViewOp):
@@ -269,7 +269,12 @@ class SliceOp(ViewOp):
 
     @staticmethod
     def bounds(
-        sizes: Sizes, rank: int, starts: Fact, ends: Fact, axes: Fact | None = None, steps: Fact | None = None
+        solver: Solver,
+        rank: int,
+        starts: Fact,
+        ends: Fact,
+        axes: Fact | None = None,
+        steps: Fact | None = None,
     ) -> dict[int, tuple[Dim, Dim, Dim]] | None:
         """Start, end and step by axis. None when the axes aren't known."""
         lengths = {f.size for f in (starts, ends, axes, steps) if f is not None and isinstance(f.size, int)}
@@ -281,24 +286,24 @@ class SliceOp(ViewOp):
         assert isinstance(length, int)
         chosen = normalize_axes(range(length) if axes is None else axes.ints or (), rank)
         columns = [
-            [1] * length if fact is None else fact.items or [sizes.unknown_value() for _ in chosen]
+            [1] * length if fact is None else fact.items or [solver.unknown_value() for _ in chosen]
             for fact in (starts, ends, steps)
         ]
         if 0 in columns[2]:
             raise OpError("a step can't be 0")
         return dict(zip(chosen, zip(*columns)))
 
-    def infer(self, sizes: Inference, data: Fact, starts: Fact, ends: Fact, *rest: Fact | None) -> Fact:
+    def infer(self, facts: Inference, data: Fact, starts: Fact, ends: Fact, *rest: Fact | None) -> Fact:
         if data.shape is None:
             return data
-        bounds = self.bounds(sizes, len(data.shape), starts, ends, *rest)
+        bounds = self.bounds(facts, len(data.shape), starts, ends, *rest)
         if bounds is None:
-            return data.reshaped(sizes.fresh("the axes to slice aren't constant") for _ in data.shape)
+            return data.reshaped(facts.fresh("the axes to slice aren't constant") for _ in data.shape)
         shape = list(data.shape)
         for axis, limits in bounds.items():
-            window = slice_window(sizes, shape[axis], *limits)
+            window = slice_window(facts, shape[axis], *limits)
             reason = "the step's sign is unknown, or the bounds are too intricate"
-            shape[axis] = sizes.fresh(reason) if window is None else window.length
+            shape[axis] = facts.fresh(reason) if window is None else window.length
         return data.reshaped(shape)
 
     def compute(
@@ -336,7 +341,7 @@ class SplitOp(ViewOp):
         part = dims.ceildiv(size, number)
         return [part] * (number - 1) + [size - part * (number - 1)]
 
-    def infer(self, sizes: Inference, data: Fact, split: Fact | None) -> list[Fact]:
+    def infer(self, facts: Inference, data: Fact, split: Fact | None) -> list[Fact]:
         number = len(self.results)
         listed = None if split is None or split.size == 0 else split
         for what, given in (
@@ -352,9 +357,9 @@ class SplitOp(ViewOp):
             parts = self._even_parts(data.shape[axis])
         else:
             parts = [
-                sizes.as_size(part) for part in listed.items or [sizes.unknown_value() for _ in self.results]
+                facts.as_size(part) for part in listed.items or [facts.unknown_value() for _ in self.results]
             ]
-            sizes.equal(sum(parts), data.shape[axis], f"the sum of the parts and the size of axis {axis}")
+            facts.equal(sum(parts), data.shape[axis], f"the sum of the parts and the size of axis {axis}")
         return [data.reshaped((*data.shape[:axis], part, *data.shape[axis + 1 :])) for part in parts]
 
     def compute(self, data: Array, split: Array | None) -> list[Array]:
