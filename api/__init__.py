@@ -3,10 +3,11 @@
 from ..devices import Device, device_names, load_device
 from ..dialects.npu.core.graphs import entry_function
 from ..dialects.npu.core.verify import verify
-from ..dialects.npu.rewrite.driver import Pattern
 from ..dialects.npu.rewrite.editor import Editor
+from ..dialects.npu.rewrite.pattern import Pattern
 from ..dialects.npu.support.errors import NpuError
-from ..interop.onnx import from_proto, to_proto
+from ..interop.onnx.exporter import to_proto
+from ..interop.onnx.importer import from_proto
 from ..interpreter.xdsl_functions import NpuFunctions, from_shaped_array, to_shaped_array
 from ..passes.base import NpuPass
 from ..reports.loads import LoadInfo

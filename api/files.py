@@ -10,7 +10,7 @@ from ..dialects.npu.core.verify import verify
 from ..dialects.npu.support.errors import NpuError
 from ..interop.mlir import load_mlir, parse_mlir, print_mlir, save_mlir
 from ..interop.mlir.writing import Style
-from ..interop.onnx import load_onnx, save_onnx
+from ..interop.onnx.storage import load_onnx, save_onnx
 from .context import create_context
 
 

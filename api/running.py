@@ -14,7 +14,8 @@ from ..dialects.npu import Inference
 from ..dialects.npu.core.graphs import entry_function
 from ..dialects.npu.core.verify import verify
 from ..dialects.npu.dtypes import Array
-from ..dialects.npu.rewrite import driver as rewriting
+from ..dialects.npu.rewrite import driver
+from ..dialects.npu.rewrite.pattern import Pattern
 from ..dialects.npu.support.errors import NpuError
 from ..interpreter import Interpreter
 from ..passes.pipelines import Pipeline, pipeline_passes
@@ -57,9 +58,9 @@ def optimize(module: ModuleOp, passes: int | PassPipeline = 2) -> None:
     verify(module)
 
 
-def apply_patterns(graph: Operation, patterns: Sequence[rewriting.Pattern]) -> bool:
+def apply_patterns(graph: Operation, patterns: Sequence[Pattern]) -> bool:
     """Infer a function's shapes, then apply the patterns until none matches. Returns whether any did."""
-    return rewriting.apply_patterns(graph, patterns, Inference.of(graph))
+    return driver.apply_patterns(graph, patterns, Inference.of(graph))
 
 
 def run(

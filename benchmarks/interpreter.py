@@ -22,7 +22,7 @@ import onnxruntime
 from onnx.reference import ReferenceEvaluator
 
 from xdsl_npu.dialects.npu.core.graphs import entry_function
-from xdsl_npu.interop.onnx import from_proto
+from xdsl_npu.interop.onnx.importer import from_proto
 from xdsl_npu.interpreter import Interpreter
 
 # One ulp of input moves Kokoro's waveform by half its peak, so an earlier tensor is compared instead.

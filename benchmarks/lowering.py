@@ -20,7 +20,7 @@ from support.lowering import in_onnxruntime
 
 from xdsl_npu.dialects.npu import NpuError
 from xdsl_npu.dialects.npu.core.graphs import entry_function, input_names
-from xdsl_npu.interop.onnx import load_onnx
+from xdsl_npu.interop.onnx.storage import load_onnx
 
 MODELS = ["minilm", "t5-encoder", "resnet50"]
 RTOL, ATOL = 1e-3, 2e-4

@@ -21,7 +21,7 @@ from xdsl.context import Context
 from xdsl_npu.analysis.measuring import share_of_peak
 from xdsl_npu.dialects.npu import CastOp
 from xdsl_npu.dialects.npu.core.graphs import entry_function
-from xdsl_npu.interop.onnx import load_onnx, save_onnx
+from xdsl_npu.interop.onnx.storage import load_onnx, save_onnx
 from xdsl_npu.interpreter import Interpreter
 from xdsl_npu.passes.precision.mixed import MixedPrecisionPass
 

@@ -45,7 +45,7 @@ def argument_parser() -> argparse.ArgumentParser:
 
 def _load(name: str, sources: dict[str, str]) -> ModuleOp:
     if extension(name) in ONNX_FORMATS:
-        from ..interop.onnx import load_onnx
+        from ..interop.onnx.storage import load_onnx
 
         return load_onnx(name)
     from ..interop.mlir import parse_mlir

@@ -9,7 +9,7 @@ from xdsl.ir import Attribute, Block, Region, SSAValue
 
 from ...dialects.npu.core.fields import int_attr
 from ...dialects.npu.core.graphs import DEFAULT, NAME, OPSET
-from ...dialects.npu.rewrite.driver import apply_patterns
+from ...dialects.npu.rewrite.driver import sweep
 from ...dialects.npu.rewrite.refinement import write_types
 from ...dialects.npu.support.errors import NpuError
 from ...dialects.npu.tensors.attributes import TensorAttr
@@ -69,7 +69,7 @@ def import_model(model: pb.ModelProto, tensors: TensorReader, context: Context |
     # Each op was given its type as it was built, which misses what was learned after it.
     if facts.has_learned or facts.losses or importer.has_regions:
         write_types(function, facts)
-    apply_patterns(function, RAISING_PATTERNS, facts, once=True)
+    sweep(function, RAISING_PATTERNS, facts)
     return module
 
 

@@ -9,8 +9,9 @@ from xdsl.traits import SymbolTable
 from ...dialects.npu import ops
 from ...dialects.npu.core.graphs import entry_function, ops_in
 from ...dialects.npu.inference.sweep import Inference
-from ...dialects.npu.rewrite.driver import Pattern, apply_patterns
+from ...dialects.npu.rewrite.driver import sweep
 from ...dialects.npu.rewrite.editor import Editor
+from ...dialects.npu.rewrite.pattern import Pattern
 from ...dialects.npu.rewrite.refinement import forget_symbols, refine_types
 from ...dialects.npu.support.errors import NpuError
 from ...dialects.npu.tensors.types import spec_of
@@ -28,7 +29,7 @@ def exportable_function(module: ModuleOp) -> FuncOp:
     copy = module.clone()
     for callee in copy.ops:
         if isinstance(callee, FuncOp):
-            apply_patterns(callee, (_DecomposeLoad(),), Inference.of(callee), once=True)
+            sweep(callee, (_DecomposeLoad(),), Inference.of(callee))
     function = entry_function(copy)
     _inline_calls(function)
     # ONNX's checker wants a rank for each output.

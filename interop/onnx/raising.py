@@ -5,8 +5,8 @@ from xdsl.ir import Operation
 from ...dialects.npu import ops
 from ...dialects.npu.core.graphs import INNER_NAMES, producer
 from ...dialects.npu.dtypes import I64
-from ...dialects.npu.rewrite.driver import Pattern
 from ...dialects.npu.rewrite.editor import Editor
+from ...dialects.npu.rewrite.pattern import Pattern
 from ...dialects.npu.support.locations import Origin
 from .notes import strings_attr
 

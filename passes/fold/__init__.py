@@ -6,7 +6,7 @@ from xdsl.ir import Operation
 
 from ...dialects.npu.canonical import known, packing, targets
 from ...dialects.npu.inference.sweep import Inference
-from ...dialects.npu.rewrite.driver import apply_patterns
+from ...dialects.npu.rewrite.driver import sweep
 from ...dialects.npu.rewrite.refinement import mark_unreachable, refine_types
 from ...dialects.npu.support.errors import NpuError
 from ...dialects.npu.support.limits import MAX_ROUNDS
@@ -52,10 +52,10 @@ class FoldPass(InferringPass):
         for _ in range(MAX_ROUNDS):
             mark_unreachable(facts)
             # Going backwards, the steps that lead to a known result are erased rather than folded one by one.
-            apply_patterns(graph, _FROM_FACTS, facts, once=True, backwards=True)
+            sweep(graph, _FROM_FACTS, facts, backwards=True)
             constants, branches = FoldConstants(budget), InlineDecidedIf()
             cancelling = packing.PackOfUnpack(), packing.UnpackOfPack()
-            changed = apply_patterns(graph, (constants, branches, *cancelling), facts, once=True)
+            changed = sweep(graph, (constants, branches, *cancelling), facts)
             if constants.revealed or branches.inlined:
                 facts = refine_types(graph)
             elif not (share_sizes(graph, facts) or changed):

@@ -6,8 +6,8 @@ from ...dialects.npu import ops
 from ...dialects.npu.core.graphs import producer
 from ...dialects.npu.core.op import NpuOp
 from ...dialects.npu.ops.control import yielded
-from ...dialects.npu.rewrite.driver import Pattern
 from ...dialects.npu.rewrite.editor import Editor
+from ...dialects.npu.rewrite.pattern import Pattern
 from ...dialects.npu.rewrite.refinement import forget_symbols
 
 

@@ -16,8 +16,8 @@ from ...dialects.npu.inference.facts import MAX_TRACKED_ELEMENTS, Fact
 from ...dialects.npu.ops.common.elementwise import ElementwiseOp
 from ...dialects.npu.ops.constant import constant_data
 from ...dialects.npu.ops.tensor.views import ReshapingOp, ViewOp
-from ...dialects.npu.rewrite.driver import Pattern
 from ...dialects.npu.rewrite.editor import Editor
+from ...dialects.npu.rewrite.pattern import Pattern
 from ...dialects.npu.support.errors import FileError
 from ...dialects.npu.support.limits import MAX_FOLDED_TRIPS
 from ...dialects.npu.tensors.data import INLINE_BYTES, InlineData, TensorData

@@ -10,9 +10,11 @@ from ...dialects.npu.core.op import NpuOp
 from ...dialects.npu.dtypes import I64
 from ...dialects.npu.inference.sweep import Inference
 from ...dialects.npu.ops.common.shape_reader import ShapeReaderOp
-from ...dialects.npu.rewrite.driver import Pattern, apply_patterns
+from ...dialects.npu.rewrite.driver import sweep
 from ...dialects.npu.rewrite.editor import Editor
+from ...dialects.npu.rewrite.pattern import Pattern
 from ...dialects.npu.rewrite.size_builder import Recipe, SizeBuilder, Step, is_symbolic, node_count, parts_of
+from ...interop.onnx.features import features_of
 
 _MAX_COUNTED_USES = 16
 _MAX_COUNTED_OPS = 64
@@ -23,7 +25,7 @@ def share_sizes(graph: Operation, facts: Inference) -> bool:
     body = ops_in(graph)
     if not any(isinstance(op, ShapeReaderOp) for op in body):
         return False
-    return apply_patterns(graph, (_ShareSizes(graph, _read_for_elements(body)),), facts, once=True)
+    return sweep(graph, (_ShareSizes(graph, _read_for_elements(body)),), facts)
 
 
 def _read_for_elements(body: list[Operation]) -> set[SSAValue]:
@@ -48,7 +50,7 @@ class _ShareSizes(Pattern):
         # The results of an op with regions would be offered to the ops inside it, which come next.
         if op.is_constant or op.regions:
             return
-        builder = self._builder = self._builder or SizeBuilder(edit)
+        builder = self._builder = self._builder or SizeBuilder(edit, features_of(self._graph))
         block = op.parent
         while block is not None and block not in self._entered:
             self._entered.add(block)

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 from xdsl.ir import Operation, SSAValue
 
@@ -9,9 +10,10 @@ from ...dialects.npu import ops
 from ...dialects.npu.core.graphs import producer
 from ...dialects.npu.core.op import NpuOp
 from ...dialects.npu.dtypes import F16, F32
-from ...dialects.npu.rewrite.driver import Pattern
 from ...dialects.npu.rewrite.editor import Editor
+from ...dialects.npu.rewrite.features import Feature, Features
 from ...dialects.npu.rewrite.matching import is_close, number_in, sole_source
+from ...dialects.npu.rewrite.pattern import Pattern
 
 _Polynomial = dict[tuple[int, int], float]
 """The coefficient for each pair of powers: of an input, and of a gate that is computed from it."""
@@ -80,17 +82,20 @@ def _is_relu6(op: Operation | None) -> bool:
     return isinstance(op, ops.ClipOp) and (number_in(op.min), number_in(op.max)) == (0, 6)
 
 
+@dataclass
 class FuseGate(Pattern):
     """GELU and hard swish: an input times a function of itself."""
 
     roots = (ops.MulOp, ops.DivOp)
 
+    features: Features
+
     def rewrite(self, op: NpuOp, edit: Editor) -> None:
-        if not edit.has_opset(14):
+        if Feature.HARD_SWISH not in self.features:
             return
         for value in _sources(op.result, 3):
             gate = producer(value)
-            is_smooth = isinstance(gate, ops.ErfOp | ops.TanhOp) and edit.has_opset(20)
+            is_smooth = isinstance(gate, ops.ErfOp | ops.TanhOp) and Feature.GELU in self.features
             if (
                 gate is not None
                 and (is_smooth or _is_hard_gate(gate) or _is_relu6(gate))

@@ -10,9 +10,9 @@ from ...dialects.npu.core.op import NpuOp
 from ...dialects.npu.dtypes import Array, round_to, widen
 from ...dialects.npu.inference.facts import Shape
 from ...dialects.npu.ops.constant import constant_data
-from ...dialects.npu.rewrite.driver import Pattern
 from ...dialects.npu.rewrite.editor import Editor
 from ...dialects.npu.rewrite.matching import either_order, is_filled_with, sole_source
+from ...dialects.npu.rewrite.pattern import Pattern
 from ...dialects.npu.tensors.data import INLINE_BYTES, TensorData
 from ..deferred import derived
 

@@ -6,9 +6,9 @@ from ...dialects.npu import ops
 from ...dialects.npu.core.graphs import producer
 from ...dialects.npu.core.op import NpuOp
 from ...dialects.npu.ops.tensor.views import ReshapingOp
-from ...dialects.npu.rewrite.driver import Pattern
 from ...dialects.npu.rewrite.editor import Editor
 from ...dialects.npu.rewrite.matching import either_order, sole_source
+from ...dialects.npu.rewrite.pattern import Pattern
 
 
 def _multiplies_matrices(op: NpuOp | None, edit: Editor) -> bool:

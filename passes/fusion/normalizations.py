@@ -1,5 +1,7 @@
 """Normalisations that are spelled out in primitives."""
 
+from dataclasses import dataclass
+
 import numpy as np
 from xdsl.ir import SSAValue
 
@@ -8,8 +10,8 @@ from ...dialects.npu.core.graphs import producer
 from ...dialects.npu.core.op import NpuOp
 from ...dialects.npu.dtypes import F32, DType, round_to
 from ...dialects.npu.ops.constant import constant_data
-from ...dialects.npu.rewrite.driver import Pattern
 from ...dialects.npu.rewrite.editor import Editor
+from ...dialects.npu.rewrite.features import Feature, Features
 from ...dialects.npu.rewrite.matching import (
     either_order,
     is_filled_with,
@@ -17,6 +19,7 @@ from ...dialects.npu.rewrite.matching import (
     reduced_axes,
     sole_source,
 )
+from ...dialects.npu.rewrite.pattern import Pattern
 from ...dialects.npu.tensors.data import InlineData
 
 _MAX_NORMALISED_ELEMENTS = 1 << 14
@@ -54,10 +57,13 @@ class DivideAtOnce(Pattern):
                 return
 
 
+@dataclass
 class FuseNormalization(Pattern):
     """`d / sqrt(mean(d * d) + epsilon)`, where `d` is `x - mean(x)` or, for the RMS, `x` itself."""
 
     roots = (ops.DivOp,)
+
+    features: Features
 
     def rewrite(self, op: ops.DivOp, edit: Editor) -> None:
         root = sole_source(op.b, ops.SqrtOp, op)
@@ -88,8 +94,9 @@ class FuseNormalization(Pattern):
             x = centring.a if found and found[0].data is centring.a and found[1] == axes else x
         sizes = tuple(size for size in shape[axes[0] :] if isinstance(size, int) and size)
         is_fixed = len(sizes) == len(axes) and np.prod(sizes) <= _MAX_NORMALISED_ELEMENTS
-        op_class, since = (ops.RMSNormalizationOp, 23) if x is op.a else (ops.LayerNormalizationOp, 17)
-        if is_fixed and edit.has_opset(since):
+        op_class = ops.RMSNormalizationOp if x is op.a else ops.LayerNormalizationOp
+        feature = Feature.RMS_NORMALIZATION if x is op.a else Feature.LAYER_NORMALIZATION
+        if is_fixed and feature in self.features:
             scale = _filled(edit, 1, F32, sizes)
             edit.replace(op, edit.add(op_class, x, scale, axis=-len(axes), epsilon=epsilon))
         elif x is not op.a and axes[0] == 2 and isinstance(channels := shape[1], int):

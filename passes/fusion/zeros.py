@@ -7,9 +7,9 @@ from ...dialects.npu import ops
 from ...dialects.npu.core.graphs import is_root, ops_in
 from ...dialects.npu.core.op import NpuOp
 from ...dialects.npu.ops.common.shape_reader import ShapeReaderOp
-from ...dialects.npu.rewrite.driver import Pattern
 from ...dialects.npu.rewrite.editor import Editor
 from ...dialects.npu.rewrite.matching import either_order, forward, is_filled_with, number_in
+from ...dialects.npu.rewrite.pattern import Pattern
 
 _BLIND = (ops.ExpOp, ops.SoftmaxOp, ops.SigmoidOp, ops.CosOp, ops.AbsOp, ShapeReaderOp)
 

@@ -10,8 +10,9 @@ from ...dialects.npu.inference.sweep import Inference
 from ...dialects.npu.loads.attributes import AccessAttr, PlanAttr
 from ...dialects.npu.loads.discontinuity import access_of
 from ...dialects.npu.ops.load import LoadOp
-from ...dialects.npu.rewrite.driver import Pattern, apply_patterns
+from ...dialects.npu.rewrite.driver import sweep
 from ...dialects.npu.rewrite.editor import Editor
+from ...dialects.npu.rewrite.pattern import Pattern
 from ...dialects.npu.support.errors import NpuError
 from ...dialects.npu.tensors.types import spec_of
 from ..base import NpuPass
@@ -56,4 +57,4 @@ class AnalyzeLoadsPass(NpuPass):
         return AnalyzeLoad(None if self.device is None else load_device(self.device))
 
     def apply_to_graph(self, graph: Operation) -> None:
-        apply_patterns(graph, (self._pattern,), Inference(), once=True)
+        sweep(graph, (self._pattern,), Inference())

@@ -18,8 +18,9 @@ from ...dialects.npu.loads.placement import compose
 from ...dialects.npu.loads.strided import Layout
 from ...dialects.npu.ops.load import LoadOp, source_nodes
 from ...dialects.npu.ops.tensor.views import ViewOp
-from ...dialects.npu.rewrite.driver import Pattern, apply_patterns
+from ...dialects.npu.rewrite.driver import sweep
 from ...dialects.npu.rewrite.editor import Editor
+from ...dialects.npu.rewrite.pattern import Pattern
 from ...dialects.npu.support.limits import MAX_SIZE
 from ..base import NpuPass
 from .carriers import Carriers
@@ -126,4 +127,4 @@ class FormLoadsPass(NpuPass):
     def apply_to_graph(self, graph: Operation) -> None:
         if any(isinstance(op, FormLoad.roots) for op in ops_in(graph)):
             facts = Inference.of(graph)
-            apply_patterns(graph, (FormLoad(Carriers(graph, facts)),), facts, once=True)
+            sweep(graph, (FormLoad(Carriers(graph, facts)),), facts)

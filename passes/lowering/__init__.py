@@ -9,7 +9,7 @@ from xdsl.ir import Operation, SSAValue
 from ...dialects.npu.core.graphs import callees_first, ops_in
 from ...dialects.npu.core.op import NpuOp
 from ...dialects.npu.ops import YieldOp
-from ...dialects.npu.rewrite.driver import apply_patterns
+from ...dialects.npu.rewrite.driver import sweep
 from ...dialects.npu.rewrite.editor import Editor
 from ...dialects.npu.rewrite.refinement import refine_types
 from ...dialects.npu.support.errors import NpuError
@@ -55,7 +55,7 @@ class ToLinalgPass(NpuPass):
     def apply_to_graph(self, graph: Operation) -> None:
         pattern = LowerToLinalg(graph, facts := Facts(graph))
         orderings = _tokens_before(graph, facts)
-        apply_patterns(graph, [pattern], facts, once=True)
+        sweep(graph, [pattern], facts)
         erase_unused(pattern.builder.created)
         for op, reason in pattern.refusals.items():
             if not self.partial and not isinstance(op, TOKEN_OPS):

@@ -14,8 +14,8 @@ from ...dialects.npu.dims import ExpressionTooLarge
 from ...dialects.npu.dtypes import ANY, INDEX
 from ...dialects.npu.inference.facts import Fact
 from ...dialects.npu.inference.solver import reads_data
-from ...dialects.npu.rewrite.driver import Pattern
 from ...dialects.npu.rewrite.editor import Editor
+from ...dialects.npu.rewrite.pattern import Pattern
 from ...dialects.npu.tensors.data import TensorData
 from ...dialects.npu.tensors.types import has_foreign_encoding, spec_of
 from . import (

@@ -20,8 +20,8 @@ from ..base import NpuPass
 from .casts.chains import shorten_casts
 from .casts.placement import Choice, Placement
 from .casts.routes import RouteCast, is_native
-from .casts.sweep import sweep
 from .casts.type_rules import TypeRules
+from .casts.values import sweep_every_branch
 from .check_device import PROMOTABLE, check_device, needs_promotion
 
 _TYPE_PROPERTIES = ("dtype", "output_dtype", "output_datatype")
@@ -68,7 +68,7 @@ class AutoCastPass(NpuPass):
             if choices := self._choices(graph, narrow, device):
                 placement = Placement(graph, narrow, choices)
                 roundings |= placement.apply(placement.solve())
-        sweep(graph, RouteCast(device))
+        sweep_every_branch(graph, RouteCast(device))
         shorten_casts(graph, device.shortening_casts, roundings if self.excess_precision else frozenset())
         check_device(graph, device)
         for op in _casts_in(graph) if self.strict else ():

@@ -5,39 +5,34 @@ from dataclasses import dataclass
 from xdsl.ir import Operation
 
 from ...dialects.npu.canonical.known import EraseUnused
-from ...dialects.npu.canonical.stock import EXACT_PATTERNS
+from ...dialects.npu.canonical.stock import exact_patterns
 from ...dialects.npu.inference.sweep import Inference
-from ...dialects.npu.rewrite.driver import Changes, Pattern, apply_patterns
+from ...dialects.npu.rewrite.driver import apply_patterns
+from ...dialects.npu.rewrite.features import Features
+from ...dialects.npu.rewrite.pattern import Pattern
 from ...dialects.npu.rewrite.refinement import mark_unreachable, refine_types
 from ...dialects.npu.support.limits import MAX_ROUNDS
+from ...interop.onnx.features import features_of
 from ..base import InferringPass
-from ..fusion import activations, convolutions, matrices, normalizations
-from ..fusion.zeros import DropAddedZero
+from ..fusion import fusions
 from . import axes, broadcasts, clips
 from .sharing import ShareConstants, ShareSubexpressions
 from .splitting import join_slices
 from .transposes import cancel_transposes
 
-_EXACT = (
-    *EXACT_PATTERNS,
-    axes.KeepReducedAxes(),
-    axes.GatherWithItsAxis(),
-    broadcasts.ComputeOnFill(),
-    broadcasts.BroadcastInPlace(),
-    clips.MergeClips(),
-)
-_FUSIONS = (
-    convolutions.FoldIntoChannels(),
-    convolutions.PadInWindow(),
-    matrices.AddIntoGemm(),
-    matrices.TransposeIntoGemm(),
-    matrices.GemmBetweenReshapes(),
-    normalizations.FuseNormalization(),
-    normalizations.AbsorbScaleAndBias(),
-    normalizations.DivideAtOnce(),
-    activations.FuseGate(),
-    activations.FuseHardSigmoid(),
-)
+
+def simplifications(features: Features) -> tuple[Pattern, ...]:
+    """The exact patterns of `npu-simplify`, in the order in which they are tried on an op."""
+    return (
+        EraseUnused(),
+        ShareConstants(),
+        *exact_patterns(features),
+        axes.KeepReducedAxes(),
+        axes.GatherWithItsAxis(),
+        broadcasts.ComputeOnFill(),
+        broadcasts.BroadcastInPlace(),
+        clips.MergeClips(),
+    )
 
 
 @dataclass(frozen=True)
@@ -65,17 +60,16 @@ class SimplifyPass(InferringPass):
         return not self.fuse
 
     def rewrite(self, graph: Operation, facts: Inference) -> Inference:
-        changes = Changes()
+        features = features_of(graph)
         for _ in range(MAX_ROUNDS):
             mark_unreachable(facts)
             sharing = ShareSubexpressions()
-            fusions: tuple[Pattern, ...] = (*_FUSIONS, DropAddedZero(graph)) if self.fuse else ()
-            patterns = EraseUnused(), ShareConstants(), *_EXACT, sharing, *fusions
-            apply_patterns(graph, patterns, facts, changes=changes)
-            cancel_transposes(graph, facts, changes, may_reorder_sums=self.fuse)
-            join_slices(graph, facts, changes)
+            patterns = *simplifications(features), sharing, *(fusions(graph, features) if self.fuse else ())
+            apply_patterns(graph, patterns, facts)
+            cancelled = cancel_transposes(graph, facts, may_reorder_sums=self.fuse)
+            joined = join_slices(graph, facts)
             if sharing.revealed:
-                facts, changes = refine_types(graph), Changes()
-            elif not changes.ops:
+                facts = refine_types(graph)
+            elif not (cancelled or joined):
                 break
         return facts

@@ -3,9 +3,9 @@
 from ...dialects.npu import ops
 from ...dialects.npu.ops.math.reductions import ReduceOp
 from ...dialects.npu.ops.tensor.views import ReshapingOp
-from ...dialects.npu.rewrite.driver import Pattern
 from ...dialects.npu.rewrite.editor import Editor
 from ...dialects.npu.rewrite.matching import reduced_axes, sole_source
+from ...dialects.npu.rewrite.pattern import Pattern
 
 
 class KeepReducedAxes(Pattern):

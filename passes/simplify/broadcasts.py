@@ -8,9 +8,9 @@ from ...dialects.npu.core.graphs import producer
 from ...dialects.npu.core.op import KERNEL_ERRORS, NpuOp
 from ...dialects.npu.inference.facts import Shape
 from ...dialects.npu.ops.common.elementwise import ElementwiseOp
-from ...dialects.npu.rewrite.driver import Pattern
 from ...dialects.npu.rewrite.editor import Editor
 from ...dialects.npu.rewrite.matching import uniform_element
+from ...dialects.npu.rewrite.pattern import Pattern
 from ...dialects.npu.support.errors import OpError
 from ...dialects.npu.tensors.attributes import TensorAttr
 from ...dialects.npu.tensors.data import TensorData

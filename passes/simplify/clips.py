@@ -6,9 +6,9 @@ from xdsl.ir import Operation
 
 from ...dialects.npu import ops
 from ...dialects.npu.core.op import NpuOp
-from ...dialects.npu.rewrite.driver import Pattern
 from ...dialects.npu.rewrite.editor import Editor
 from ...dialects.npu.rewrite.matching import number_in, sole_source
+from ...dialects.npu.rewrite.pattern import Pattern
 
 
 class MergeClips(Pattern):

@@ -8,8 +8,8 @@ from xdsl.ir import Operation
 from ...dialects.npu import ops
 from ...dialects.npu.core.op import NpuOp
 from ...dialects.npu.rewrite.block_table import BlockTable
-from ...dialects.npu.rewrite.driver import Pattern
 from ...dialects.npu.rewrite.editor import Editor
+from ...dialects.npu.rewrite.pattern import Pattern
 from ...dialects.npu.tensors.data import FileData, InlineData, TensorData
 from ...dialects.npu.tensors.types import spec_of
 
@@ -20,8 +20,6 @@ _COMMUTATIVE = (ops.AddOp, ops.MulOp, ops.AndOp, ops.OrOp, ops.XorOp, ops.EqualO
 
 
 class _Sharing(Pattern):
-    sees_every_op = True
-
     def start_sweep(self) -> None:
         self._seen = BlockTable[tuple[NpuOp, Hashable]]()
 

@@ -8,13 +8,14 @@ from ...dialects.npu import ops
 from ...dialects.npu.canonical.slicing import windows_of
 from ...dialects.npu.core.graphs import ops_in
 from ...dialects.npu.inference.sweep import Inference
-from ...dialects.npu.rewrite.driver import Changes, Pattern, apply_patterns
+from ...dialects.npu.rewrite.driver import sweep
 from ...dialects.npu.rewrite.editor import Editor
+from ...dialects.npu.rewrite.pattern import Pattern
 
 _Part = tuple[ops.SliceOp, int]
 
 
-def join_slices(graph: Operation, facts: Inference, changes: Changes) -> None:
+def join_slices(graph: Operation, facts: Inference) -> bool:
     slices = [op for op in ops_in(graph) if isinstance(op, ops.SliceOp) and not op.tokens]
     siblings: dict[tuple[SSAValue, Block | None, int], dict[int, _Part]] = {}
     for op in slices:
@@ -31,8 +32,7 @@ def join_slices(graph: Operation, facts: Inference, changes: Changes) -> None:
             covered += parts[-1][1]
         if len(parts) > 1 and covered == (facts[data].shape or ())[axis]:
             plans[min((op for op, _ in parts), key=positions.__getitem__)] = axis, parts
-    if plans:
-        apply_patterns(graph, (_JoinSlices(plans),), facts, once=True, changes=changes)
+    return bool(plans) and sweep(graph, (_JoinSlices(plans),), facts)
 
 
 class _JoinSlices(Pattern):

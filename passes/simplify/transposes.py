@@ -13,8 +13,9 @@ from ...dialects.npu.inference.sweep import Inference
 from ...dialects.npu.ops.common.elementwise import ElementwiseOp
 from ...dialects.npu.ops.constant import constant_data
 from ...dialects.npu.ops.math.reductions import ReduceOp
-from ...dialects.npu.rewrite.driver import Changes, Pattern, apply_patterns
+from ...dialects.npu.rewrite.driver import sweep
 from ...dialects.npu.rewrite.editor import Editor
+from ...dialects.npu.rewrite.pattern import Pattern
 from ...dialects.npu.tensors.data import INLINE_BYTES
 from ..deferred import derived
 
@@ -22,9 +23,7 @@ Order = tuple[int, ...]
 _MAX_TRIED_ORDERS = 3
 
 
-def cancel_transposes(
-    graph: Operation, facts: Inference, changes: Changes, *, may_reorder_sums: bool
-) -> None:
+def cancel_transposes(graph: Operation, facts: Inference, *, may_reorder_sums: bool) -> bool:
     body = ops_in(graph)
     grouped: set[Operation] = set()
     taken: set[Operation] = set()
@@ -39,8 +38,7 @@ def cancel_transposes(
                 if (order := analysis.best_order(group)) and taken.isdisjoint(border := _border(group)):
                     taken |= border
                     chosen.update(dict.fromkeys(group, order))
-    if chosen:
-        apply_patterns(graph, (_MoveBeforeTranspose(chosen),), facts, once=True, changes=changes)
+    return bool(chosen) and sweep(graph, (_MoveBeforeTranspose(chosen),), facts)
 
 
 def _inverse(order: Sequence[int]) -> Order:

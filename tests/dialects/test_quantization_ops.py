@@ -5,7 +5,8 @@ from onnx import TensorProto
 from support.layers import Node, normal, pick
 
 from xdsl_npu.dialects.npu import RunError
-from xdsl_npu.interop.onnx import from_proto, to_proto
+from xdsl_npu.interop.onnx.exporter import to_proto
+from xdsl_npu.interop.onnx.importer import from_proto
 
 
 def integers(random, dtype, *shape):

@@ -22,7 +22,9 @@ from xdsl_npu.dialects.npu.core.verify import verify
 from xdsl_npu.dialects.npu.support.locations import Origin
 from xdsl_npu.interop.mlir import load_mlir, parse_mlir, print_mlir, save_mlir
 from xdsl_npu.interop.mlir.writing import Style
-from xdsl_npu.interop.onnx import from_proto, load_onnx, to_proto
+from xdsl_npu.interop.onnx.exporter import to_proto
+from xdsl_npu.interop.onnx.importer import from_proto
+from xdsl_npu.interop.onnx.storage import load_onnx
 from xdsl_npu.interpreter import Interpreter
 from xdsl_npu.passes.loads.analyze import AnalyzeLoadsPass
 

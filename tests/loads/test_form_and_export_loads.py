@@ -12,7 +12,8 @@ from xdsl_npu.dialects.npu import LoadOp, TransposeOp, dims
 from xdsl_npu.dialects.npu.loads import Layout
 from xdsl_npu.dialects.npu.loads.strided import moves_unless_one
 from xdsl_npu.dialects.npu.ops.tensor.views import ViewOp
-from xdsl_npu.interop.onnx import from_proto, to_proto
+from xdsl_npu.interop.onnx.exporter import to_proto
+from xdsl_npu.interop.onnx.importer import from_proto
 
 b, n = dims.symbol("b"), dims.symbol("n")
 SOURCE = "tensor<?x?x6xf32, #npu.dims<b, n>>"

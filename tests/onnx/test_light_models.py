@@ -12,7 +12,9 @@ from xdsl.dialects.func import Func
 
 from xdsl_npu.dialects.npu import NPU
 from xdsl_npu.interop.mlir import parse_mlir, print_mlir
-from xdsl_npu.interop.onnx import backend, from_proto, to_proto
+from xdsl_npu.interop.onnx import backend
+from xdsl_npu.interop.onnx.exporter import to_proto
+from xdsl_npu.interop.onnx.importer import from_proto
 
 FOLDER = Path(onnx.__file__).parent / "backend/test/data/light"
 QUICK = ("squeezenet", "shufflenet", "inception_v1")

@@ -12,8 +12,10 @@ from support.layers import Node, assert_close, in_onnxruntime, normal
 from xdsl_npu.dialects.npu import NpuError
 from xdsl_npu.dialects.npu.core.graphs import OPSET
 from xdsl_npu.dialects.npu.dtypes import ANY
-from xdsl_npu.interop.onnx import backend, from_proto, to_proto
+from xdsl_npu.interop.onnx import backend
 from xdsl_npu.interop.onnx.catalog import standard_ops
+from xdsl_npu.interop.onnx.exporter import to_proto
+from xdsl_npu.interop.onnx.importer import from_proto
 from xdsl_npu.interop.onnx.opsets import DIFFERENCES
 from xdsl_npu.interop.onnx.schemas import OLDEST_OPSET, history, newest_opset
 

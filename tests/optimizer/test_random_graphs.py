@@ -13,7 +13,8 @@ from xdsl.context import Context
 from xdsl_npu import api
 from xdsl_npu.dialects.npu.core.graphs import captured_values
 from xdsl_npu.interop.mlir import print_mlir
-from xdsl_npu.interop.onnx import from_proto, to_proto
+from xdsl_npu.interop.onnx.exporter import to_proto
+from xdsl_npu.interop.onnx.importer import from_proto
 from xdsl_npu.passes.pipelines import pipeline_passes
 from xdsl_npu.passes.shapes.infer import InferShapesPass
 

@@ -11,7 +11,8 @@ from support.cases import load_case
 from support.float_graphs import after, outputs
 
 from xdsl_npu.dialects.npu.support.errors import NpuError
-from xdsl_npu.interop.onnx import from_proto, to_proto
+from xdsl_npu.interop.onnx.exporter import to_proto
+from xdsl_npu.interop.onnx.importer import from_proto
 from xdsl_npu.passes.precision.mixed import MixedPrecisionPass
 
 X = {"x": np.array([[0.5, -1], [2, 0.25]], np.float32)}

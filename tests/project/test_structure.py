@@ -23,7 +23,7 @@ MAY_IMPORT = {
     "interpreter": {"dialects"},
     "interop": {"dialects", "interpreter"},
     "analysis": {"dialects", "interpreter"},
-    "passes": {"dialects", "devices", "interpreter", "analysis"},
+    "passes": {"dialects", "devices", "interpreter", "analysis", "interop"},
     "reports": {"dialects", "devices", "interpreter", "analysis", "passes"},
     "tools": {"dialects", "devices", "interpreter", "interop", "passes", "reports"},
     "api": {"dialects", "devices", "interpreter", "interop", "passes", "reports"},

@@ -22,7 +22,8 @@ from xdsl_npu.dialects.npu.support.errors import NpuError, SourceError
 from xdsl_npu.dialects.npu.support.locations import Origin
 from xdsl_npu.interop.mlir import parse_mlir, print_mlir
 from xdsl_npu.interop.mlir.writing import Style
-from xdsl_npu.interop.onnx import load_onnx, to_proto
+from xdsl_npu.interop.onnx.exporter import to_proto
+from xdsl_npu.interop.onnx.storage import load_onnx
 from xdsl_npu.interpreter.arrays import load_arrays
 
 SEEDS = range(int(os.environ.get("FUZZ_ROUNDS", 80)))

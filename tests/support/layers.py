@@ -6,7 +6,7 @@ from onnx import helper, numpy_helper
 
 from xdsl_npu.dialects.npu import Inference, dims
 from xdsl_npu.dialects.npu.core.graphs import entry_function
-from xdsl_npu.interop.onnx import from_proto
+from xdsl_npu.interop.onnx.importer import from_proto
 from xdsl_npu.interpreter import Interpreter
 
 

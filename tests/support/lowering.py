@@ -17,7 +17,7 @@ from xdsl_npu.dialects.npu import NPU
 from xdsl_npu.dialects.npu.core.graphs import entry_function
 from xdsl_npu.dialects.npu.core.verify import verify
 from xdsl_npu.interop.mlir import parse_mlir, print_mlir
-from xdsl_npu.interop.onnx import from_proto
+from xdsl_npu.interop.onnx.importer import from_proto
 
 # `u` and `v` are for axes that stretch at one size and not at the other.
 SIZES = (

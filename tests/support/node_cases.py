@@ -15,7 +15,9 @@ from onnx.reference import ReferenceEvaluator
 
 from xdsl_npu.dialects.npu import Inference, NpuError, dims
 from xdsl_npu.dialects.npu.core.graphs import entry_function
-from xdsl_npu.interop.onnx import backend, from_proto, to_proto
+from xdsl_npu.interop.onnx import backend
+from xdsl_npu.interop.onnx.exporter import to_proto
+from xdsl_npu.interop.onnx.importer import from_proto
 from xdsl_npu.interop.onnx.schemas import OLDEST_OPSET
 
 WORKERS = 2

@@ -6,7 +6,8 @@ import onnxruntime as ort
 from xdsl.context import Context
 
 from xdsl_npu.dialects.npu.core.verify import verify
-from xdsl_npu.interop.onnx import from_proto, to_proto
+from xdsl_npu.interop.onnx.exporter import to_proto
+from xdsl_npu.interop.onnx.importer import from_proto
 from xdsl_npu.passes.pipelines import PassRunner, pipeline_passes
 
 

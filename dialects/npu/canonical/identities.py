@@ -9,9 +9,9 @@ from ..core.graphs import producer
 from ..core.op import NpuOp
 from ..dtypes import BOOL, FLOAT8
 from ..ops.tensor.views import ViewOp
-from ..rewrite.driver import Pattern
 from ..rewrite.editor import Editor
 from ..rewrite.matching import forward, is_filled_with, uniform_element
+from ..rewrite.pattern import Pattern
 
 
 class DropIdentity(Pattern):

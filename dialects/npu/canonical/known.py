@@ -4,8 +4,8 @@ from ..core.graphs import CONSTANT_NODE, INNER_NAMES
 from ..core.op import NpuOp
 from ..dtypes import FLOAT8
 from ..ops import CastLikeOp, CastOp
-from ..rewrite.driver import Pattern
 from ..rewrite.editor import Editor, is_dead
+from ..rewrite.pattern import Pattern
 from ..tensors.data import TensorData
 
 FREE_BYTES = 256

@@ -7,8 +7,8 @@ from xdsl.ir import SSAValue
 from ..core.graphs import producer
 from ..dims import Dim
 from ..ops import ConcatOp, GatherOp, PackOp, SliceOp, SplitOp, UnpackOp
-from ..rewrite.driver import Pattern
 from ..rewrite.editor import Editor
+from ..rewrite.pattern import Pattern
 from .slicing import windows_of
 
 

@@ -1,5 +1,7 @@
 """Chains of reshapes and of transposes."""
 
+from dataclasses import dataclass
+
 from xdsl.ir import SSAValue
 
 from .. import dims
@@ -9,8 +11,9 @@ from ..inference.facts import Shape
 from ..inference.solver import Solver
 from ..ops import ExpandOp, ReshapeOp, SqueezeOp, TransposeOp, UnsqueezeOp
 from ..ops.tensor.views import ReshapingOp, ViewOp
-from ..rewrite.driver import Pattern
 from ..rewrite.editor import Editor
+from ..rewrite.features import Feature, Features
+from ..rewrite.pattern import Pattern
 from .targets import constant_target
 
 
@@ -65,8 +68,11 @@ def copies_rightly(solver: Solver, size: Dim, index: int, have: Shape) -> bool:
     )
 
 
+@dataclass
 class MergeReshapes(Pattern):
     roots = (ReshapingOp, TransposeOp, ExpandOp)
+
+    features: Features
 
     def rewrite(self, op: ViewOp, edit: Editor) -> None:
         want, source = edit.facts[op.result].shape, producer(op.data)
@@ -88,7 +94,7 @@ class MergeReshapes(Pattern):
         elif target is not None and all(entry in (-1, size) for entry, size in zip(target, want)):
             if all(e == -1 or copies_rightly(facts, e, i, have) for i, e in enumerate(target)):
                 edit.set_inputs(op, [value, op.shape])
-            elif edit.has_opset(14) and op.data.has_one_use():
+            elif Feature.RESHAPE_ALLOWZERO in self.features and op.data.has_one_use():
                 edit.replace(op, edit.add(ReshapeOp, value, op.shape, allowzero=1))
 
 

@@ -7,8 +7,8 @@ from ..dims import Dim
 from ..inference.sweep import Inference
 from ..ops import SliceOp
 from ..ops.tensor.views import TO_THE_END, Window, slice_window
-from ..rewrite.driver import Pattern
 from ..rewrite.editor import Editor
+from ..rewrite.pattern import Pattern
 
 END = 2**63 - 1
 Bounds = tuple[int, int, int]

@@ -1,35 +1,45 @@
 """The patterns that xDSL's stock `canonicalize` and `shape-inference` apply to our ops."""
 
 from ..core.op import NpuOp
-from ..rewrite.driver import Pattern
 from ..rewrite.editor import Editor
+from ..rewrite.features import Features
+from ..rewrite.pattern import Pattern
 from ..rewrite.refinement import RefineResultTypes
 from ..support.errors import OpError
 from . import identities, known, packing, reshaping, slicing
 
-EXACT_PATTERNS: tuple[Pattern, ...] = (
-    identities.DropIdentity(),
-    identities.DropInferenceDropout(),
-    identities.DropEmptyWork(),
-    identities.DropGatherOfAll(),
-    identities.ShortenCasts(),
-    identities.DropNeutralOperand(),
-    identities.DropRepeatedOp(),
-    identities.DropRepeatedOperand(),
-    identities.SimplifyWhere(),
-    reshaping.MergeTransposes(),
-    reshaping.MergeReshapes(),
-    reshaping.TransposeBetweenReshapes(),
-    slicing.WholeSlice(),
-    slicing.MergeSlices(),
-    packing.PackOfUnpack(),
-    packing.UnpackOfPack(),
-    packing.GatherOfPack(),
-    packing.ShortenConcat(),
-    packing.SplitOfConcat(),
-    packing.SliceOfConcat(),
+
+def exact_patterns(features: Features) -> tuple[Pattern, ...]:
+    """The local patterns that keep results exactly, and bring in no op beyond `features`."""
+    return (
+        identities.DropIdentity(),
+        identities.DropInferenceDropout(),
+        identities.DropEmptyWork(),
+        identities.DropGatherOfAll(),
+        identities.ShortenCasts(),
+        identities.DropNeutralOperand(),
+        identities.DropRepeatedOp(),
+        identities.DropRepeatedOperand(),
+        identities.SimplifyWhere(),
+        reshaping.MergeTransposes(),
+        reshaping.MergeReshapes(features),
+        reshaping.TransposeBetweenReshapes(),
+        slicing.WholeSlice(),
+        slicing.MergeSlices(),
+        packing.PackOfUnpack(),
+        packing.UnpackOfPack(),
+        packing.GatherOfPack(),
+        packing.ShortenConcat(),
+        packing.SplitOfConcat(),
+        packing.SliceOfConcat(),
+    )
+
+
+_OFFERED: tuple[Pattern, ...] = (
+    known.FoldKnownElements(),
+    known.ResolveCastLike(),
+    *exact_patterns(frozenset()),
 )
-_OFFERED: tuple[Pattern, ...] = (known.FoldKnownElements(), known.ResolveCastLike(), *EXACT_PATTERNS)
 
 
 class _Canonicalize(Pattern):

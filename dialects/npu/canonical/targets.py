@@ -8,8 +8,8 @@ from ..inference.facts import Shape
 from ..inference.solver import Solver
 from ..ops import ExpandOp, ReshapeOp, SliceOp
 from ..ops.tensor.views import slice_window
-from ..rewrite.driver import Pattern
 from ..rewrite.editor import Editor
+from ..rewrite.pattern import Pattern
 from .slicing import END, bounds_of
 
 

@@ -38,11 +38,14 @@ def blocks_of(op: Operation) -> Iterator[Block]:
     return (block for region in op.regions for block in region.blocks)
 
 
+def belongs_to_graph(op: Operation) -> bool:
+    """Whether the regions of `op` are part of the graph around it, so that passes may rewrite them."""
+    return not _is_isolated(type(op)) and not (isinstance(op, NpuOp) and op.sealed)
+
+
 def inner_blocks(op: Operation) -> Iterator[Block]:
-    """The blocks of `op` that belong to the graph around it, and that passes may rewrite."""
-    if not op.regions or _is_isolated(type(op)) or (isinstance(op, NpuOp) and op.sealed):
-        return iter(())
-    return blocks_of(op)
+    """The blocks of `op` that belong to the graph around it."""
+    return blocks_of(op) if op.regions and belongs_to_graph(op) else iter(())
 
 
 def ops_in(graph: Operation | Block) -> list[Operation]:

@@ -1,148 +1,147 @@
-"""Rewrite patterns, and a driver whose work is linear in the size of the graph."""
+"""Offers the ops of a graph to patterns. docs/architecture.md says why this isn't xDSL's walker."""
 
-from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from typing import Any, ClassVar
+from itertools import islice
 
 from xdsl.ir import Operation
-from xdsl.pattern_rewriter import PatternRewriter, RewritePattern
 
-from ..core.graphs import ops_in, producer
-from ..core.op import NpuOp, is_unreachable
+from ..core.graphs import belongs_to_graph, ops_in, producer
+from ..core.op import is_unreachable
 from ..dims import ExpressionTooLarge
 from ..inference.sweep import Inference
 from .editor import Editor
+from .pattern import Pattern
 from .retyping import BatchRewriter
 
-_REACH = 10
-"""How many producers up from its root a pattern may look."""
-_FEW_USES = 4
-"""No pattern asks whether a value has more uses than this."""
+
+def sweep(
+    graph: Operation,
+    patterns: Sequence[Pattern],
+    facts: Inference,
+    *,
+    backwards: bool = False,
+    enters_unreachable: bool = False,
+) -> bool:
+    """Offer each op of `graph` to the patterns once, in order. Returns whether anything changed.
+
+    New ops aren't offered. Nor are those of a branch that can't run, unless `enters_unreachable`.
+    """
+    if not (ops := ops_in(graph)):
+        return False
+    with _Session(graph, ops[0], patterns, facts, enters_unreachable) as session:
+        for op in reversed(ops) if backwards else ops:
+            session.offer(op, session.in_order)
+    return session.changed
 
 
-class Pattern(RewritePattern, ABC):
-    """An xDSL rewrite pattern for the op classes in `roots`, written against an `Editor`."""
+def apply_patterns(graph: Operation, patterns: Sequence[Pattern], facts: Inference) -> bool:
+    """Apply the patterns until a whole sweep finds no match. Returns whether anything changed.
 
-    roots: ClassVar[tuple[type[Operation], ...]] = (NpuOp,)
-    sees_every_op: ClassVar[bool] = False
-    """It remembers the ops of a sweep, so it is offered even those near which nothing has changed."""
+    Between sweeps the ops around each change are revisited, so a chain of rewrites that runs against
+    program order costs no sweep for each link.
+    """
+    changed = False
+    while ops := ops_in(graph):
+        with _Session(graph, ops[0], patterns, facts) as session:
+            nearby = _NearChanges(session.rewriter)
+            pending = ops[::-1]
+            while pending:
+                nearby.ops.pop(op := pending.pop(), None)
+                if session.offer(op, session.in_order):
+                    pending += (op, *reversed(session.edit.added))
+            while nearby.ops:
+                if session.offer(op := nearby.ops.popitem()[0], session.in_any_order):
+                    nearby.note_change(op)
+        if not session.changed:
+            break
+        changed = True
+    return changed
 
-    @abstractmethod
-    def rewrite(self, op: Any, edit: Editor, /) -> object:
-        """Rewrite `op` or leave it. The return value is ignored."""
 
-    def start_sweep(self) -> None:
-        """A pattern that remembers the ops it has seen forgets them here."""
+class _ByClass(dict[type[Operation], list[Pattern]]):
+    """For each op class, the patterns that start from it."""
 
-    def match_and_rewrite(self, op: Operation, rewriter: PatternRewriter, /) -> None:
-        if isinstance(op, self.roots) and not is_unreachable(op):
-            self.rewrite(op, Editor(op, Inference(), rewriter))
+    def __init__(self, patterns: Sequence[Pattern]) -> None:
+        self._patterns = patterns
+
+    def __missing__(self, op_class: type[Operation]) -> list[Pattern]:
+        return self.setdefault(op_class, [p for p in self._patterns if issubclass(op_class, p.roots)])
 
 
-class Changes:
-    """The ops near which something changed after they were last offered to the patterns."""
+class _Session:
+    """One sweep's editor and patterns. Leaving the `with` finishes the edits that were put off."""
 
-    def __init__(self) -> None:
-        self.everything = True
-        self.ops: set[Operation] = set()
+    def __init__(
+        self,
+        graph: Operation,
+        first_op: Operation,
+        patterns: Sequence[Pattern],
+        facts: Inference,
+        enters_unreachable: bool = False,
+    ) -> None:
+        self.rewriter = BatchRewriter(first_op)
+        self.edit = Editor(first_op, facts, self.rewriter)
+        self.in_order = _ByClass(patterns)
+        self.in_any_order = _ByClass([pattern for pattern in patterns if not pattern.sees_every_op])
+        self.changed = False
+        self._graph, self._body = graph, graph.regions[0]
+        self._enters_unreachable = enters_unreachable
+        for pattern in patterns:
+            pattern.start_sweep()
 
-    def listen_to(self, rewriter: PatternRewriter) -> None:
-        rewriter.operation_insertion_handler.append(self.ops.add)
-        rewriter.operation_modification_handler.append(self.ops.add)
+    def __enter__(self) -> "_Session":
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.rewriter.finish()
+
+    def offer(self, op: Operation, patterns: _ByClass) -> bool:
+        """Try the patterns on `op` until one acts. Returns whether one did."""
+        if (block := op.parent) is None or not (offered := patterns[type(op)]):
+            return False
+        if block.parent is not self._body and not self._enters(op):
+            return False
+        edit, rewriter = self.edit, self.rewriter
+        edit.move_to(op)
+        rewriter.has_done_action = False
+        for pattern in offered:
+            try:  # noqa: SIM105, as suppress() costs more than most patterns do
+                pattern.rewrite(op, edit)
+            except ExpressionTooLarge:
+                # A pattern that can't work out whether it applies doesn't.
+                pass
+            if rewriter.has_done_action:
+                self.changed = True
+                return True
+        return False
+
+    def _enters(self, nested: Operation) -> bool:
+        """Whether an op in a region is offered. The op around it may have been erased since."""
+        parent = nested.parent_op()
+        while parent is not None and parent is not self._graph and belongs_to_graph(parent):
+            parent = parent.parent_op()
+        return parent is self._graph and (self._enters_unreachable or not is_unreachable(nested))
+
+
+class _NearChanges:
+    """Collects the ops that a change may have made match. The next sweep finds any that this misses."""
+
+    def __init__(self, rewriter: BatchRewriter) -> None:
+        self.ops: dict[Operation, None] = {}
+        rewriter.operation_insertion_handler.append(self.ops.setdefault)
+        rewriter.operation_modification_handler.append(self.note_change)
         rewriter.operation_removal_handler.append(self._note_removal)
 
+    def note_change(self, op: Operation) -> None:
+        """`op` may match now, and so may the ops that read it."""
+        if op not in self.ops:
+            self.ops.update((use.operation, None) for result in op.results for use in result.uses)
+            self.ops[op] = None
+
     def _note_removal(self, op: Operation) -> None:
+        """Each operand loses a reader, which matters to its producer and to a reader that is left alone."""
         for value in op.operands:
-            users = [use.operation for use, _ in zip(value.uses, range(_FEW_USES + 2))]
-            if len(users) <= _FEW_USES + 1:
-                self.ops.update(users)
-        self.ops.discard(op)
-
-
-def apply_patterns(
-    graph: Operation,
-    patterns: Sequence[Pattern],
-    facts: Inference,
-    *,
-    once: bool = False,
-    backwards: bool = False,
-    changes: Changes | None = None,
-) -> bool:
-    """Sweep a graph, offering each op to the patterns for its class, until nothing changes.
-
-    Returns whether anything changed. With `once` there is one sweep, and new ops aren't offered.
-    Calls that share `changes` spare each other the ops that stayed as they were.
-    """
-    if once:
-        return _sweep(graph, patterns, facts, changes, once=True, backwards=backwards)
-    changes, changed = changes or Changes(), False
-    while changes.everything or changes.ops:
-        changed |= _sweep(graph, patterns, facts, changes, once=False, backwards=backwards)
-        changes.everything = False
-        changes.ops -= {op for op in changes.ops if op.parent is None or not graph.is_ancestor(op)}
-    return changed
-
-
-def _sweep(
-    graph: Operation,
-    patterns: Sequence[Pattern],
-    facts: Inference,
-    changes: Changes | None,
-    *,
-    once: bool,
-    backwards: bool,
-) -> bool:
-    if not (pending := ops_in(graph)[:: 1 if backwards else -1]):
-        return False
-    for pattern in patterns:
-        pattern.start_sweep()
-    rewriter = BatchRewriter(pending[-1])
-    edit, body, changed = Editor(pending[-1], facts, rewriter), graph.regions[0], False
-    if changes is not None:
-        changes.listen_to(rewriter)
-    by_class: dict[tuple[type[Operation], bool], list[Pattern]] = {}
-    reach: dict[Operation | None, int] = {}
-    try:
-        while pending:
-            op = pending.pop()
-            if (block := op.parent) is None:
-                continue
-            is_near = once or changes is None or _is_near_a_change(op, changes, reach)
-            if (offered := by_class.get(key := (type(op), is_near))) is None:
-                offered = by_class[key] = [
-                    p for p in patterns if isinstance(op, p.roots) and (is_near or p.sees_every_op)
-                ]
-            if not offered or (
-                block.parent is not body and (not graph.is_ancestor(op) or is_unreachable(op))
-            ):
-                continue
-            edit.move_to(op)
-            rewriter.has_done_action = False
-            for pattern in offered:
-                try:  # noqa: SIM105, as suppress() costs more than most patterns do
-                    pattern.rewrite(op, edit)
-                except ExpressionTooLarge:
-                    # A pattern that can't work out whether it applies doesn't.
-                    pass
-                if rewriter.has_done_action:
-                    changed = True
-                    if not once and changes is not None:
-                        changes.ops.add(op)
-                        pending += (op, *reversed(edit.added))
-                    break
-    finally:
-        rewriter.finish()
-    return changed
-
-
-def _is_near_a_change(op: Operation, changes: Changes, reach: dict[Operation | None, int]) -> bool:
-    """`reach` holds, for the ops so far, how many steps further the last change before them matters."""
-    if op in changes.ops:
-        changes.ops.remove(op)
-        reach[op] = _REACH
-        return True
-    if changes.everything:
-        return True
-    if steps := max((reach.get(producer(value), 0) for value in op.operands), default=0):
-        reach[op] = steps - 1
-    return bool(steps)
+            if len(readers := [use.operation for use in islice(value.uses, 3)]) < 3:
+                self.ops.update(dict.fromkeys(readers))
+            if (source := producer(value)) is not None:
+                self.ops[source] = None

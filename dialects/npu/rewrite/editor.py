@@ -161,6 +161,11 @@ class Editor:
                 op.add_tokens(missing)
                 del self._tokens_before[op]
         self.rewriter.notify_op_modified(op)
+        still_read = set(map(producer, op.operands))
+        for source in sources:
+            if source is not None and source not in still_read:
+                # The source has lost a reader, so a pattern may match it now.
+                self.rewriter.handle_operation_modification(source)
         self.erase_unused(sources)
 
     def erase(self, op: Operation) -> None:

@@ -11,8 +11,9 @@ from ..core.op import UNREACHABLE, NpuOp, set_type_in_place
 from ..dims import Expr, symbols_of
 from ..inference.sweep import Inference
 from ..tensors.types import has_foreign_encoding, spec_of, tensor_type
-from .driver import Pattern, apply_patterns
+from .driver import sweep
 from .editor import Editor
+from .pattern import Pattern
 from .retyping import set_type, tensor_cast
 
 _MAX_ROUNDS = 4
@@ -77,7 +78,7 @@ def write_types(graph: Operation, facts: Inference) -> bool:
     """Returns whether any type changed."""
     facts.name_fresh_sizes()
     mark_unreachable(facts)
-    return apply_patterns(graph, (RefineResultTypes(), MapCallResults()), facts, once=True)
+    return sweep(graph, (RefineResultTypes(), MapCallResults()), facts)
 
 
 def refine_types(graph: Operation, facts: Inference | None = None) -> Inference:

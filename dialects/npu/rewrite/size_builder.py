@@ -21,6 +21,7 @@ from ..ops.common.shape_reader import ShapeReaderOp
 from ..tensors.types import TokenType
 from .block_table import BlockTable
 from .editor import Editor
+from .features import Feature, Features
 
 # Reading an argument's shape is worth a little. Keeping a tensor alive for its shape costs more than an op.
 OP_COST, _COMPUTED_TENSOR_COST, _UNNEEDED_TENSOR_COST = 4, 1, 16
@@ -66,8 +67,9 @@ def _exists(value: SSAValue) -> bool:
 class SizeBuilder:
     """Is told of values in program order, and finds the cheapest way to a size from those."""
 
-    def __init__(self, edit: Editor) -> None:
+    def __init__(self, edit: Editor, features: Features) -> None:
         self._edit = edit
+        self._features = features
         self._values = BlockTable[SSAValue]()
         self._sources = BlockTable[list[_Source]]()
         self._costs: dict[SSAValue, int] = {}
@@ -170,7 +172,7 @@ class SizeBuilder:
             return None
         if items == source.items:
             return self._whole(source)
-        if source.is_shape and self._edit.has_opset(15):
+        if source.is_shape and Feature.SHAPE_START_END in self._features:
             for start in range(len(source.items)):
                 if source.items[start : (end := start + len(items))] == items:
                     return Step(ops.ShapeOp, (source.value,), (("start", start), ("end", end)))
@@ -203,12 +205,12 @@ class SizeBuilder:
         a, b = cast(list[Recipe], operands)
         if op_class is ops.WhereOp:
             return Step(op_class, (Step(ops.EqualOp, (a, 1)), b, a))
-        if op_class in (ops.MinOp, ops.MaxOp) and not self._edit.has_opset(12):
+        if op_class in (ops.MinOp, ops.MaxOp) and Feature.INTEGER_MIN_MAX not in self._features:
             a_wins = Step(ops.LessOp, (a, b) if op_class is ops.MinOp else (b, a))
             return Step(ops.WhereOp, (a_wins, a, b))
         if op_class is ops.DivOp and not self._edit.facts.at_least(arguments[0], 0):
             # Div rounds toward zero, so it is given a multiple.
-            if not self._edit.has_opset(10):
+            if Feature.MOD not in self._features:
                 return None
             a = Step(ops.SubOp, (a, Step(ops.ModOp, (a, b))))
         return Step(op_class, (a, b))
@@ -228,7 +230,7 @@ class SizeBuilder:
             return {"min": ops.MinOp, "max": ops.MaxOp}.get(expr.kind, ops.WhereOp), a, b
         # Where the divisor is 0 the size means nothing, but computing it must not fail.
         divisor = b if facts.at_least(b, 1) else dims.maximum(b, 1)
-        if not facts.at_least(b, 0) or (expr.kind == "mod" and not self._edit.has_opset(10)):
+        if not facts.at_least(b, 0) or (expr.kind == "mod" and Feature.MOD not in self._features):
             return None, a, b
         return ops.DivOp if expr.kind == "floordiv" else ops.ModOp, a, divisor
 
@@ -269,9 +271,9 @@ def is_symbolic(fact: Fact) -> bool:
     return fact.value is not None and fact.value.dtype.hasobject and not fact.dtype.is_float
 
 
-def size_vector(edit: Editor, sizes: Sequence[Dim]) -> SSAValue | None:
+def size_vector(edit: Editor, sizes: Sequence[Dim], features: Features) -> SSAValue | None:
     """`sizes` as an i64 vector, from the shapes of the function's arguments and the anchor's operands."""
-    builder, block, function = SizeBuilder(edit), edit.anchor.parent, edit.anchor.parent_op()
+    builder, block, function = SizeBuilder(edit, features), edit.anchor.parent, edit.anchor.parent_op()
     while function is not None and not isinstance(function, FuncOp):
         function = function.parent_op()
     for tensor in (*(function.args if function else ()), *edit.anchor.operands):

@@ -19,6 +19,7 @@ from ....dialects.npu.rewrite.editor import Editor
 from ....dialects.npu.rewrite.size_builder import size_vector
 from ....dialects.npu.support.errors import OpError
 from ....dialects.npu.tensors.types import shape_text
+from ..features import features_of
 
 Bounds = tuple[Dim, Dim, Dim]
 
@@ -28,7 +29,7 @@ _LARGE = 2**20
 def vector(edit: Editor, sizes: Sequence[Dim]) -> SSAValue:
     if all(isinstance(size, int) for size in sizes):
         return edit.constant(cast(Sequence[int], sizes))
-    if (value := size_vector(edit, sizes)) is None:
+    if (value := size_vector(edit, sizes, features_of(edit.anchor))) is None:
         raise OpError(f"can't be exported: no tensor's shape gives {shape_text(sizes)}", edit.anchor)
     return value
 

@@ -12,10 +12,10 @@ from ....dialects.npu.core.graphs import blocks_of, inner_blocks, producer
 from ....dialects.npu.core.op import NpuOp
 from ....dialects.npu.ops.cast import CastOp
 from ....dialects.npu.ops.tensor.identity import IdentityOp
-from ....dialects.npu.rewrite.driver import Pattern
 from ....dialects.npu.rewrite.editor import Editor
+from ....dialects.npu.rewrite.pattern import Pattern
 from ....dialects.npu.tensors.types import dtype_of
-from .sweep import sweep
+from .values import sweep_every_branch
 
 _VIEWS = frozenset(
     {"tensor.cast"}
@@ -28,8 +28,8 @@ _LONGEST_CHAIN = 12
 def shorten_casts(graph: Operation, legal: CastPairs, optional: Set[Operation] = frozenset()) -> None:
     """A chain becomes nothing, or one of the `legal` casts. It may skip the roundings in `optional`."""
     if optional:
-        sweep(graph, _Shorten(graph, legal, optional))
-    while sweep(graph, _Shorten(graph, legal, frozenset())):
+        sweep_every_branch(graph, _Shorten(graph, legal, optional))
+    while sweep_every_branch(graph, _Shorten(graph, legal, frozenset())):
         pass
 
 

@@ -15,13 +15,12 @@ from ....dialects.npu.dtypes import F32, DType
 from ....dialects.npu.ops.cast import CastOp
 from ....dialects.npu.ops.constant import ConstantOp
 from ....dialects.npu.ops.load import LoadOp
-from ....dialects.npu.rewrite.driver import Pattern
 from ....dialects.npu.rewrite.editor import Editor
+from ....dialects.npu.rewrite.pattern import Pattern
 from ....dialects.npu.tensors.data import INLINE_BYTES
 from ....dialects.npu.tensors.types import dtype_of, retyped
 from .min_cut import NARROW, WIDE, Net, narrow_nodes
-from .sweep import sweep
-from .values import elements_of, new_cast
+from .values import elements_of, new_cast, sweep_every_branch
 
 _MAX_SMALL_ELEMENTS = INLINE_BYTES // 4
 
@@ -111,7 +110,7 @@ class Placement:
         Casts may be left that repeat another, or that do nothing: `shorten_casts` clears those.
         """
         pattern = _Retype(self, dtypes)
-        sweep(self.graph, pattern)
+        sweep_every_branch(self.graph, pattern)
         return pattern.roundings
 
 

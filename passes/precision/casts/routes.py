@@ -12,8 +12,8 @@ from ....devices import Device
 from ....devices.device import CastPairs
 from ....dialects.npu.dtypes import UI64, DType
 from ....dialects.npu.ops.cast import CastOp
-from ....dialects.npu.rewrite.driver import Pattern
 from ....dialects.npu.rewrite.editor import Editor
+from ....dialects.npu.rewrite.pattern import Pattern
 from ....dialects.npu.tensors.types import retyped
 from .values import new_cast
 

@@ -8,7 +8,10 @@ from xdsl.dialects.builtin import ArrayAttr, DenseArrayBase
 from xdsl.ir import Attribute, Operation, SSAValue
 
 from ....dialects.npu.dims import Dim, evaluate, symbols_of
+from ....dialects.npu.inference.sweep import Inference
 from ....dialects.npu.ops.cast import CastOp
+from ....dialects.npu.rewrite.driver import sweep
+from ....dialects.npu.rewrite.pattern import Pattern
 from ....dialects.npu.support.locations import Origin
 from ....dialects.npu.tensors.types import DeclaredShape, spec_of
 
@@ -62,3 +65,8 @@ def _last_entries(entries: Attribute, count: int) -> Attribute:
         kept = entries.data.data[max(len(entries) - count, 0) * entries.elt_type.size :]
         return DenseArrayBase(entries.elt_type, type(entries.data)(kept))
     return entries
+
+
+def sweep_every_branch(graph: Operation, pattern: Pattern) -> bool:
+    """Offer each op to `pattern` once. Element types must agree even in a branch that can't run."""
+    return sweep(graph, (pattern,), Inference(), enters_unreachable=True)
