@@ -15,7 +15,7 @@ from ..dialects.npu.core.op import KERNEL_ERRORS, NpuOp
 from ..dialects.npu.dtypes import Array
 from ..dialects.npu.support.errors import LimitError, NpuError, RunError
 from ..dialects.npu.support.limits import MAX_NESTING
-from ..dialects.npu.tensors.types import shape_text, spec_of
+from ..dialects.npu.tensors.types import is_tensor_cast, shape_text, spec_of
 from .inputs import bind_inputs, bind_sizes
 
 
@@ -109,7 +109,7 @@ class Program:
             if self._reproducible and not op.moves_data:
                 return lambda frame, operands: op.evaluate(list(map(contiguous, operands)), dtypes)
             return lambda frame, operands: op.evaluate(operands, dtypes)
-        if op.name == "tensor.cast":
+        if is_tensor_cast(op):
             return lambda frame, operands: operands
         if isinstance(op, CallOp):
             callee = SymbolTable.lookup_symbol(op, op.callee)

@@ -11,7 +11,7 @@ from ..dialects.npu import ops
 from ..dialects.npu.core.graphs import input_defaults, input_names
 from ..dialects.npu.dims import Dim, Expr, substitute, symbols_of
 from ..dialects.npu.dtypes import ANY, BOOL, Array, round_to, widen
-from ..dialects.npu.inference.sweep import Inference
+from ..dialects.npu.inference import Inference
 from ..dialects.npu.support.errors import RunError
 from .machine import Interpreter
 

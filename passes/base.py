@@ -10,7 +10,7 @@ from xdsl.ir import Operation
 from xdsl.passes import ModulePass
 
 from ..dialects.npu.core.graphs import callees_first
-from ..dialects.npu.inference.sweep import Inference
+from ..dialects.npu.inference import Inference
 from ..dialects.npu.rewrite.retyping import remembering_calls
 
 

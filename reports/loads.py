@@ -11,7 +11,7 @@ from ..devices import Device
 from ..dialects.npu import dims
 from ..dialects.npu.core.graphs import graphs_in, ops_in
 from ..dialects.npu.dims import Dim, Expr
-from ..dialects.npu.inference.sweep import Inference
+from ..dialects.npu.inference import Inference
 from ..dialects.npu.loads import Access, Axis, Layout, Plan, access_of
 from ..dialects.npu.loads.bounds import TYPICAL_SIZE, typical
 from ..dialects.npu.loads.strided import merged

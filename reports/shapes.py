@@ -12,9 +12,7 @@ from xdsl.ir import Operation, SSAValue
 from ..dialects.npu.core.graphs import graphs_in, input_names, ops_in
 from ..dialects.npu.core.op import NpuOp
 from ..dialects.npu.dims import Expr, symbols_of
-from ..dialects.npu.inference.facts import Fact
-from ..dialects.npu.inference.solver import Equality
-from ..dialects.npu.inference.sweep import Inference
+from ..dialects.npu.inference import Equality, Fact, Inference
 from ..dialects.npu.support.locations import source_name
 from ..dialects.npu.support.text import printable
 from ..dialects.npu.tensors.types import dim_text, shape_text, spec_of

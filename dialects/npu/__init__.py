@@ -16,8 +16,7 @@ from .core.fields import (
     VariadicInput,
 )
 from .core.op import NpuOp
-from .inference.facts import Fact
-from .inference.sweep import Inference, ShapeInferenceInterface
+from .inference import Fact, Inference, ShapeInferenceInterface
 from .loads import LOAD_ATTRIBUTES
 from .ops import *
 from .ops.common.elementwise import ElementwiseOp

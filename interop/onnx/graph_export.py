@@ -22,7 +22,7 @@ from ...dialects.npu.support.limits import MAX_ONNX_NESTING
 from ...dialects.npu.support.locations import Origin
 from ...dialects.npu.tensors.attributes import TensorAttr
 from ...dialects.npu.tensors.data import INLINE_BYTES, TensorData
-from ...dialects.npu.tensors.types import TensorSpec, TokenType, spec_of, tensor_type
+from ...dialects.npu.tensors.types import TensorSpec, TokenType, is_tensor_cast, spec_of, tensor_type
 from . import notes, opsets
 from .catalog import onnx_type_of
 from .graph_import import SUBGRAPH_INPUTS, VALUE_NOTES
@@ -111,7 +111,7 @@ class GraphExporter:
         body = list(block.ops)[:-1]
         self._claim_names(body)
         own = (
-            {result for op in body if op.name != "tensor.cast" for result in op.results}
+            {result for op in body if not is_tensor_cast(op) for result in op.results}
             if not is_main
             else set[SSAValue]()
         )
@@ -188,7 +188,7 @@ class GraphExporter:
     # Ops
 
     def _export_op(self, op: Operation) -> None:
-        if op.name == "tensor.cast":
+        if is_tensor_cast(op):
             self._names[op.results[0]] = self._names[op.operands[0]]
             return
         if not isinstance(op, NpuOp):

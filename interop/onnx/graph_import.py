@@ -14,14 +14,15 @@ from xdsl.ir import Attribute, Block, Region, SSAValue
 from ...dialects.npu import ops
 from ...dialects.npu.core.fields import IntsProperty
 from ...dialects.npu.core.graphs import CONSTANT_NODE
-from ...dialects.npu.core.op import NpuOp, set_type_in_place
+from ...dialects.npu.core.op import NpuOp
 from ...dialects.npu.core.signature import check_structure
 from ...dialects.npu.dtypes import ANY, BOOL, BY_CODE, FLOAT8, I64, Array
-from ...dialects.npu.inference.sweep import Inference
+from ...dialects.npu.inference import Inference
 from ...dialects.npu.ops.constant import constant_data
 from ...dialects.npu.support.errors import LimitError, NpuError, OpError
 from ...dialects.npu.support.limits import MAX_ONNX_NESTING
 from ...dialects.npu.support.locations import Origin
+from ...dialects.npu.support.xdsl_private import set_type_in_place
 from ...dialects.npu.tensors.attributes import TensorAttr
 from ...dialects.npu.tensors.data import TensorData
 from ...dialects.npu.tensors.types import TensorSpec, spec_of, tensor_type

@@ -8,7 +8,7 @@ from xdsl.traits import SymbolTable
 
 from ...dialects.npu import ops
 from ...dialects.npu.core.graphs import entry_function, ops_in
-from ...dialects.npu.inference.sweep import Inference
+from ...dialects.npu.inference import Inference
 from ...dialects.npu.rewrite.driver import sweep
 from ...dialects.npu.rewrite.editor import Editor
 from ...dialects.npu.rewrite.pattern import Pattern

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from xdsl.ir import Operation
 
 from ...dialects.npu.canonical import known, packing, targets
-from ...dialects.npu.inference.sweep import Inference
+from ...dialects.npu.inference import Inference
 from ...dialects.npu.rewrite.driver import sweep
 from ...dialects.npu.rewrite.refinement import mark_unreachable, refine_types
 from ...dialects.npu.support.errors import NpuError

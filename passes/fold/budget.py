@@ -9,7 +9,7 @@ from ...dialects.npu.canonical.known import FREE_BYTES
 from ...dialects.npu.core.fields import IntProperty, int_attr
 from ...dialects.npu.core.graphs import ops_in
 from ...dialects.npu.core.op import NpuOp
-from ...dialects.npu.inference.sweep import Inference
+from ...dialects.npu.inference import Inference
 from ...dialects.npu.ops.constant import ConstantOp, constant_data
 from ...dialects.npu.tensors.data import INLINE_BYTES
 

@@ -12,7 +12,7 @@ from ...dialects.npu.canonical.known import FREE_BYTES
 from ...dialects.npu.core.graphs import blocks_of, captured_values
 from ...dialects.npu.core.op import KERNEL_ERRORS, NpuOp
 from ...dialects.npu.dtypes import FLOAT8, I8, UI8, Array
-from ...dialects.npu.inference.facts import MAX_TRACKED_ELEMENTS, Fact
+from ...dialects.npu.inference import MAX_TRACKED_ELEMENTS, Fact
 from ...dialects.npu.ops.common.elementwise import ElementwiseOp
 from ...dialects.npu.ops.constant import constant_data
 from ...dialects.npu.ops.tensor.views import ReshapingOp, ViewOp

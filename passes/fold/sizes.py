@@ -8,7 +8,7 @@ from ...dialects.npu import ops
 from ...dialects.npu.core.graphs import ops_in, producer
 from ...dialects.npu.core.op import NpuOp
 from ...dialects.npu.dtypes import I64
-from ...dialects.npu.inference.sweep import Inference
+from ...dialects.npu.inference import Inference
 from ...dialects.npu.ops.common.shape_reader import ShapeReaderOp
 from ...dialects.npu.rewrite.driver import sweep
 from ...dialects.npu.rewrite.editor import Editor

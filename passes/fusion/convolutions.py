@@ -8,7 +8,7 @@ from xdsl.ir import SSAValue
 from ...dialects.npu import ops
 from ...dialects.npu.core.op import NpuOp
 from ...dialects.npu.dtypes import Array, round_to, widen
-from ...dialects.npu.inference.facts import Shape
+from ...dialects.npu.inference import Shape
 from ...dialects.npu.ops.constant import constant_data
 from ...dialects.npu.rewrite.editor import Editor
 from ...dialects.npu.rewrite.matching import either_order, is_filled_with, sole_source

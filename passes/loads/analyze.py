@@ -6,7 +6,7 @@ from functools import cached_property
 from xdsl.ir import Attribute, Operation
 
 from ...devices import Device, load_device
-from ...dialects.npu.inference.sweep import Inference
+from ...dialects.npu.inference import Inference
 from ...dialects.npu.loads.attributes import AccessAttr, PlanAttr
 from ...dialects.npu.loads.discontinuity import access_of
 from ...dialects.npu.ops.load import LoadOp

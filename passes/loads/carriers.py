@@ -11,7 +11,7 @@ from ...dialects.npu import dims
 from ...dialects.npu.core.graphs import blocks_of, inner_blocks, ops_in
 from ...dialects.npu.dims import Dim, Expr
 from ...dialects.npu.dtypes import ANY
-from ...dialects.npu.inference.sweep import Inference
+from ...dialects.npu.inference import Inference
 from ...dialects.npu.loads.attributes import LayoutAttr, SymbolsAttr, SymbolSource
 from ...dialects.npu.loads.strided import Layout
 from ...dialects.npu.ops.load import LoadOp

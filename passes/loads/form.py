@@ -11,9 +11,7 @@ from ...dialects.npu.core.graphs import ops_in, producer
 from ...dialects.npu.core.op import NpuOp
 from ...dialects.npu.dims import ExpressionTooLarge
 from ...dialects.npu.dtypes import ANY, INDEX
-from ...dialects.npu.inference.facts import Fact
-from ...dialects.npu.inference.solver import reads_data
-from ...dialects.npu.inference.sweep import Inference
+from ...dialects.npu.inference import Fact, Inference, reads_data
 from ...dialects.npu.loads.placement import compose
 from ...dialects.npu.loads.strided import Layout
 from ...dialects.npu.ops.load import LoadOp, source_nodes

@@ -4,8 +4,7 @@ from collections.abc import Sequence
 
 from ...dialects.npu import dims
 from ...dialects.npu.dims import Dim
-from ...dialects.npu.inference.facts import Shape, normalize_axis
-from ...dialects.npu.inference.sweep import Inference
+from ...dialects.npu.inference import Inference, Shape, normalize_axis
 from ...dialects.npu.loads.placement import compose
 from ...dialects.npu.loads.strided import Layout, moves_unless_one
 from ...dialects.npu.ops.tensor.views import (

@@ -6,7 +6,7 @@ from xdsl.dialects import tensor
 
 from ...dialects.npu import ops
 from ...dialects.npu.dims import Dim
-from ...dialects.npu.inference.facts import normalize_axes, normalize_axis
+from ...dialects.npu.inference import normalize_axes, normalize_axis
 from .builder import Builder, Lowerings, Tensor, plain_type, with_axis
 from .scalars import Scalar
 from .views import transpose

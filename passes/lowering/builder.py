@@ -16,7 +16,7 @@ from xdsl.rewriter import InsertPoint
 
 from ...dialects.npu.dims import Dim, product
 from ...dialects.npu.dtypes import BY_NAME, Array, DType
-from ...dialects.npu.inference.facts import Fact, Shape
+from ...dialects.npu.inference import Fact, Shape
 from ...dialects.npu.tensors.types import tensor_type
 from .scalars import POSITION, Formula, Scalar, Unsupported, constant, element_type
 from .sizes import Facts, SizeValues

@@ -8,8 +8,8 @@ from xdsl.ir import Attribute, Operation, ParametrizedAttribute
 from xdsl.rewriter import Rewriter
 
 from ...dialects.npu import ops
-from ...dialects.npu.core.op import set_type_in_place
 from ...dialects.npu.support.errors import NpuError
+from ...dialects.npu.support.xdsl_private import set_type_in_place
 from ...dialects.npu.tensors.types import DimsAttr, TokenType, spec_of
 
 TOKEN_OPS = ops.AfterAllOp, ops.StartOfSequenceOp

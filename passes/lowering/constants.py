@@ -9,7 +9,7 @@ from xdsl.printer import Printer
 from ...dialects.npu import ops
 from ...dialects.npu.dims import Dim
 from ...dialects.npu.dtypes import BOOL, F64, FLOAT8, I8, I64, Array, DType, widen
-from ...dialects.npu.inference.facts import Shape
+from ...dialects.npu.inference import Shape
 from ...dialects.npu.tensors.data import CHUNK_BYTES, InlineData, TensorData
 from .builder import Builder, Lowerings, Tensor, plain_type
 from .scalars import POSITION, Scalar, bits_of

@@ -2,7 +2,7 @@
 
 from ...dialects.npu import ops
 from ...dialects.npu.dims import Dim
-from ...dialects.npu.inference.facts import normalize_axis
+from ...dialects.npu.inference import normalize_axis
 from .builder import Builder, Lowerings, Tensor, with_axis
 from .scalars import POSITION, Scalar, Unsupported
 

@@ -7,7 +7,7 @@ from xdsl.ir.affine import AffineExpr
 
 from ...dialects.npu import ops
 from ...dialects.npu.dtypes import F64, DType
-from ...dialects.npu.inference.facts import normalize_axis
+from ...dialects.npu.inference import normalize_axis
 from .assembly import pad
 from .builder import Builder, Lowerings, Tensor, with_axis
 from .reductions import Axes, largest, mean, norm, square, then, total

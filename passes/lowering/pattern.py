@@ -12,8 +12,7 @@ from ...dialects.npu.core.graphs import ops_in
 from ...dialects.npu.core.op import NpuOp
 from ...dialects.npu.dims import ExpressionTooLarge
 from ...dialects.npu.dtypes import ANY, INDEX
-from ...dialects.npu.inference.facts import Fact
-from ...dialects.npu.inference.solver import reads_data
+from ...dialects.npu.inference import Fact, reads_data
 from ...dialects.npu.rewrite.editor import Editor
 from ...dialects.npu.rewrite.pattern import Pattern
 from ...dialects.npu.tensors.data import TensorData

@@ -6,7 +6,7 @@ from xdsl.dialects import math
 
 from ...dialects.npu import ops
 from ...dialects.npu.dtypes import F32, I32, I64, UI8, DType
-from ...dialects.npu.inference.facts import normalize_axis
+from ...dialects.npu.inference import normalize_axis
 from .builder import Builder, Lowerings, Tensor, with_axis
 from .matrix import mat_mul
 from .reductions import largest, smallest

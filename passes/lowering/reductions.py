@@ -11,7 +11,7 @@ from xdsl.ir import Operation
 from ...dialects.npu import ops
 from ...dialects.npu.dims import product
 from ...dialects.npu.dtypes import F64, I64, UI64, DType
-from ...dialects.npu.inference.facts import normalize_axis
+from ...dialects.npu.inference import normalize_axis
 from ...dialects.npu.ops.math.reductions import ArgExtremeOp, ReduceOp
 from .builder import Builder, Lowerings, Tensor, with_axis
 from .elementwise import absolute

@@ -14,8 +14,7 @@ from ...dialects.npu.core.graphs import blocks_of
 from ...dialects.npu.dims import Dim, Expr
 from ...dialects.npu.dims.expr import split_constant
 from ...dialects.npu.dtypes import INDEX
-from ...dialects.npu.inference.facts import Fact
-from ...dialects.npu.inference.sweep import Inference
+from ...dialects.npu.inference import Fact, Inference
 from ...dialects.npu.tensors.types import spec_of
 from .scalars import POSITION, Emit, Scalar, Unsupported, add, constant, multiply
 

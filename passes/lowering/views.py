@@ -8,8 +8,7 @@ from ...dialects.npu import ops
 from ...dialects.npu.core.op import NpuOp
 from ...dialects.npu.dims import Dim, product
 from ...dialects.npu.dtypes import BOOL
-from ...dialects.npu.inference.facts import normalize_axis
-from ...dialects.npu.inference.solver import reads_data
+from ...dialects.npu.inference import normalize_axis, reads_data
 from ...dialects.npu.ops.tensor.views import TO_THE_END, slice_window
 from .builder import Builder, Lowerings, Tensor, with_axis
 from .scalars import POSITION, Scalar, Unsupported, add, bounds, multiply

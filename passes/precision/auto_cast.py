@@ -12,7 +12,7 @@ from ...dialects.npu.core.fields import int_attr
 from ...dialects.npu.core.graphs import graphs_in, ops_in, producer
 from ...dialects.npu.core.op import NpuOp
 from ...dialects.npu.dtypes import F32, DType
-from ...dialects.npu.inference.sweep import Inference
+from ...dialects.npu.inference import Inference
 from ...dialects.npu.ops.cast import CastOp
 from ...dialects.npu.support.errors import NpuError
 from ...dialects.npu.tensors.types import dtype_of

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from xdsl.ir import Operation
 
-from ...dialects.npu.inference.sweep import Inference
+from ...dialects.npu.inference import Inference
 from ...dialects.npu.rewrite.refinement import refine_types
 from ..base import InferringPass
 

@@ -12,15 +12,16 @@ from xdsl.rewriter import InsertPoint, Rewriter
 from ...dialects.npu import dims, ops
 from ...dialects.npu.core import graphs
 from ...dialects.npu.core.fields import StringsProperty
-from ...dialects.npu.core.op import NpuOp, set_type_in_place
+from ...dialects.npu.core.op import NpuOp
 from ...dialects.npu.dims import Dim, Expr
-from ...dialects.npu.inference.sweep import Inference
+from ...dialects.npu.inference import Inference
 from ...dialects.npu.rewrite.editor import Editor
 from ...dialects.npu.rewrite.refinement import refine_types
 from ...dialects.npu.rewrite.retyping import calls_to, repair_uses, tensor_cast
 from ...dialects.npu.support.errors import NpuError, OpError
 from ...dialects.npu.support.locations import Origin
-from ...dialects.npu.tensors.types import has_foreign_encoding, spec_of, tensor_type
+from ...dialects.npu.support.xdsl_private import set_type_in_place
+from ...dialects.npu.tensors.types import has_foreign_encoding, is_tensor_cast, spec_of, tensor_type
 from ..base import NpuPass
 
 FIXED = "npu.fixed_dims"
@@ -108,9 +109,9 @@ def _substitute(function: FuncOp, bindings: Mapping[Expr, Dim]) -> None:
             op.substitute(bindings)
     sealed = [inner for op in body if isinstance(op, ops.CompositeOp | ops.OpaqueOp) for inner in op.walk()]
     for op in dict.fromkeys((function, *body, *sealed)):
-        if op is function or op.name == "tensor.cast" or isinstance(op, NpuOp):
+        if op is function or is_tensor_cast(op) or isinstance(op, NpuOp):
             for value in (*op.results, *(a for block in graphs.blocks_of(op) for a in block.args)):
-                is_given = op is function or isinstance(op, ops.OpaqueOp) or op.name == "tensor.cast"
+                is_given = op is function or isinstance(op, ops.OpaqueOp) or is_tensor_cast(op)
                 old, new = value.type, _substituted(value.type, bindings, is_given)
                 if new is not old:
                     set_type_in_place(value, new)

@@ -6,7 +6,7 @@ from xdsl.ir import Operation
 
 from ...dialects.npu.canonical.known import EraseUnused
 from ...dialects.npu.canonical.stock import exact_patterns
-from ...dialects.npu.inference.sweep import Inference
+from ...dialects.npu.inference import Inference
 from ...dialects.npu.rewrite.driver import apply_patterns
 from ...dialects.npu.rewrite.features import Features
 from ...dialects.npu.rewrite.pattern import Pattern

@@ -6,7 +6,7 @@ from xdsl.ir import SSAValue
 from ...dialects.npu import ops
 from ...dialects.npu.core.graphs import producer
 from ...dialects.npu.core.op import KERNEL_ERRORS, NpuOp
-from ...dialects.npu.inference.facts import Shape
+from ...dialects.npu.inference import Shape
 from ...dialects.npu.ops.common.elementwise import ElementwiseOp
 from ...dialects.npu.rewrite.editor import Editor
 from ...dialects.npu.rewrite.matching import uniform_element

@@ -7,7 +7,7 @@ from xdsl.ir import Block, Operation, SSAValue
 from ...dialects.npu import ops
 from ...dialects.npu.canonical.slicing import windows_of
 from ...dialects.npu.core.graphs import ops_in
-from ...dialects.npu.inference.sweep import Inference
+from ...dialects.npu.inference import Inference
 from ...dialects.npu.rewrite.driver import sweep
 from ...dialects.npu.rewrite.editor import Editor
 from ...dialects.npu.rewrite.pattern import Pattern

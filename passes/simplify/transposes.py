@@ -9,7 +9,7 @@ from xdsl.ir import Block, Operation, SSAValue
 from ...dialects.npu import ops
 from ...dialects.npu.core.graphs import ops_in, producer
 from ...dialects.npu.core.op import NpuOp
-from ...dialects.npu.inference.sweep import Inference
+from ...dialects.npu.inference import Inference
 from ...dialects.npu.ops.common.elementwise import ElementwiseOp
 from ...dialects.npu.ops.constant import constant_data
 from ...dialects.npu.ops.math.reductions import ReduceOp

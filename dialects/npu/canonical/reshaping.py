@@ -7,8 +7,7 @@ from xdsl.ir import SSAValue
 from .. import dims
 from ..core.graphs import producer
 from ..dims import Dim
-from ..inference.facts import Shape
-from ..inference.solver import Solver
+from ..inference import Shape, Solver
 from ..ops import ExpandOp, ReshapeOp, SqueezeOp, TransposeOp, UnsqueezeOp
 from ..ops.tensor.views import ReshapingOp, ViewOp
 from ..rewrite.editor import Editor

@@ -4,7 +4,7 @@ from typing import cast
 
 from ..core.graphs import producer
 from ..dims import Dim
-from ..inference.sweep import Inference
+from ..inference import Inference
 from ..ops import SliceOp
 from ..ops.tensor.views import TO_THE_END, Window, slice_window
 from ..rewrite.editor import Editor

@@ -4,8 +4,7 @@ from collections.abc import Sequence
 from typing import cast
 
 from ..dims import Dim
-from ..inference.facts import Shape
-from ..inference.solver import Solver
+from ..inference import Shape, Solver
 from ..ops import ExpandOp, ReshapeOp, SliceOp
 from ..ops.tensor.views import slice_window
 from ..rewrite.editor import Editor

@@ -15,10 +15,10 @@ from xdsl.printer import Printer
 from xdsl.traits import OpTrait
 
 from ..dtypes import Array, DType, round_to, widen
-from ..inference.facts import Fact
-from ..inference.sweep import UNINFERRED, Inference, ShapeInferenceInterface
+from ..inference import UNINFERRED, Fact, Inference, ShapeInferenceInterface
 from ..support.errors import NpuError, OpError, RunError
 from ..support.locations import UNKNOWN_LOCATION
+from ..support.xdsl_private import operands_of, set_type_in_place
 from ..tensors.types import TokenType, spec_of
 from .fields import InputField, IntsProperty, Property, VariadicInput
 from .signature import SKIPPED, check_element_types, check_structure
@@ -189,7 +189,7 @@ class NpuOp(ShapeInferenceInterface, ABC):
     @property
     def tokens(self) -> tuple[SSAValue, ...]:
         """The control edges: the operands in `after(…)`."""
-        operands = tuple(self._operands)
+        operands = operands_of(self)
         start = len(operands)
         while start and type(operands[start - 1].type) is TokenType:
             start -= 1
@@ -197,7 +197,7 @@ class NpuOp(ShapeInferenceInterface, ABC):
 
     @property
     def inputs(self) -> tuple[SSAValue | None, ...]:
-        operands: tuple[SSAValue, ...] = tuple(self._operands)
+        operands = operands_of(self)
         if operands and type(operands[-1].type) is TokenType:
             operands = operands[: len(operands) - len(self.tokens)]
         if SKIPPED not in self.properties:
@@ -325,8 +325,3 @@ def is_unreachable(op: Operation | None) -> bool:
 
 def _as_sequence(results: Any) -> Sequence[Any]:
     return cast(Sequence[Any], results) if isinstance(results, tuple | list) else (results,)
-
-
-def set_type_in_place(value: SSAValue, new_type: Attribute) -> None:
-    """xDSL's way makes a new value and visits every use; facts are keyed by a value's identity."""
-    value._type = new_type  # pyright: ignore[reportPrivateUsage]

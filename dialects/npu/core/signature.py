@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from .. import dtypes
-from ..inference.facts import Fact
+from ..inference import Fact
 from ..support.errors import OpError
 from ..support.text import count
 from .fields import REQUIRED, Input, VariadicInput

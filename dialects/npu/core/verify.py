@@ -5,7 +5,7 @@ from xdsl.ir import Block, Operation, SSAValue
 from xdsl.traits import IsolatedFromAbove, IsTerminator, NoTerminator, SymbolTable
 from xdsl.utils.exceptions import VerifyException
 
-from ..inference.sweep import Inference
+from ..inference import Inference
 from ..support.errors import LimitError, NpuError, OpError
 from ..support.limits import MAX_NESTING
 from ..support.text import text_of

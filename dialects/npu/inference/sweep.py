@@ -16,7 +16,7 @@ from ..dims import Dim, Expr
 from ..dtypes import INDEX, Array
 from ..support.errors import NpuError, OpError
 from ..support.text import count as counted
-from ..tensors.types import OpaqueType, TokenType, check_shape, spec_of
+from ..tensors.types import OpaqueType, TokenType, check_shape, is_tensor_cast, spec_of
 from .facts import MAX_TRACKED_ELEMENTS, Fact, Ratio
 from .solver import Solver
 
@@ -308,7 +308,7 @@ class Inference(Solver):
                     self.region_facts(block)
         if op.name == "func.call":
             return self._call_results(op)
-        if op.name == "tensor.cast":
+        if is_tensor_cast(op):
             source, target = (
                 self[op.operands[0]],
                 self._static_part(op.results[0].type, "tensor.cast hides it"),

@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple, TypeAlias
 
 from .. import dims
 from ..dims import Dim
-from ..inference.solver import Solver
+from ..inference import Solver
 from .bounds import for_positive_symbols
 from .strided import Axis, Layout
 

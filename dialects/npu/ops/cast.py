@@ -7,12 +7,11 @@ import numpy as np
 from xdsl.ir import Attribute, Operation, SSAValue
 
 from ..core.fields import BoolProperty, Input, StringProperty
-from ..core.op import set_type_in_place
 from ..dims import Dim
 from ..dtypes import ANY, BOOL, F16, F32, UI64, Array, DType, round_to, widen
-from ..inference.facts import Fact, Ratio
-from ..inference.sweep import Inference
+from ..inference import Fact, Inference, Ratio
 from ..support.errors import OpError
+from ..support.xdsl_private import set_type_in_place
 from ..tensors.types import spec_of, tensor_type
 from .common.elementwise import ElementwiseOp, is_nonzero, truncated_quotient
 

@@ -13,8 +13,7 @@ from ..core.graphs import producer
 from ..core.op import NpuOp
 from ..core.syntax import parse_properties_and_tokens, parse_result_types, print_properties_and_types
 from ..dtypes import Array
-from ..inference.facts import MAX_TRACKED_ELEMENTS, Fact
-from ..inference.sweep import Inference
+from ..inference import MAX_TRACKED_ELEMENTS, Fact, Inference
 from ..tensors.attributes import TensorAttr, contents_text, parse_contents
 from ..tensors.data import TensorData
 from ..tensors.types import tensor_type

@@ -13,8 +13,7 @@ from ..core.graphs import blocks_of, is_pure
 from ..core.op import MANY, NpuOp, Runtime
 from ..dims import Dim
 from ..dtypes import BOOL, BOOLEAN, I64, Array
-from ..inference.facts import Fact, normalize_axis
-from ..inference.sweep import Inference
+from ..inference import Fact, Inference, normalize_axis
 from ..support.errors import OpError
 from ..support.text import count as counted
 from ..tensors.types import shape_text, spec_of

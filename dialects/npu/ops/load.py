@@ -16,8 +16,7 @@ from ..core.fields import AttributeProperty, Input, StringsProperty, VariadicInp
 from ..core.op import NpuOp, Runtime
 from ..dims import Dim, Expr
 from ..dtypes import Array
-from ..inference.facts import MAX_TRACKED_ELEMENTS, Fact
-from ..inference.sweep import Inference
+from ..inference import MAX_TRACKED_ELEMENTS, Fact, Inference
 from ..loads.attributes import AccessAttr, LayoutAttr, PlanAttr, SymbolsAttr, SymbolSource
 from ..loads.bounds import for_positive_symbols
 from ..loads.strided import Layout, reach

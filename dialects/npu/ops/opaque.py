@@ -8,8 +8,7 @@ from xdsl.dialects.builtin import DictionaryAttr
 from ..core.fields import AttributeProperty, StringProperty, StringsProperty, VariadicInput
 from ..core.graphs import blocks_of
 from ..core.op import Runtime
-from ..inference.facts import Fact
-from ..inference.sweep import Inference
+from ..inference import Fact, Inference
 from ..support.errors import OpError, RunError
 from .control import RegionOp
 

@@ -5,8 +5,7 @@ import numpy as np
 from ..core.fields import Input, IntProperty, VariadicInput
 from ..core.op import MANY, NpuOp
 from ..dtypes import Array
-from ..inference.facts import Fact, Shape, normalize_axis
-from ..inference.sweep import Inference
+from ..inference import Fact, Inference, Shape, normalize_axis
 from ..support.errors import OpError
 from ..tensors.types import shape_text
 

@@ -1,8 +1,7 @@
 """The number of axes, as a tensor."""
 
 from ..dtypes import I32, Array
-from ..inference.facts import Fact
-from ..inference.sweep import Inference
+from ..inference import Fact, Inference
 from .common.shape_reader import ShapeReaderOp
 
 __all__ = ["RankOp"]

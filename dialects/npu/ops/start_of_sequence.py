@@ -8,8 +8,7 @@ from xdsl.ir import SSAValue
 from ..core.fields import IntProperty, VariadicInput, int_attr
 from ..core.op import NpuOp, Runtime
 from ..dtypes import foreign
-from ..inference.facts import Fact
-from ..inference.sweep import Inference
+from ..inference import Fact, Inference
 from ..support.errors import OpError
 from ..tensors.types import TOKEN, TokenType
 

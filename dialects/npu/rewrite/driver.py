@@ -8,7 +8,7 @@ from xdsl.ir import Operation
 from ..core.graphs import belongs_to_graph, ops_in, producer
 from ..core.op import is_unreachable
 from ..dims import ExpressionTooLarge
-from ..inference.sweep import Inference
+from ..inference import Inference
 from .editor import Editor
 from .pattern import Pattern
 from .retyping import BatchRewriter

@@ -11,14 +11,14 @@ from xdsl.pattern_rewriter import PatternRewriter
 from xdsl.rewriter import InsertPoint
 
 from ..core.graphs import captured_values, opset_of, producer
-from ..core.op import NpuOp, set_type_in_place
+from ..core.op import NpuOp
 from ..dtypes import I64, Array, DType, round_to
-from ..inference.facts import Fact
-from ..inference.sweep import Inference
+from ..inference import Fact, Inference
 from ..ops.cast import CastOp
 from ..ops.constant import ConstantOp
 from ..ops.tensor.identity import IdentityOp
 from ..support.locations import Origin
+from ..support.xdsl_private import set_type_in_place
 from ..tensors.data import TensorData
 from ..tensors.types import TokenType, spec_of, tensor_type
 from .retyping import repair_uses, set_operand, set_type

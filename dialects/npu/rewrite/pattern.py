@@ -7,7 +7,7 @@ from xdsl.ir import Operation
 from xdsl.pattern_rewriter import PatternRewriter, RewritePattern
 
 from ..core.op import NpuOp, is_unreachable
-from ..inference.sweep import Inference
+from ..inference import Inference
 from .editor import Editor
 
 

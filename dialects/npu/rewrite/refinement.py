@@ -7,10 +7,11 @@ from xdsl.dialects.func import CallOp, ReturnOp
 from xdsl.ir import Operation
 
 from ..core.graphs import blocks_of
-from ..core.op import UNREACHABLE, NpuOp, set_type_in_place
+from ..core.op import UNREACHABLE, NpuOp
 from ..dims import Expr, symbols_of
-from ..inference.sweep import Inference
-from ..tensors.types import has_foreign_encoding, spec_of, tensor_type
+from ..inference import Inference
+from ..support.xdsl_private import set_type_in_place
+from ..tensors.types import has_foreign_encoding, is_tensor_cast, spec_of, tensor_type
 from .driver import sweep
 from .editor import Editor
 from .pattern import Pattern
@@ -44,7 +45,7 @@ class MapCallResults(Pattern):
         for result in op.results:
             fact = edit.facts[result]
             for use in list(result.uses):
-                if use.operation.name == "tensor.cast":
+                if is_tensor_cast(use.operation):
                     set_type(
                         use.operation.results[0], edit.facts[use.operation.results[0]].type, edit.rewriter
                     )

@@ -4,16 +4,16 @@ from collections.abc import Generator, Sequence
 from contextlib import contextmanager
 from functools import cache, partial
 from importlib import import_module
-from typing import Any
 
 from xdsl.dialects.builtin import FunctionType
 from xdsl.dialects.func import CallOp, FuncOp, ReturnOp
-from xdsl.ir import Attribute, Block, Operation, SSAValue, SSAValues, Use
+from xdsl.ir import Attribute, Block, Operation, SSAValue, Use
 from xdsl.pattern_rewriter import PatternRewriter
 from xdsl.rewriter import InsertPoint
 
-from ..core.op import NpuOp, set_type_in_place
-from ..tensors.types import has_foreign_encoding
+from ..core.op import NpuOp
+from ..support.xdsl_private import freeze_operands, set_type_in_place, thaw_operands
+from ..tensors.types import has_foreign_encoding, is_tensor_cast
 
 _MANY_OPERANDS = 32
 _CALLS = "_npu_calls"
@@ -26,24 +26,23 @@ class BatchRewriter(PatternRewriter):
         super().__init__(anchor)
         self.returns: dict[ReturnOp, None] = {}
         """Those whose function's signature may be stale."""
-        self.wide_ops: dict[Operation, list[SSAValue]] = {}
+        self.wide_ops: set[Operation] = set()
 
     def finish(self) -> None:
         for op in self.wide_ops:
-            op._operands = SSAValues(op._operands)  # pyright: ignore[reportPrivateUsage]
+            freeze_operands(op)
         for terminator in self.returns:
             _follow_return(terminator, self)
-        self.wide_ops, self.returns = {}, {}
+        self.wide_ops, self.returns = set(), {}
 
 
 def set_operand(use: Use, value: SSAValue, rewriter: PatternRewriter) -> None:
-    user: Any = use.operation
-    if type(rewriter) is not BatchRewriter or len(user._operands) < _MANY_OPERANDS:
+    user = use.operation
+    if type(rewriter) is not BatchRewriter or len(user.operands) < _MANY_OPERANDS:
         user.operands[use.index] = value
         return
-    # xDSL copies all the operands to change one. A list reads the same, and stands in until `finish`.
-    if (operands := rewriter.wide_ops.get(user)) is not user._operands or operands is None:
-        operands = user._operands = rewriter.wide_ops[user] = list[SSAValue](user._operands)
+    rewriter.wide_ops.add(user)
+    operands = thaw_operands(user)
     operands[use.index].remove_use(use)
     value.add_use(use)
     operands[use.index] = value
@@ -66,7 +65,7 @@ def takes_any_type(user: Operation) -> bool:
     if type(user) is ReturnOp:
         function = user.parent_op()
         return isinstance(function, FuncOp) and len(function.body.blocks) == 1
-    return isinstance(user, NpuOp) or user.name == "tensor.cast"
+    return isinstance(user, NpuOp) or is_tensor_cast(user)
 
 
 def set_type(value: SSAValue, new_type: Attribute, rewriter: PatternRewriter) -> None:
@@ -103,7 +102,7 @@ def _follow_return(terminator: ReturnOp, rewriter: PatternRewriter) -> None:
     for call in calls_to(function):
         for result, new_type in zip(call.results, outputs):
             # The new type is spelled with the callee's symbols, so it must not reach the caller's signature.
-            old_type, uses = result.type, [use for use in result.uses if use.operation.name != "tensor.cast"]
+            old_type, uses = result.type, [use for use in result.uses if not is_tensor_cast(use.operation)]
             set_type_in_place(result, new_type)
             if uses and old_type != new_type:
                 border = tensor_cast(result, old_type, rewriter)

@@ -15,8 +15,7 @@ from ..core.op import NpuOp
 from ..dims import Dim, Expr
 from ..dims.expr import polynomial
 from ..dtypes import I64
-from ..inference.facts import Fact, Shape
-from ..inference.solver import reads_data
+from ..inference import Fact, Shape, reads_data
 from ..ops.common.shape_reader import ShapeReaderOp
 from ..tensors.types import TokenType
 from .block_table import BlockTable

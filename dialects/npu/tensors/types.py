@@ -10,7 +10,7 @@ from xdsl.dialects.builtin import (
     TensorType,
     UnrankedTensorType,
 )
-from xdsl.ir import Attribute, Data, ParametrizedAttribute, SSAValue, TypeAttribute
+from xdsl.ir import Attribute, Data, Operation, ParametrizedAttribute, SSAValue, TypeAttribute
 from xdsl.irdl import irdl_attr_definition
 from xdsl.parser import AttrParser
 from xdsl.printer import Printer
@@ -149,3 +149,8 @@ def dtype_of(value: SSAValue) -> DType:
 
 def retyped(declared: Attribute, dtype: DType) -> Attribute:
     return tensor_type(dtype, spec_of(declared).shape)
+
+
+def is_tensor_cast(op: Operation) -> bool:
+    """Whether `op` is xDSL's `tensor.cast`. It goes by its name, since that dialect is slow to import."""
+    return op.name == "tensor.cast"

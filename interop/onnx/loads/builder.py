@@ -11,8 +11,7 @@ from ....dialects.npu.canonical.reshaping import copies_rightly
 from ....dialects.npu.canonical.slicing import END
 from ....dialects.npu.canonical.targets import constant_target
 from ....dialects.npu.dims import Dim
-from ....dialects.npu.inference.facts import Shape
-from ....dialects.npu.inference.solver import Solver
+from ....dialects.npu.inference import Shape, Solver
 from ....dialects.npu.loads.bounds import holds
 from ....dialects.npu.ops.tensor.views import Window, slice_window
 from ....dialects.npu.rewrite.editor import Editor

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from ....dialects.npu import dims
 from ....dialects.npu.dims import Dim
 from ....dialects.npu.dims.expr import terms_of
-from ....dialects.npu.inference.facts import Shape
+from ....dialects.npu.inference import Shape
 from ....dialects.npu.loads.bounds import holds
 from ....dialects.npu.loads.placement import Cell, place
 from ....dialects.npu.loads.strided import Axis

@@ -10,13 +10,14 @@ from xdsl.ir import Attribute, Block, Operation, OpResult, SSAValue
 from xdsl.rewriter import InsertPoint
 
 from ....dialects.npu.core.graphs import ops_in, producer
-from ....dialects.npu.core.op import NpuOp, set_type_in_place
+from ....dialects.npu.core.op import NpuOp
 from ....dialects.npu.dtypes import F32, DType
 from ....dialects.npu.ops.cast import CastOp
 from ....dialects.npu.ops.constant import ConstantOp
 from ....dialects.npu.ops.load import LoadOp
 from ....dialects.npu.rewrite.editor import Editor
 from ....dialects.npu.rewrite.pattern import Pattern
+from ....dialects.npu.support.xdsl_private import set_type_in_place
 from ....dialects.npu.tensors.data import INLINE_BYTES
 from ....dialects.npu.tensors.types import dtype_of, retyped
 from .min_cut import NARROW, WIDE, Net, narrow_nodes

@@ -4,8 +4,7 @@ from collections.abc import Collection, Hashable
 
 from ....dialects.npu.core.op import NpuOp
 from ....dialects.npu.dtypes import DType
-from ....dialects.npu.inference.facts import Fact
-from ....dialects.npu.inference.sweep import Inference
+from ....dialects.npu.inference import Fact, Inference
 from ....dialects.npu.support.errors import OpError
 from ....dialects.npu.tensors.types import dtype_of
 from .placement import Choice

@@ -8,7 +8,7 @@ from xdsl.dialects.builtin import ArrayAttr, DenseArrayBase
 from xdsl.ir import Attribute, Operation, SSAValue
 
 from ....dialects.npu.dims import Dim, evaluate, symbols_of
-from ....dialects.npu.inference.sweep import Inference
+from ....dialects.npu.inference import Inference
 from ....dialects.npu.ops.cast import CastOp
 from ....dialects.npu.rewrite.driver import sweep
 from ....dialects.npu.rewrite.pattern import Pattern

@@ -13,8 +13,8 @@ from ....dialects.npu.core.graphs import (
     input_names,
     output_names,
 )
-from ....dialects.npu.core.op import set_type_in_place
 from ....dialects.npu.dtypes import F32, DType
+from ....dialects.npu.support.xdsl_private import set_type_in_place
 from ....dialects.npu.tensors.attributes import TensorAttr
 from ....dialects.npu.tensors.types import dtype_of, has_foreign_encoding, retyped
 from ..casts.values import new_cast

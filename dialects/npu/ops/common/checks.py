@@ -9,9 +9,7 @@ import numpy as np
 from ...core.op import NpuOp
 from ...dims import Dim
 from ...dtypes import BY_CODE, Array, DType, DTypes, dtype_of_numpy
-from ...inference.facts import MAX_TRACKED_ELEMENTS, Fact, Ratio, Shape
-from ...inference.solver import Solver
-from ...inference.sweep import Inference
+from ...inference import MAX_TRACKED_ELEMENTS, Fact, Inference, Ratio, Shape, Solver
 from ...support.errors import OpError, RunError
 from ...support.limits import MAX_RANK
 from ...tensors.types import shape_text

@@ -10,9 +10,7 @@ import numpy as np
 from ...core.op import NpuOp
 from ...dims import Dim, Expr
 from ...dtypes import BOOL, F32, F64, INDEX, DType
-from ...inference.facts import MAX_TRACKED_ELEMENTS, Fact, Ratio
-from ...inference.solver import Solver, reads_data
-from ...inference.sweep import Inference
+from ...inference import MAX_TRACKED_ELEMENTS, Fact, Inference, Ratio, Solver, reads_data
 
 SYMBOLIC_DTYPES = INDEX | {BOOL, F32, F64}
 """The element types that can carry a size unchanged."""

@@ -8,8 +8,7 @@ from ... import dims
 from ...core.fields import Input, IntProperty, OptionalInput, VariadicInput
 from ...dims import Dim
 from ...dtypes import FLOAT, NUMERIC, Array, DType
-from ...inference.facts import Fact, Ratio
-from ...inference.sweep import Inference
+from ...inference import Fact, Inference, Ratio
 from ...support.errors import OpError, RunError
 from ..common.elementwise import ElementwiseOp, is_positive, truncated_quotient
 

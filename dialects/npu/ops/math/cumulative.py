@@ -5,8 +5,7 @@ import numpy as np
 from ...core.fields import BoolProperty, Input
 from ...core.op import NpuOp
 from ...dtypes import INDEX, NUMERIC, Array
-from ...inference.facts import Fact, normalize_axis
-from ...inference.sweep import Inference
+from ...inference import Fact, Inference, normalize_axis
 from ...support.limits import MAX_RANK
 from ..common.checks import only_item
 

@@ -7,8 +7,7 @@ import numpy as np
 from ...core.fields import Input, IntProperty
 from ...dims import Dim
 from ...dtypes import BOOLEAN, FLOAT, NUMERIC, Array, DType
-from ...inference.facts import Fact
-from ...inference.sweep import Inference
+from ...inference import Fact, Inference
 from ..common.elementwise import ElementwiseOp, is_nonzero, is_positive
 
 __all__ = [

@@ -12,9 +12,7 @@ from ...core.fields import BoolProperty, FloatProperty, Input, OptionalInput, St
 from ...core.op import NpuOp
 from ...dims import Dim
 from ...dtypes import NUMERIC, Array
-from ...inference.facts import Fact, Shape
-from ...inference.solver import Solver
-from ...inference.sweep import Inference
+from ...inference import Fact, Inference, Shape, Solver
 from ...support.errors import OpError
 from ...support.text import count, quote
 from ...tensors.types import dim_text, shape_text

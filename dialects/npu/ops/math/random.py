@@ -9,8 +9,7 @@ import numpy as np
 from ...core.fields import FloatProperty, Input, IntProperty, IntsProperty, OptionalInput
 from ...core.op import NpuOp, Runtime
 from ...dtypes import BOOL, BOOLEAN, F32, FLOAT, Array, round_to, widen
-from ...inference.facts import Fact
-from ...inference.sweep import Inference
+from ...inference import Fact, Inference
 from ...support.errors import OpError, RunError
 from ...tensors.types import spec_of
 from ..common.checks import check_arrays, dtype_of_code, require_one_element

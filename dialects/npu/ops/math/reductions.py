@@ -13,8 +13,7 @@ from ...core.fields import BoolProperty, Input, IntProperty, OptionalInput
 from ...core.op import NpuOp
 from ...dims import Dim, product
 from ...dtypes import ANY, I64, INDEX, NUMERIC, Array
-from ...inference.facts import Fact, Shape, normalize_axis
-from ...inference.sweep import Inference
+from ...inference import Fact, Inference, Shape, normalize_axis
 from ...support.errors import OpError, RunError
 
 __all__ = [

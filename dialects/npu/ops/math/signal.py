@@ -6,8 +6,7 @@ from ...core.fields import BoolProperty, Input, OptionalInput
 from ...core.op import NpuOp
 from ...dims import Dim
 from ...dtypes import FLOAT, I64, INDEX, Array
-from ...inference.facts import Fact, normalize_axis
-from ...inference.sweep import Inference
+from ...inference import Fact, Inference, normalize_axis
 from ...support.errors import OpError
 from ...support.limits import MAX_RANK
 from ..common.checks import UNRANKED, check_arrays, require_one_element, require_positive, shape_of_rank

@@ -7,7 +7,7 @@ import numpy as np
 from ...core.fields import FloatProperty, Input, StringProperty
 from ...dims import Dim
 from ...dtypes import FLOAT, NUMERIC, Array, DType
-from ...inference.sweep import Inference
+from ...inference import Inference
 from ..common.elementwise import ElementwiseOp
 from ..math.functions import erf
 

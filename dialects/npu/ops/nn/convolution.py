@@ -10,8 +10,7 @@ from ... import dims
 from ...core.fields import Input, IntProperty, IntsProperty, OptionalInput
 from ...dims import Dim
 from ...dtypes import FLOAT, Array
-from ...inference.facts import Fact, Shape
-from ...inference.sweep import Inference
+from ...inference import Fact, Inference, Shape
 from ...support.errors import OpError
 from ..common.checks import (
     along,

@@ -7,8 +7,7 @@ import numpy as np
 from ...core.fields import BoolProperty, Input, StringProperty
 from ...core.op import NpuOp
 from ...dtypes import FLOAT, Array
-from ...inference.facts import Fact
-from ...inference.sweep import Inference
+from ...inference import Fact, Inference
 from ...support.errors import RunError
 from ..cast import convert
 from ..common.checks import check_arrays, dtype_of_array, require_channels, shape_of_rank

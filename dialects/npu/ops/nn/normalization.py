@@ -8,8 +8,7 @@ import numpy as np
 from ...core.fields import BoolProperty, FloatProperty, Input, IntProperty, OptionalInput
 from ...core.op import NpuOp
 from ...dtypes import F64, FLOAT, Array
-from ...inference.facts import Fact, Shape, normalize_axis
-from ...inference.sweep import Inference
+from ...inference import Fact, Inference, Shape, normalize_axis
 from ...support.errors import OpError
 from ...support.limits import MAX_RANK
 from ..common.checks import (

@@ -14,8 +14,7 @@ from ...core.op import NpuOp
 from ...dims import Dim
 from ...dims.functions import members
 from ...dtypes import FLOAT, I64, NUMERIC, Array
-from ...inference.facts import Fact
-from ...inference.sweep import Inference
+from ...inference import Fact, Inference
 from ...support.errors import OpError, RunError
 from ..common.checks import along, check_arrays, require_channels, require_positive, shape_of_rank
 from .windows import Slide, WindowOp, each_tap, slack, too_short, windows

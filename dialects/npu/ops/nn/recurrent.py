@@ -19,8 +19,7 @@ from ...core.fields import (
 from ...core.op import NpuOp
 from ...dims import Dim
 from ...dtypes import FLOAT, I32, Array
-from ...inference.facts import Fact
-from ...inference.sweep import Inference
+from ...inference import Fact, Inference
 from ...support.errors import OpError, RunError
 from ...support.text import count, quote
 from ..common.checks import check_arrays, require_positive, require_shape, shape_of_rank

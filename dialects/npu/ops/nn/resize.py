@@ -9,8 +9,7 @@ from ...core.fields import BoolProperty, FloatProperty, Input, IntsProperty, Opt
 from ...core.op import NpuOp
 from ...dims import Dim
 from ...dtypes import F32, FLOAT, I64, Array
-from ...inference.facts import Fact, normalize_axes
-from ...inference.sweep import Inference
+from ...inference import Fact, Inference, normalize_axes
 from ...support.errors import OpError, RunError
 from ...support.limits import MAX_RANK, MAX_SIZE
 from ..cast import convert

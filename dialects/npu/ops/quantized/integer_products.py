@@ -7,8 +7,7 @@ import numpy as np
 
 from ...core.fields import Input, OptionalInput
 from ...dtypes import F32, FLOAT8, I32, Array, widen
-from ...inference.facts import Fact, Shape
-from ...inference.sweep import Inference
+from ...inference import Fact, Inference, Shape
 from ...support.errors import OpError, RunError
 from ..common.checks import along, check_arrays, dtype_of_array, require_one_element, stretch_to
 from ..math.matrix import matmul, matmul_shape

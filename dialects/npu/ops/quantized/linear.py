@@ -9,8 +9,7 @@ from ... import dims
 from ...core.fields import BoolProperty, Input, IntProperty, OptionalInput
 from ...core.op import NpuOp
 from ...dtypes import BF16, F16, F32, F64, FLOAT8, I8, I16, I32, UI8, UI16, Array, DType, round_to, widen
-from ...inference.facts import Fact, normalize_axis
-from ...inference.sweep import Inference
+from ...inference import Fact, Inference, normalize_axis
 from ...support.errors import OpError
 from ...tensors.types import spec_of
 from ..cast import convert

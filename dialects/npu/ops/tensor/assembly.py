@@ -8,8 +8,7 @@ from ...core.fields import Input, IntProperty, OptionalInput, StringProperty, Va
 from ...core.op import NpuOp
 from ...dims import Dim
 from ...dtypes import INDEX, Array
-from ...inference.facts import Fact, Shape, normalize_axes, normalize_axis
-from ...inference.sweep import Inference
+from ...inference import Fact, Inference, Shape, normalize_axes, normalize_axis
 from ...support.errors import OpError
 from ...tensors.types import shape_text
 

@@ -3,8 +3,7 @@
 from ...core.fields import Input, IntProperty, StringProperty
 from ...core.op import NpuOp
 from ...dtypes import FLOAT8, Array, dtype_of_numpy
-from ...inference.facts import Fact
-from ...inference.sweep import Inference
+from ...inference import Fact, Inference
 from ..cast import convert
 
 __all__ = ["CastLikeOp"]

@@ -3,8 +3,7 @@
 from ...core.fields import Input
 from ...core.op import NpuOp
 from ...dtypes import Array
-from ...inference.facts import Fact
-from ...inference.sweep import Inference
+from ...inference import Fact, Inference
 
 __all__ = ["IdentityOp"]
 

@@ -10,9 +10,7 @@ from ...core.fields import BoolProperty, Input, IntProperty, OptionalInput, Stri
 from ...core.op import NpuOp
 from ...dims import Dim, product
 from ...dtypes import ANY, BOOL, I64, INDEX, NUMERIC, Array
-from ...inference.facts import Fact, Shape, normalize_axis
-from ...inference.solver import Solver
-from ...inference.sweep import Inference
+from ...inference import Fact, Inference, Shape, Solver, normalize_axis
 from ...support.errors import OpError, RunError
 from ...support.limits import MAX_RANK
 from ...tensors.types import dim_text, shape_text

@@ -6,8 +6,7 @@ from ...core.fields import Input, IntProperty, OptionalInput, StringProperty
 from ...core.op import NpuOp
 from ...dims import Dim
 from ...dtypes import ANY, BOOLEAN, FLOAT, I64, Array
-from ...inference.facts import Fact, normalize_axis
-from ...inference.sweep import Inference
+from ...inference import Fact, Inference, normalize_axis
 from ...support.errors import OpError, RunError
 from ...support.limits import MAX_RANK
 from ...tensors.types import dim_text

@@ -9,8 +9,7 @@ from ...core.fields import AttributeProperty, Input, IntProperty
 from ...core.op import NpuOp
 from ...dims import Dim
 from ...dtypes import ANY, F32, I64, INDEX, NUMERIC, Array
-from ...inference.facts import MAX_TRACKED_ELEMENTS, Fact
-from ...inference.sweep import Inference
+from ...inference import MAX_TRACKED_ELEMENTS, Fact, Inference
 from ...support.errors import OpError
 from ...tensors.attributes import TensorAttr
 from ...tensors.data import TensorData

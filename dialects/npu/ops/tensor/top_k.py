@@ -5,8 +5,7 @@ import numpy as np
 from ...core.fields import BoolProperty, Input, IntProperty
 from ...core.op import NpuOp
 from ...dtypes import I64, INDEX, NUMERIC, Array
-from ...inference.facts import Fact, normalize_axis
-from ...inference.sweep import Inference
+from ...inference import Fact, Inference, normalize_axis
 from ...support.errors import OpError, RunError
 from ...tensors.types import dim_text
 from ..common.checks import only_item

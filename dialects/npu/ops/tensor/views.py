@@ -11,9 +11,7 @@ from ...core.fields import Input, IntProperty, IntsProperty, OptionalInput
 from ...core.op import MANY, NpuOp
 from ...dims import Dim
 from ...dtypes import INDEX, Array
-from ...inference.facts import Fact, normalize_axes, normalize_axis
-from ...inference.solver import Solver, reads_data
-from ...inference.sweep import Inference
+from ...inference import Fact, Inference, Solver, normalize_axes, normalize_axis, reads_data
 from ...support.errors import OpError
 from ...tensors.types import shape_text
 from ..common.elementwise import is_positive
