@@ -19,7 +19,7 @@ class NpuPass(ModulePass, ABC):
     """A pass that works on one function at a time, and changes nothing when run twice."""
 
     level: ClassVar[int | None] = None
-    """The lowest -O level that runs it, given the flag that it may need. None if only `-p` does."""
+    """Has no effect, and is kept for plugins that set or read it. `pipelines` says what each level runs."""
 
     @property
     def is_exact(self) -> bool:

@@ -58,7 +58,6 @@ class StartOfSequencePass(NpuPass):
     """
 
     name = "npu-start-of-sequence"
-    level = 0
 
     profiling: bool = True
     training_trace: bool = False

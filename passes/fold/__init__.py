@@ -41,7 +41,6 @@ class FoldPass(InferringPass):
     """
 
     name = "npu-fold"
-    level = 1
 
     budget: int | None = None
 

@@ -41,7 +41,6 @@ class AutoCastPass(NpuPass):
     """
 
     name = "npu-auto-cast"
-    level = 0
 
     device: str
     excess_precision: bool = True

@@ -18,7 +18,6 @@ class InferShapesPass(InferringPass):
     """
 
     name = "npu-infer-shapes"
-    level = 1
     starts_afresh = True
 
     def rewrite(self, graph: Operation, facts: Inference) -> Inference:

@@ -36,7 +36,6 @@ class SpecializePass(NpuPass):
     """
 
     name = "npu-specialize"
-    level = 0
 
     dims: tuple[str, ...] = ()
     defaults: bool = False

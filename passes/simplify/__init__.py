@@ -51,7 +51,6 @@ class SimplifyPass(InferringPass):
     """
 
     name = "npu-simplify"
-    level = 2
 
     fuse: bool = False
 

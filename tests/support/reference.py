@@ -11,6 +11,7 @@ from xdsl_npu.dialects.npu.core.fields import REQUIRED
 from xdsl_npu.dialects.npu.core.signature import describe_dtypes
 from xdsl_npu.interop.onnx.catalog import onnx_type_of
 from xdsl_npu.passes import PASSES
+from xdsl_npu.passes.pipelines import pipeline_passes
 
 DOCS = Path(__file__).parents[2] / "docs"
 GENERATED = "Generated from the docstrings by `make docs`."
@@ -62,6 +63,14 @@ def ops_page():
     return "\n".join(parts)
 
 
+def _when_it_runs(kind):
+    every_flag = {"freeze_defaults": True, "precision": {}, "device": "ascend950", "profile": True}
+    for level in range(4):
+        if kind in map(type, pipeline_passes(level, **every_flag)):
+            return f"from -O{level}"
+    return "only with `-p`"
+
+
 def _pass(kind):
     def default(field):
         value = field.default
@@ -72,9 +81,8 @@ def _pass(kind):
         for field in dataclasses.fields(kind)
         if field.init
     ]
-    level = "only with `-p`" if kind.level is None else f"from -O{kind.level}"
     options = f"- Options: {', '.join(names)}\n" if names else ""
-    return f"## `{kind.name}`\n\n{inspect.cleandoc(kind.__doc__)}\n\n{options}- Runs: {level}\n"
+    return f"## `{kind.name}`\n\n{inspect.cleandoc(kind.__doc__)}\n\n{options}- Runs: {_when_it_runs(kind)}\n"
 
 
 def passes_page():

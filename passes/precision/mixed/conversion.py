@@ -59,7 +59,6 @@ class MixedPrecisionPass(NpuPass):
     """
 
     name = "npu-mixed-precision"
-    level = 0
 
     precision: str = "fp16"
     calibrate: tuple[str, ...] = ()
