@@ -3,6 +3,7 @@
 from xdsl.ir import Dialect
 
 from . import dims, dtypes, ops
+from .core import intervals
 from .core.fields import (
     BoolProperty,
     FloatProperty,
@@ -15,6 +16,7 @@ from .core.fields import (
     StringsProperty,
     VariadicInput,
 )
+from .core.numerics import Numerics
 from .core.op import NpuOp
 from .inference import Fact, Inference, ShapeInferenceInterface
 from .loads import LOAD_ATTRIBUTES
@@ -47,6 +49,7 @@ __all__ = [
     "LimitError",
     "NpuError",
     "NpuOp",
+    "Numerics",
     "OpError",
     "OptionalInput",
     "RunError",
@@ -58,6 +61,7 @@ __all__ = [
     "VariadicInput",
     "dims",
     "dtypes",
+    "intervals",
     "tensor_type",
 ]
 __all__ += ops.__all__

@@ -24,14 +24,15 @@ def lines_for(name, thing):
         operands = ", ".join(field.name for field in thing.input_fields)
         yield f"{name} is {thing.name}({operands})"
         yield from (f"{name}.{field}" for field in thing.property_fields)
-    elif dataclasses.is_dataclass(thing) and name.startswith("api."):
+    elif dataclasses.is_dataclass(thing) and (name.startswith("api.") or thing is npu.Numerics):
         yield from (f"{name}.{field.name}" for field in dataclasses.fields(thing))
 
 
 def surface():
-    for module in (api, npu, npu.dims, backend):
+    for module in (api, npu, npu.dims, npu.intervals, backend):
+        prefix = module.__name__.removeprefix("xdsl_npu.").replace(".core.", ".")
         for name in module.__all__:
-            yield from lines_for(f"{module.__name__.removeprefix('xdsl_npu.')}.{name}", getattr(module, name))
+            yield from lines_for(f"{prefix}.{name}", getattr(module, name))
     for name, factory in PASSES.items():
         yield name
         yield from (f"{name}{{{field.name}}}" for field in dataclasses.fields(factory()))

@@ -21,6 +21,8 @@ from ..support.locations import UNKNOWN_LOCATION
 from ..support.xdsl_private import operands_of, set_type_in_place
 from ..tensors.types import TokenType, spec_of
 from .fields import InputField, IntsProperty, Property, VariadicInput
+from .intervals import Estimate
+from .numerics import Numerics
 from .signature import SKIPPED, check_element_types, check_structure
 from .syntax import parse_op, print_op
 from .traits import standard_traits
@@ -73,6 +75,8 @@ class NpuOp(ShapeInferenceInterface, ABC):
     """Folding would undo quantisation, so it leaves the op alone."""
     precision: ClassVar[Literal["matrix", "sensitive", "free"]] = "free"
     """What mixed precision does by default: go narrow, stay in f32, or whichever needs fewer casts."""
+    numerics: ClassVar[Numerics] = Numerics()
+    """How the op treats ranges and rounding errors, which tells mixed precision what must stay in f32."""
     made_of: ClassVar[tuple[str, ...]] = ()
     """The primitives of a composite op, such as "exp". A device that promotes one promotes it."""
     onnx_type: ClassVar[tuple[str, str] | None] = None
@@ -226,6 +230,17 @@ class NpuOp(ShapeInferenceInterface, ABC):
     def is_pure(self) -> bool:
         """`pure`, for ops where it depends on the properties or the regions."""
         return self.pure
+
+    def estimate_range(self, *operands: Estimate) -> Estimate | None:
+        """What `numerics.range_rule` gives, or None without a rule. Override it if the rule varies."""
+        rule = self.numerics.range_rule
+        return None if rule is None else rule(*operands)
+
+    @property
+    def steep_operand(self) -> SSAValue | None:
+        """The operand that `numerics.steep_at_zero` names, or None. Override it if that varies."""
+        position = self.numerics.steep_at_zero
+        return None if position is None else self._padded(self.inputs)[position]
 
     @property
     def bare_name(self) -> str:
