@@ -1,31 +1,53 @@
-"""The passes. Each is imported only when it is asked for."""
+"""The passes. Each is imported only when it is asked for, which keeps start-up quick."""
 
 from collections.abc import Callable, Mapping
 from functools import partial
-from importlib import import_module
 
 from xdsl.passes import ModulePass
 
-_CLASSES = {
-    "npu-analyze-loads": "loads.analyze:AnalyzeLoadsPass",
-    "npu-auto-cast": "precision.auto_cast:AutoCastPass",
-    "npu-check-device": "precision.check_device:CheckDevicePass",
-    "npu-fold": "fold:FoldPass",
-    "npu-form-loads": "loads.form:FormLoadsPass",
-    "npu-infer-shapes": "shapes.infer:InferShapesPass",
-    "npu-mixed-precision": "precision.mixed:MixedPrecisionPass",
-    "npu-simplify": "simplify:SimplifyPass",
-    "npu-specialize": "shapes.specialize:SpecializePass",
-    "npu-start-of-sequence": "start_of_sequence:StartOfSequencePass",
-    "npu-to-linalg": "lowering:ToLinalgPass",
-}
+_NAMES = (
+    "npu-analyze-loads",
+    "npu-auto-cast",
+    "npu-check-device",
+    "npu-fold",
+    "npu-form-loads",
+    "npu-infer-shapes",
+    "npu-mixed-precision",
+    "npu-simplify",
+    "npu-specialize",
+    "npu-start-of-sequence",
+    "npu-to-linalg",
+)
 
 
-def _load(place: str) -> type[ModulePass]:
-    module, name = place.split(":")
-    return getattr(import_module(f".{module}", __name__), name)
+def _import_pass(name: str) -> type[ModulePass]:
+    match name:
+        case "npu-analyze-loads":
+            from .loads.analyze import AnalyzeLoadsPass as Pass
+        case "npu-auto-cast":
+            from .precision.auto_cast import AutoCastPass as Pass
+        case "npu-check-device":
+            from .precision.check_device import CheckDevicePass as Pass
+        case "npu-fold":
+            from .fold import FoldPass as Pass
+        case "npu-form-loads":
+            from .loads.form import FormLoadsPass as Pass
+        case "npu-infer-shapes":
+            from .shapes.infer import InferShapesPass as Pass
+        case "npu-mixed-precision":
+            from .precision.mixed import MixedPrecisionPass as Pass
+        case "npu-simplify":
+            from .simplify import SimplifyPass as Pass
+        case "npu-specialize":
+            from .shapes.specialize import SpecializePass as Pass
+        case "npu-start-of-sequence":
+            from .start_of_sequence import StartOfSequencePass as Pass
+        case "npu-to-linalg":
+            from .lowering import ToLinalgPass as Pass
+        case _:
+            raise KeyError(name)
+    return Pass
 
 
-PASSES: Mapping[str, Callable[[], type[ModulePass]]] = {
-    name: partial(_load, place) for name, place in _CLASSES.items()
-}
+PASSES: Mapping[str, Callable[[], type[ModulePass]]] = {name: partial(_import_pass, name) for name in _NAMES}
+"""For each pass's name, a function that imports and returns its class, as xDSL lists passes."""

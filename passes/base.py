@@ -1,8 +1,9 @@
 """What every pass declares."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import TYPE_CHECKING, ClassVar, TypeVar
 
 from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
@@ -12,6 +13,17 @@ from xdsl.passes import ModulePass
 from ..dialects.npu.core.graphs import callees_first
 from ..dialects.npu.inference import Inference
 from ..dialects.npu.rewrite.retyping import remembering_calls
+
+if TYPE_CHECKING:
+    from ..analysis.calibration import Progress
+
+_T = TypeVar("_T")
+
+
+def map_graphs(module: ModuleOp, action: Callable[[Operation], _T]) -> dict[Operation, _T]:
+    """What `action` returns for each graph of `module`. A function is visited before its callers."""
+    with remembering_calls(module):
+        return {graph: action(graph) for graph in callees_first(module)}
 
 
 @dataclass(frozen=True)
@@ -32,25 +44,35 @@ class NpuPass(ModulePass, ABC):
         return True
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
-        with remembering_calls(op):
-            for graph in callees_first(op):
-                self.apply_to_graph(graph)
+        map_graphs(op, self.apply_to_graph)
 
     @abstractmethod
     def apply_to_graph(self, graph: Operation) -> None:
-        """`graph` is a function, or the module for the ops that stand outside one."""
+        """Rewrite `graph` in place: a function, or the module for the ops that stand outside any function."""
 
 
 @dataclass(frozen=True)
 class InferringPass(NpuPass, ABC):
-    """Works from the facts about a graph and keeps them true, so that the next such pass can have them."""
+    """A pass that keeps the facts about a graph true as it rewrites, so the next such pass can reuse them."""
 
     starts_afresh: ClassVar[bool] = False
-    """It needs all that can be inferred, not just what an earlier pass knew."""
+    """Whether the pass needs newly inferred facts, rather than those that an earlier pass left."""
 
     def apply_to_graph(self, graph: Operation) -> None:
         self.rewrite(graph, Inference.of(graph))
 
     @abstractmethod
     def rewrite(self, graph: Operation, facts: Inference) -> Inference:
-        """Returns the facts about the graph as it is afterwards."""
+        """Rewrite `graph` in place, and return the facts about the rewritten graph."""
+
+
+@dataclass(frozen=True)
+class CalibratingPass(NpuPass, ABC):
+    """A pass that may run samples through the model, and so takes the whole module at once."""
+
+    def apply(self, ctx: Context, op: ModuleOp) -> None:
+        self.apply_to_graph(op)
+
+    @abstractmethod
+    def apply_to_graph(self, graph: Operation, progress: "Progress | None" = None) -> None:
+        """Rewrite `graph` and the functions in it. `progress` is told the samples done and their total."""

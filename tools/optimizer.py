@@ -270,10 +270,8 @@ class NpuOptMain(xDSLOptMain):
         return Checker(module, samples, self.args.tolerance, dict(self.args.dim))
 
     def _apply(self, applied: ModulePass, runner: PassRunner) -> None:
-        if sys.stderr.isatty() and (with_progress := getattr(applied, "with_progress", None)):
-            applied = with_progress(_show_progress)
         start = time.perf_counter()
-        runner.apply(applied)
+        runner.apply(applied, _show_progress if sys.stderr.isatty() else None)
         if self.args.time_passes:
             print(f"Pass {applied.name} took {time.perf_counter() - start} seconds")
 

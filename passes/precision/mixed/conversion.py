@@ -2,13 +2,11 @@
 
 from __future__ import annotations
 
-import copy
 import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
-from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Operation, SSAValue
@@ -24,7 +22,7 @@ from ....dialects.npu.rewrite.retyping import calls_to
 from ....dialects.npu.support.errors import NpuError
 from ....dialects.npu.support.locations import source_name
 from ....dialects.npu.tensors.types import dtype_of
-from ...base import NpuPass
+from ...base import CalibratingPass
 from ..casts.chains import shorten_casts
 from ..casts.placement import Choice, Placement, reads_no_elements
 from .decisions import Decision, Reason
@@ -43,7 +41,7 @@ class _Plan(NamedTuple):
 
 
 @dataclass(frozen=True)
-class MixedPrecisionPass(NpuPass):
+class MixedPrecisionPass(CalibratingPass):
     """Converts f32 ops and their weights to 16 bits, where that is safe, with the fewest bytes cast.
 
     Matrix ops go narrow, sensitive ops stay in f32, and a minimum cut decides the rest. An op stays in
@@ -80,19 +78,9 @@ class MixedPrecisionPass(NpuPass):
     def is_exact(self) -> bool:
         return False
 
-    def with_progress(self, callback: Progress) -> Self:
-        """A copy that calls `callback` with the samples done and their total, as it calibrates."""
-        other = copy.copy(self)
-        # Not a field, because xDSL reads every field as an option.
-        vars(other)["_progress"] = callback
-        return other
-
-    def apply(self, ctx: Context, op: ModuleOp) -> None:
-        self.apply_to_graph(op)
-
-    def apply_to_graph(self, graph: Operation) -> None:
+    def apply_to_graph(self, graph: Operation, progress: Progress | None = None) -> None:
         """Converts `graph`, and the functions in it."""
-        for plan in self._plans(graph):
+        for plan in self._plans(graph, progress):
             placement = plan.placement
             placement.apply(_prepared(plan).solve())
             shorten_casts(placement.graph, ())
@@ -101,7 +89,7 @@ class MixedPrecisionPass(NpuPass):
         """What the pass would do with each f32 op of `module`, in order. The module is left as it is."""
         return [decision for plan in self._plans(module.clone()) for decision in _decisions(plan)]
 
-    def _plans(self, root: Operation) -> list[_Plan]:
+    def _plans(self, root: Operation, progress: Progress | None = None) -> list[_Plan]:
         narrow, device = FORMATS[self.precision], load_device(self.device) if self.device else None
         everything = [op for graph in graphs_in(root) for op in ops_in(graph)]
         op_types = op_requests(self.narrow_ops, self.wide_ops, everything)
@@ -111,7 +99,8 @@ class MixedPrecisionPass(NpuPass):
             shorten_casts(graph, ())
         graphs = {graph: ops_in(graph) for graph in graphs_in(root)}
         roles = {graph: Roles(ops, narrow.dtype) for graph, ops in graphs.items()}
-        observed = self._observe(root, {value for found in roles.values() for value in found.near_zero})
+        watched = {value for found in roles.values() for value in found.near_zero}
+        observed = self._observe(root, watched, progress)
         plans: list[_Plan] = []
         for graph, ops in graphs.items():
             estimates = Estimates(graph, narrow, self.margin)
@@ -128,12 +117,14 @@ class MixedPrecisionPass(NpuPass):
             plans.append(_Plan(placement, reasons, observed, self._interface(graph, hazards)))
         return plans
 
-    def _observe(self, root: Operation, watched: set[SSAValue]) -> Mapping[SSAValue, Range]:
+    def _observe(
+        self, root: Operation, watched: set[SSAValue], progress: Progress | None
+    ) -> Mapping[SSAValue, Range]:
         if not self.calibrate:
             return {}
         function = entry_function(root) if isinstance(root, ModuleOp) else root
         assert isinstance(function, FuncOp)
-        return calibrate(function, self.calibrate, watched, vars(self).get("_progress"))
+        return calibrate(function, self.calibrate, watched, progress)
 
     def _interface(self, graph: Operation, hazards: Hazards) -> Interface | None:
         if self.keep_io or not (isinstance(graph, FuncOp) and is_root(graph)):
