@@ -10,7 +10,6 @@ import numpy as np
 from xdsl.dialects import arith, tensor
 from xdsl.ir import Block, Operation, SSAValue
 
-from ...dialects.npu.core.graphs import blocks_of
 from ...dialects.npu.dims import Dim, Expr
 from ...dialects.npu.dims.expr import split_constant
 from ...dialects.npu.dtypes import INDEX
@@ -25,24 +24,18 @@ class Facts(Inference):
     def __init__(self, graph: Operation) -> None:
         super().__init__()
         self.readings: list[tuple[Dim, Dim]] = []
-        for number, block in enumerate(blocks_of(graph)):
-            if number:
-                self.region_facts(block)
-            else:
-                self.begin(block)
-                self._sweep(block)
-        self.learns = False
+        self.sweep(graph)
 
     def as_size(self, dim: Dim) -> Dim:
         if (size := super().as_size(dim)) is not dim:
             self.readings.append((size, dim))
         return size
 
-    def _merge(self, value: SSAValue, inferred: Fact) -> Fact:
+    def merge(self, value: SSAValue, inferred: Fact) -> Fact:
         """A declared `2 * n0` must not displace the rule's spelling, the only one that says what `n0` is."""
         declared, inferred = spec_of(value.type).shape, self.current(inferred)
         if declared is None or inferred.shape is None or len(declared) != len(inferred.shape):
-            return super()._merge(value, inferred)
+            return super().merge(value, inferred)
         shape = [
             self.equal(dim, self.declare(said), "the inferred and the declared size")
             if isinstance(said, int) or (said is not None and said.is_symbol and self._can_name(dim))

@@ -1,8 +1,9 @@
 """What is known about values before they are computed."""
 
+from .engine import Inference, ShapeInferenceInterface
 from .facts import MAX_TRACKED_ELEMENTS, Fact, Ratio, Shape, normalize_axes, normalize_axis
 from .solver import Equality, Solver, reads_data
-from .sweep import UNINFERRED, Inference, ShapeInferenceInterface
+from .store import UNINFERRED
 
 __all__ = [
     "MAX_TRACKED_ELEMENTS",

@@ -22,7 +22,7 @@ MAX_TRACKED_ELEMENTS = 128
 
 @dataclass(frozen=True)
 class Ratio:
-    """A float element that is one size divided by another. Only rounding it gives a size again."""
+    """A float element that is one size divided by another. Floor or ceil of a ratio is a size again."""
 
     numerator: Dim
     denominator: Dim
@@ -47,6 +47,7 @@ class Fact:
 
     @staticmethod
     def of_items(dtype: DType, shape: Sequence[int], items: Sequence[Dim | Ratio]) -> Fact:
+        """The fact of a tensor whose elements, flat, are the symbolic `items`."""
         value = np.empty(len(items), object)
         value[:] = items
         return Fact(dtype, shape, value.reshape(shape))
@@ -61,12 +62,14 @@ class Fact:
 
     @property
     def type(self) -> Attribute:
+        """The tensor type that says as much of this fact as text can."""
         if self._type is None:
             self._type = tensor_type(self.dtype, self.shape)
         return self._type
 
     @property
     def rank(self) -> int | None:
+        """The number of axes, or None if that is unknown."""
         return None if self.shape is None else len(self.shape)
 
     @property
@@ -79,12 +82,14 @@ class Fact:
 
     @property
     def static_shape(self) -> tuple[int, ...] | None:
+        """The shape if every size is a number, else None."""
         if self.shape is None or Expr in map(type, self.shape):
             return None
         return cast(tuple[int, ...], self.shape)
 
     @property
     def constant(self) -> Array | None:
+        """The elements if all are known numbers, else None."""
         return None if self.value is None or self.value.dtype.hasobject else self.value
 
     @property
@@ -107,16 +112,14 @@ class Fact:
         return None if value is None or value.size != 1 else value.item()
 
     def require_rank(self, what: str, least: int, most: int | None = None) -> None:
-        """`most` defaults to `least`. An unknown rank passes."""
+        """Raise OpError, naming `what`, if the rank is known and outside [`least`, `most`].
+
+        `most` defaults to `least`.
+        """
         most = least if most is None else most
         if self.shape is not None and not least <= len(self.shape) <= most:
-            wanted = (
-                least
-                if least == most
-                else f"at least {least}"
-                if len(self.shape) < least
-                else f"at most {most}"
-            )
+            bound = f"at least {least}" if len(self.shape) < least else f"at most {most}"
+            wanted = least if least == most else bound
             raise OpError(f"{what} must have rank {wanted}, but has shape {shape_text(self.shape)}")
 
     def __repr__(self) -> str:
@@ -124,6 +127,7 @@ class Fact:
 
 
 def normalize_axis(axis: int, rank: int, what: str = "axis") -> int:
+    """`axis` counted from the front. Raises OpError, naming `what`, if it is out of range."""
     if not -rank <= axis < rank:
         valid = f"the valid range is [{-rank}, {rank - 1}]" if rank else "a scalar has no axes"
         raise OpError(f"{what} {axis} is out of range: {valid}")
@@ -131,6 +135,7 @@ def normalize_axis(axis: int, rank: int, what: str = "axis") -> int:
 
 
 def normalize_axes(axes: Iterable[int], rank: int) -> list[int]:
+    """Each of `axes` counted from the front. Raises OpError if one is out of range or repeated."""
     written = [int(axis) for axis in axes]
     normal = [normalize_axis(axis, rank) for axis in written]
     if len(set(normal)) != len(normal):

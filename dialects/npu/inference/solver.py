@@ -31,23 +31,30 @@ class Loss(NamedTuple):
 
 
 class Equality(NamedTuple):
+    """Two sizes that `op` forces to be equal."""
+
     left: Expr
     right: Dim
     op: Operation | None
 
 
 class Solver:
-    """What shape rules reason with. Everything it learns holds on any input that the function runs on."""
+    """Makes symbols, proves relations between sizes, and learns the equalities that ops force.
+
+    Everything that the solver learns holds on any input that the function runs on.
+    """
 
     def __init__(self) -> None:
         self.learns = False
         """When false, equalities are checked but not kept."""
         self.op: Operation | None = None
+        """The op being inferred, which is blamed for what is lost and credited with what is learned."""
         self.losses: dict[Expr, Loss] = {}
         self.names: set[str] = set()
+        """The names of all symbols so far."""
         self.input_symbols: frozenset[Expr] = frozenset()
         self.changes = 0
-        """Counts new symbols and lessons. A rule that caused none can be cached."""
+        """Counts new symbols and equalities. A rule that caused none can be cached."""
         self._numbers = count()
         self._ages: dict[Expr, int] = {}
         self._input_count = 0
@@ -66,6 +73,7 @@ class Solver:
         return self._new_size(Loss(self.op, reason, False))
 
     def unknowns(self, rank: int, reason: str) -> list[Dim]:
+        """A shape of `rank` sizes that can't be told."""
         return [self.unknown(reason) for _ in range(rank)]
 
     def fresh(self, reason: str) -> Expr:
@@ -78,22 +86,24 @@ class Solver:
         return size
 
     def unknown_value(self) -> Expr:
+        """A symbol for one integer read from a tensor. Unlike a size, it may be negative."""
         return self._introduce(anonymous(next(self._numbers), signed=True))
 
     def _introduce(self, part: Expr) -> Expr:
+        """Note a new symbol's age, by which the older of two equal symbols is the one that stays."""
         self.changes += 1
         self._set(self._ages, part, len(self._ages))
         return part
 
     def declare(self, dim: Dim) -> Dim:
-        """Take in a size that a type or an attribute spells out."""
+        """`dim`, as a type or an attribute spells it, in the solver's terms. New names become symbols."""
         if isinstance(dim, Expr):
             for part in sorted(dim.symbols.difference(self._ages), key=str):
                 self.names.add(self._introduce(part).name)
         return self.resolve(dim)
 
     def close_inputs(self) -> None:
-        """The symbols so far are those of the function's arguments."""
+        """Mark the symbols so far as those of the function's arguments."""
         self._input_count = len(self._ages)
         self.input_symbols = frozenset(self._ages)
 
@@ -105,7 +115,7 @@ class Solver:
         return [self.unknown_value() for _ in range(size)] if isinstance(size, int) and size <= 64 else None
 
     def as_size(self, dim: Dim) -> Dim:
-        """An expression over elements of tensors becomes a fresh size, the same one each time."""
+        """`dim` as a size. An expression over tensors' elements becomes a fresh size, the same each time."""
         if not isinstance(dim, Expr) or not reads_data(dim):
             return dim
         if dim not in self._stand_ins:
@@ -148,13 +158,16 @@ class Solver:
         return any(constant % factor and all(other % factor == 0 for other in factors) for factor in factors)
 
     def minimum(self, a: Dim, b: Dim) -> Dim:
+        """`min(a, b)`, which is just one of the two where their order is proved."""
         return b if self.at_least(a, b) else a if self.at_least(b, a) else self.resolve(dims.minimum(a, b))
 
     def maximum(self, a: Dim, b: Dim) -> Dim:
+        """`max(a, b)`, which is just one of the two where their order is proved."""
         return a if self.at_least(a, b) else b if self.at_least(b, a) else self.resolve(dims.maximum(a, b))
 
     @property
     def has_learned(self) -> bool:
+        """Whether any equality has been learned."""
         return bool(self._bound_symbols)
 
     @property
@@ -187,12 +200,13 @@ class Solver:
         return min(self.resolve(a), self.resolve(b), key=self._vagueness)
 
     def equal(self, a: Dim, b: Dim, what: str) -> Dim:
-        """`unify`, for a rule: `what` names the two sizes in the error."""
+        """Require that `a == b`, and return the better spelling. `what` names the two in the OpError."""
         if (merged := self.unify(a, b)) is None:
             raise OpError(f"{what} must be equal, but are {dim_text(a)} and {dim_text(b)}")
         return merged
 
     def unify_shapes(self, a: Shape | None, b: Shape | None, what: str) -> Shape | None:
+        """`equal` for whole shapes. An unknown rank, None, gives way to the other shape."""
         if a is None or b is None or a == b:
             return b if a is None else a
         merged = [dim for x, y in zip(a, b) if (dim := self.unify(x, y)) is not None]
@@ -201,7 +215,7 @@ class Solver:
         return tuple(merged)
 
     def broadcast_shapes(self, *shapes: Sequence[Dim] | None) -> Shape | None:
-        """NumPy's broadcasting. None if any rank is unknown."""
+        """The shape that NumPy would broadcast these to, or None if any rank is unknown."""
         ranked = [tuple(shape) for shape in shapes if shape is not None]
         result: Shape = ()
         for shape in ranked:
@@ -213,6 +227,7 @@ class Solver:
         return result if len(ranked) == len(shapes) else None
 
     def _broadcast(self, a: Dim, b: Dim) -> Dim | None:
+        """One size of a broadcast, or None if the two can't be broadcast."""
         if a == b or b == 1:
             return a
         if a == 1:
@@ -227,6 +242,7 @@ class Solver:
         return self.resolve(reduce(dims.broadcast, parts))
 
     def _vagueness(self, dim: Dim) -> tuple[tuple[bool, int], int, str]:
+        """A key that sorts equal spellings of a size, the best first."""
         newest = max(map(self._rank, symbols_of(dim)), default=(False, -1))
         return newest, dim.size if isinstance(dim, Expr) else 0, str(dim)
 
@@ -235,6 +251,7 @@ class Solver:
         return part.kind != "name", self._ages.get(part, len(self._ages))
 
     def _learn(self, zero: Dim) -> None:
+        """Keep that `zero == 0`, by solving it for one symbol or function where that is possible."""
         if not isinstance(zero, Expr):
             return
         common = min(abs(factor) for _, factor in zero.terms)
@@ -255,6 +272,7 @@ class Solver:
                 self.assume_at_least(value, 0)
 
     def bind(self, atom: Expr, value: Dim) -> None:
+        """Spell `atom` as `value` from now on."""
         self.changes += 1
         self._set(self._bindings, atom, value)
         self._set(self._forced_by, atom, self.op)
@@ -267,12 +285,13 @@ class Solver:
     # Regions
 
     def _set(self, table: dict[Any, Any], key: Any, value: Any) -> None:
+        """Write to one of the solver's tables so that the end of a scope can undo it."""
         self._undo.append((table, key, table.get(key, _MISSING)))
         table[key] = value
 
     @contextmanager
     def scope(self) -> Generator[None]:
-        """A region may not run, so its symbols and lessons end with it."""
+        """A context for inferring a region. A region may not run, so its symbols and equalities end with it."""
         start, op = len(self._undo), self.op
         try:
             yield
@@ -291,11 +310,12 @@ class Solver:
         self._forget_resolutions()
 
     def is_in_scope(self, dim: Dim) -> bool:
+        """Whether `dim` has no symbol of a scope that has ended."""
         return all(part in self._ages for part in symbols_of(dim))
 
 
 def _difference(a: Dim, b: Dim) -> Dim | None:
-    """None when it is past the limit on expressions."""
+    """`a - b`, or None when that is past the limit on expressions."""
     try:
         return a - b
     except dims.ExpressionTooLarge:
@@ -308,7 +328,7 @@ def reads_data(dim: Dim) -> bool:
 
 
 def _is_capped(a: Dim, b: Dim) -> bool:
-    """`a` is min(b, c) with c > 1, so one is 1 exactly when the other is, and neither stretches."""
+    """Whether `a` is min(b, c) with c > 1. Then both are 1 or neither is, so neither stretches."""
     if not isinstance(a, Expr) or a.kind != "min":
         return False
     caps = set(members("min", a)).difference(members("min", b))

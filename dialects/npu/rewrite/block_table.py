@@ -9,7 +9,7 @@ _V = TypeVar("_V")
 
 
 class BlockTable(Generic[_V]):
-    """Filled during a forward sweep, so whatever it finds was defined before the current op."""
+    """A table for each block. A forward sweep fills it, so what it finds stands before the current op."""
 
     def __init__(self) -> None:
         self._tables: dict[Block | None, dict[Hashable, _V]] = {}
@@ -21,7 +21,7 @@ class BlockTable(Generic[_V]):
         return table
 
     def find(self, block: Block | None, key: Hashable) -> Iterator[_V]:
-        """From the innermost block outwards."""
+        """The entries for `key` that an op in `block` can see, from the innermost block outwards."""
         while block is not None:
             if (table := self._tables.get(block)) is not None and (entry := table.get(key)) is not None:
                 yield entry

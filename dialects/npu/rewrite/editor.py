@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
-from typing import Any, TypeVar
+from collections.abc import Iterable, Mapping, Sequence
+from typing import TypeVar
 
 import numpy as np
 from xdsl.ir import Attribute, Operation, OpResult, Region, SSAValue
@@ -16,6 +16,7 @@ from ..dtypes import I64, Array, DType, round_to
 from ..inference import Fact, Inference
 from ..ops.cast import CastOp
 from ..ops.constant import ConstantOp
+from ..ops.control import YieldOp
 from ..ops.tensor.identity import IdentityOp
 from ..support.locations import Origin
 from ..support.xdsl_private import set_type_in_place
@@ -28,7 +29,13 @@ _HINTS = ("npu.scope",)
 
 
 class Editor:
-    """Edits around one op, the `anchor`, knowing the facts about its graph."""
+    """Changes the graph around one op, the `anchor`, and keeps names, control edges and `facts` right.
+
+    A pattern is given one, anchored at the op that it matched:
+
+        doubled = edit.add(MulOp, x, edit.constant(2, F32))
+        edit.replace(op, doubled)
+    """
 
     def __init__(self, anchor: Operation, facts: Inference, rewriter: PatternRewriter | None = None) -> None:
         self.anchor = anchor
@@ -40,6 +47,7 @@ class Editor:
         self._tokens_before: dict[Operation, tuple[SSAValue, ...]] = {}
 
     def move_to(self, anchor: Operation) -> None:
+        """Make `anchor` the op around which edits are made."""
         self.anchor = anchor
         self.added = {}
 
@@ -49,23 +57,24 @@ class Editor:
 
     # Inserting
 
-    def add(self, op_class: type[NpuOp], *inputs: SSAValue | None, **properties: Any) -> SSAValue:
-        """Insert an op with one result before the anchor, with an inferred type."""
+    def add(self, op_class: type[NpuOp], *inputs: SSAValue | None, **properties: object) -> SSAValue:
+        """Insert an op with one result before the anchor, infer its type, and return that result."""
         return self.add_op(op_class, inputs, properties).result
 
     def add_op(
         self,
         op_class: type[_Op],
         inputs: Sequence[SSAValue | None],
-        properties: dict[str, Any],
+        properties: Mapping[str, object],
         results: int | Sequence[Attribute] | None = None,
         regions: Sequence[Region] = (),
     ) -> _Op:
+        """Insert and return an op of any kind. `results` is their number or their types."""
         types = op_class.placeholders(results)
         return self.insert(op_class.assemble(inputs, op_class.encode(properties), types, regions=regions))
 
-    def add_like(self, op: _Op, *inputs: SSAValue | None, **changes: Any) -> _Op:
-        """Insert a copy of `op`, which has no regions, on other operands and with some properties changed."""
+    def add_like(self, op: _Op, *inputs: SSAValue | None, **changes: object) -> _Op:
+        """Insert and return a copy of `op`, which has no regions, with other operands and properties."""
         unranked = [tensor_type(spec_of(result.type).dtype, None) for result in op.results]
         types = unranked if isinstance(op, CastOp) else op.placeholders(len(op.results))
         copy = op.assemble(inputs, op.properties | op.encode(changes), types)
@@ -89,7 +98,7 @@ class Editor:
     def constant(
         self, value: TensorData | Array | Sequence[float] | float, dtype: DType | None = None
     ) -> SSAValue:
-        """Insert a constant. Python numbers become i64 unless `dtype` says otherwise."""
+        """Insert a constant and return its value. Python numbers become i64 unless there is a `dtype`."""
         if isinstance(value, TensorData):
             data = value
         elif dtype is None and isinstance(value, np.ndarray):
@@ -113,8 +122,8 @@ class Editor:
         return True
 
     def replace_value(self, old: OpResult, new: SSAValue) -> bool:
-        """Redirect the uses of one result, leaving its op in place."""
-        if self.facts.is_local or self.facts.has_tokens:
+        """Redirect the uses of one result, leaving its op in place. Returns false as `replace` does."""
+        if self.facts.has_tokens or self.facts.is_local:
             if (ordered := self._keep_order(old, new)) is None:
                 return False
             new = ordered
@@ -147,6 +156,7 @@ class Editor:
             set_type(new, known.type, self.rewriter)
 
     def set_type(self, value: SSAValue, fact: Fact) -> None:
+        """Give `value` a new fact and its type. Signatures and callers follow."""
         self.facts[value] = fact
         set_type(value, fact.type, self.rewriter)
 
@@ -169,6 +179,7 @@ class Editor:
         self.erase_unused(sources)
 
     def erase(self, op: Operation) -> None:
+        """Erase `op`, whose results nothing may read, and the pure ops that only it read."""
         sources = [producer(value) for value in (*op.operands, *captured_values(op))]
         self.rewriter.erase(op)
         self.erase_unused(sources)
@@ -197,12 +208,15 @@ class Editor:
             if unvisited := [source for source in sources if source not in known]:
                 pending += unvisited
             else:
-                known[pending.pop()] = tuple(
-                    dict.fromkeys((*tokens, *(t for s in sources for t in known[s])))
-                )
+                tokens += (token for source in sources for token in known[source])
+                known[pending.pop()] = tuple(dict.fromkeys(tokens))
         return known[op]
 
     def _keep_order(self, old: OpResult, new: SSAValue) -> SSAValue | None:
+        """A stand-in for `new` whose readers still come after every token that `old` came after.
+
+        None if only the op of `old` can carry those tokens.
+        """
         if type(old.type) is TokenType:
             self._tokens_before.clear()
             return new
@@ -213,7 +227,7 @@ class Editor:
         users = [use.operation for use in old.uses]
         if source in self.added:
             carriers = [source]
-        elif all(isinstance(user, NpuOp) and user.name != "npu.yield" for user in users):
+        elif all(isinstance(user, NpuOp) and not isinstance(user, YieldOp) for user in users):
             carriers = users
         elif isinstance(old.op, IdentityOp) and old.op.input is new:
             return None
@@ -228,7 +242,7 @@ class Editor:
 
 
 def is_dead(op: Operation) -> bool:
-    """One of our pure ops whose results nothing reads."""
+    """Whether `op` is one of our pure ops, and nothing reads its results."""
     for result in op.results:
         if result.first_use is not None:
             return False

@@ -30,14 +30,14 @@ def uniform_element(value: SSAValue | None) -> Array | None:
 
 
 def is_filled_with(value: SSAValue | None, number: float) -> bool:
-    """0.0 and -0.0 are different numbers here."""
+    """Whether every element of `value` is `number`. 0.0 and -0.0 are different numbers here."""
     if (element := uniform_element(value)) is None or (wide := widen(element)) != number:
         return False
     return wide.dtype.kind != "f" or bool(np.signbit(wide) == np.signbit(number))
 
 
 def forward(op: NpuOp, value: SSAValue, edit: Editor) -> bool:
-    """Replace `op` with `value`, unless the op also broadcasts it."""
+    """Replace `op` with its operand `value`, unless `op` broadcasts it. Returns whether it did."""
     shape = edit.facts[value].shape
     others = [edit.facts[other].shape for other in op.inputs if other is not None and other is not value]
     fits = all(other == () for other in others) if shape is None else shape == edit.facts[op.result].shape
@@ -58,13 +58,14 @@ def sole_source(value: SSAValue | None, op_class: type[_Op], reader: Operation) 
 
 
 def either_order(op: NpuOp) -> Iterator[tuple[SSAValue, SSAValue]]:
+    """The first two operands of `op`, as they stand and swapped."""
     a, b = op.operands[:2]
     yield a, b
     yield b, a
 
 
 def number_in(value: SSAValue | None) -> float | None:
-    """The finite number that a constant of one element holds."""
+    """The finite number that a constant of one element holds. None for any other value."""
     source = producer(value)
     if not isinstance(source, ops.ConstantOp) or source.data.size != 1 or source.data.dtype.kind == "stored":
         return None
@@ -73,12 +74,13 @@ def number_in(value: SSAValue | None) -> float | None:
 
 
 def is_close(number: float | None, wanted: float, like: SSAValue) -> bool:
-    """Up to the rounding of a constant that has the element type of `like`."""
+    """Whether `number` is `wanted`, up to the rounding of a constant of the element type of `like`."""
     resolution = max(float(spec_of(like.type).dtype.info.eps), float(np.finfo(np.float32).eps))
     return number is not None and math.isclose(number, wanted, rel_tol=2 * resolution)
 
 
 def reduced_axes(op: ReduceOp, edit: Editor) -> tuple[int, ...] | None:
+    """The axes that `op` reduces, sorted and counted from the front. None if they aren't known."""
     rank = edit.facts[op.data].rank
     written = [] if op.axes is None else edit.facts[op.axes].ints
     return None if rank is None or written is None else tuple(sorted(op.reduced_axes(written, rank)))

@@ -21,12 +21,16 @@ _MAX_ROUNDS = 4
 
 
 class RefineResultTypes(Pattern):
+    """x : declared type -> x : inferred type
+
+    Where inference has a size that text can't spell, the declared size stays.
+    """
+
     def rewrite(self, op: NpuOp, edit: Editor) -> None:
         facts = edit.facts
         inferred = facts.visit(op) if facts.is_local else [facts[result] for result in op.results]
         for result, fact in zip(op.results, inferred):
             if result.type is not fact.type:
-                # What text can't spell doesn't displace what the author wrote.
                 pairs = zip(spec_of(fact.type).shape or (), spec_of(result.type).shape or ())
                 merged = [old if new is None else new for new, old in pairs]
                 set_type(result, tensor_type(fact.dtype, merged) if merged else fact.type, edit.rewriter)
@@ -37,18 +41,18 @@ class RefineResultTypes(Pattern):
 
 
 class MapCallResults(Pattern):
-    """A call's type is spelled with the callee's symbols, so the caller reads it through a cast."""
+    """call(f, x) -> tensor.cast(call(f, x))
+
+    A call's type is spelled with the callee's symbols, and the cast gives it the caller's.
+    """
 
     roots = (CallOp,)
 
     def rewrite(self, op: CallOp, edit: Editor) -> None:
         for result in op.results:
             fact = edit.facts[result]
-            for use in list(result.uses):
-                if is_tensor_cast(use.operation):
-                    set_type(
-                        use.operation.results[0], edit.facts[use.operation.results[0]].type, edit.rewriter
-                    )
+            for cast in [use.operation for use in result.uses if is_tensor_cast(use.operation)]:
+                set_type(cast.results[0], edit.facts[cast.results[0]].type, edit.rewriter)
             uses = [use for use in result.uses if isinstance(use.operation, NpuOp | ReturnOp)]
             if uses and fact.type != result.type:
                 mapped = tensor_cast(result, result.type, edit.rewriter)
@@ -64,26 +68,29 @@ def forget_symbols(moved: Iterable[Operation], kept: Set[Expr] = frozenset()) ->
         for value in (*op.results, *(argument for block in blocks_of(op) for argument in block.args)):
             dtype, shape = spec_of(value.type)
             if shape is not None and not has_foreign_encoding(value.type):
-                set_type_in_place(
-                    value, tensor_type(dtype, [d if symbols_of(d) <= kept else None for d in shape])
-                )
+                sizes = [d if symbols_of(d) <= kept else None for d in shape]
+                set_type_in_place(value, tensor_type(dtype, sizes))
 
 
 def mark_unreachable(facts: Inference) -> None:
+    """Mark in the IR each branch that `facts` found would fail, so that nothing checks or rewrites it."""
     for block in facts.unreachable:
         if block.last_op is not None:
             block.last_op.attributes[UNREACHABLE] = UnitAttr()
 
 
 def write_types(graph: Operation, facts: Inference) -> bool:
-    """Returns whether any type changed."""
+    """Write `facts` into the types of `graph`. Returns whether any type changed."""
     facts.name_fresh_sizes()
     mark_unreachable(facts)
     return sweep(graph, (RefineResultTypes(), MapCallResults()), facts)
 
 
 def refine_types(graph: Operation, facts: Inference | None = None) -> Inference:
-    """Write the types, starting from `facts` if they are at hand. Returns the facts."""
+    """Infer and write the types of `graph` until they settle, and return the facts.
+
+    `facts` spares the first inference.
+    """
     facts = facts or Inference.of(graph)
     # An equality learned late reaches the early ops through their types, so it may teach more next time.
     for _ in range(_MAX_ROUNDS):

@@ -25,10 +25,11 @@ class BatchRewriter(PatternRewriter):
     def __init__(self, anchor: Operation) -> None:
         super().__init__(anchor)
         self.returns: dict[ReturnOp, None] = {}
-        """Those whose function's signature may be stale."""
+        """The returns whose function's signature may be stale."""
         self.wide_ops: set[Operation] = set()
 
     def finish(self) -> None:
+        """Do the work that was put off."""
         for op in self.wide_ops:
             freeze_operands(op)
         for terminator in self.returns:
@@ -37,6 +38,7 @@ class BatchRewriter(PatternRewriter):
 
 
 def set_operand(use: Use, value: SSAValue, rewriter: PatternRewriter) -> None:
+    """Make `use` read `value`. Under a `BatchRewriter` the cost doesn't grow with the op's width."""
     user = use.operation
     if type(rewriter) is not BatchRewriter or len(user.operands) < _MANY_OPERANDS:
         user.operands[use.index] = value
@@ -49,7 +51,7 @@ def set_operand(use: Use, value: SSAValue, rewriter: PatternRewriter) -> None:
 
 
 def tensor_cast(value: SSAValue, to: Attribute, rewriter: PatternRewriter) -> SSAValue:
-    """A `tensor.cast` right after the definition of `value`."""
+    """Insert a `tensor.cast` right after the definition of `value`, and return its result."""
     # The tensor dialect is slow to import, and most modules never need it.
     cast: Operation = import_module("xdsl.dialects.tensor").CastOp(value, to)
     owner = value.owner
@@ -62,6 +64,7 @@ def tensor_cast(value: SSAValue, to: Attribute, rewriter: PatternRewriter) -> SS
 
 
 def takes_any_type(user: Operation) -> bool:
+    """Whether `user` stays valid when the type of an operand is refined."""
     if type(user) is ReturnOp:
         function = user.parent_op()
         return isinstance(function, FuncOp) and len(function.body.blocks) == 1
@@ -69,7 +72,7 @@ def takes_any_type(user: Operation) -> bool:
 
 
 def set_type(value: SSAValue, new_type: Attribute, rewriter: PatternRewriter) -> None:
-    """Signatures and callers follow the new type; other dialects keep the old one through a cast."""
+    """Give `value` a new type. Signatures and callers follow; other dialects keep the old one by a cast."""
     old_type = value.type
     if old_type is new_type or has_foreign_encoding(old_type):
         return
@@ -80,7 +83,7 @@ def set_type(value: SSAValue, new_type: Attribute, rewriter: PatternRewriter) ->
 
 
 def repair_uses(uses: Sequence[Use], value: SSAValue, old_type: Attribute, rewriter: PatternRewriter) -> None:
-    """`uses` read something of `old_type`, and now read `value`."""
+    """Keep `uses` valid, which were reading something of `old_type` and now read `value`."""
     border: SSAValue | None = None
     for use in uses:
         user = use.operation
@@ -95,6 +98,7 @@ def repair_uses(uses: Sequence[Use], value: SSAValue, old_type: Attribute, rewri
 
 
 def _follow_return(terminator: ReturnOp, rewriter: PatternRewriter) -> None:
+    """Give the function of `terminator`, and its calls, the types that it now returns."""
     function = terminator.parent_op()
     assert isinstance(function, FuncOp)
     outputs = [value.type for value in terminator.operands]
@@ -120,7 +124,7 @@ def _calls_in(module: Operation) -> dict[str, list[CallOp]]:
 
 @contextmanager
 def remembering_calls(module: Operation) -> Generator[None]:
-    """While no call is added to `module`, one search serves all its functions."""
+    """A context in which `calls_to` searches `module` only once. No call may be added meanwhile."""
     vars(module)[_CALLS] = cache(partial(_calls_in, module))
     try:
         yield
@@ -129,6 +133,7 @@ def remembering_calls(module: Operation) -> Generator[None]:
 
 
 def calls_to(function: FuncOp) -> list[CallOp]:
+    """The calls of `function` in its module."""
     module = function.parent_op()
     # An imported model is one function with named results. It has no callers, and is too large to search.
     if module is None or (function.res_attrs is not None and function.prev_op is function.next_op):

@@ -7,14 +7,14 @@ from dataclasses import dataclass
 from typing import NamedTuple, TypeAlias, cast
 
 from xdsl.dialects.func import FuncOp
-from xdsl.ir import Block, BlockArgument, SSAValue
+from xdsl.ir import Block, BlockArgument, Operation, SSAValue
 
 from .. import dims, ops
 from ..core.graphs import producer
 from ..core.op import NpuOp
 from ..dims import Dim, Expr
 from ..dims.expr import polynomial
-from ..dtypes import I64
+from ..dtypes import I64, DType
 from ..inference import Fact, Shape, reads_data
 from ..ops.common.shape_reader import ShapeReaderOp
 from ..tensors.types import TokenType
@@ -38,9 +38,11 @@ class Step:
 
 
 Recipe: TypeAlias = SSAValue | int | tuple[int, ...] | Step
+"""How to get a value: one that exists, a constant, or an op on other recipes."""
 
 
 def parts_of(recipe: Recipe) -> Iterator[Recipe]:
+    """`recipe` and every recipe nested in it."""
     yield recipe
     for operand in recipe.operands if isinstance(recipe, Step) else ():
         yield from parts_of(operand)
@@ -54,7 +56,7 @@ class _Source(NamedTuple):
     is_shape: bool
 
 
-def _key(shape: Sequence[int], items: Iterable[Dim], dtype: object = I64) -> tuple[object, ...]:
+def _key(shape: Sequence[int], items: Iterable[Dim], dtype: DType = I64) -> tuple[object, ...]:
     return dtype, tuple(shape), *items
 
 
@@ -64,7 +66,10 @@ def _exists(value: SSAValue) -> bool:
 
 
 class SizeBuilder:
-    """Is told of values in program order, and finds the cheapest way to a size from those."""
+    """Finds the cheapest ops that compute a size at run time.
+
+    Tell the builder of values in program order, ask it for a recipe, and `build` that.
+    """
 
     def __init__(self, edit: Editor, features: Features) -> None:
         self._edit = edit
@@ -77,7 +82,7 @@ class SizeBuilder:
     # What is at hand
 
     def add_tensor(self, tensor: SSAValue, block: Block | None) -> None:
-        """`tensor` is computed anyway, so reading its shape is cheap."""
+        """Offer the shape of `tensor`. The tensor is computed anyway, so reading its shape is cheap."""
         self._costs[tensor] = 0 if isinstance(tensor, BlockArgument) else _COMPUTED_TENSOR_COST
         fact = self._edit.facts[tensor]
         if fact.shape and (fact, block) not in self._offered:
@@ -85,7 +90,7 @@ class SizeBuilder:
             self._add_source(_Source(tensor, fact.shape, True), block)
 
     def add_value(self, value: SSAValue, block: Block | None) -> None:
-        """`value` has symbolic elements."""
+        """Offer the symbolic elements of `value`."""
         fact = self._edit.facts[value]
         items, shape = fact.items or (), fact.static_shape or ()
         self._values.of(block)[_key(shape, items, fact.dtype)] = value
@@ -103,9 +108,10 @@ class SizeBuilder:
                     known.append(source)
 
     def equal_to(self, fact: Fact) -> SSAValue | None:
+        """A value at hand that has the symbolic elements of `fact`, if there is one."""
         return self._existing(fact.static_shape or (), fact.items or (), fact.dtype)
 
-    def _existing(self, shape: Sequence[int], items: Iterable[Dim], dtype: object = I64) -> SSAValue | None:
+    def _existing(self, shape: Sequence[int], items: Iterable[Dim], dtype: DType = I64) -> SSAValue | None:
         found = self._values.find(self._edit.anchor.parent, _key(shape, items, dtype))
         return next(filter(_exists, found), None)
 
@@ -116,7 +122,7 @@ class SizeBuilder:
     # Costs
 
     def own_cost(self, value: SSAValue) -> int:
-        """Of the ops that compute `value` now, counting a shared one each time."""
+        """The cost of the ops that compute `value` now, counting a shared op each time that it is read."""
         op = producer(value)
         if isinstance(op, ShapeReaderOp):
             return OP_COST + self._costs.get(op.input, _UNNEEDED_TENSOR_COST)
@@ -126,6 +132,7 @@ class SizeBuilder:
         return min(OP_COST * node_count(op) + sum(map(self.cost, inputs)), _MAX_COST)
 
     def cost(self, recipe: Recipe) -> int:
+        """The cost of the ops that `recipe` builds or keeps alive."""
         if isinstance(recipe, Step):
             return OP_COST + sum(map(self.cost, recipe.operands))
         return self._costs.get(recipe, 0) if isinstance(recipe, SSAValue) else 0
@@ -139,7 +146,7 @@ class SizeBuilder:
     # Planning
 
     def vector(self, items: Sequence[Dim]) -> Recipe | None:
-        """None when nothing at hand has one of the symbols."""
+        """The cheapest recipe for `items` as an i64 vector. None when nothing at hand has a symbol."""
         items = tuple(items)
         first = next((item for item in items if isinstance(item, Expr)), None)
         if first is None:
@@ -154,6 +161,7 @@ class SizeBuilder:
         return self._cheapest([*recipes, self._computed(first, is_scalar=False)])
 
     def scalar(self, item: Dim) -> Recipe | None:
+        """The cheapest recipe for `item` as an i64 scalar. None when nothing at hand has a symbol."""
         if isinstance(item, int):
             return item
         if (known := self._existing((), [item])) is not None:
@@ -167,6 +175,7 @@ class SizeBuilder:
         return self._existing([len(source.items)], source.items) or Step(ops.ShapeOp, (source.value,))
 
     def _picked(self, source: _Source, items: Shape) -> Recipe | None:
+        """A recipe that takes all of `items` out of `source`, if `source` has them."""
         if not all(item in source.items for item in items):
             return None
         if items == source.items:
@@ -194,6 +203,7 @@ class SizeBuilder:
         return Step(ops.ConcatOp, tuple(pieces), (("axis", 0),))
 
     def _computed(self, expr: Expr, is_scalar: bool) -> Recipe | None:
+        """A recipe that does the arithmetic of `expr`."""
         # Data, unlike a size, may overflow on the way.
         if expr.is_symbol or reads_data(expr):
             return None
@@ -215,6 +225,7 @@ class SizeBuilder:
         return Step(op_class, (a, b))
 
     def _last_operation(self, expr: Expr) -> tuple[type[NpuOp] | None, Dim, Dim]:
+        """The op that gives `expr`, and its two operands. `WhereOp` stands for a broadcast."""
         facts = self._edit.facts
         if expr.kind == "sum":
             atoms, factor = expr.terms[-1]
@@ -236,7 +247,7 @@ class SizeBuilder:
     # Building
 
     def build(self, recipe: Recipe, built: dict[Recipe, SSAValue] | None = None) -> SSAValue:
-        """Insert the ops before the editor's anchor."""
+        """Insert the ops of `recipe` before the editor's anchor, and return its value."""
         edit, built = self._edit, {} if built is None else built
         if isinstance(recipe, SSAValue):
             return recipe
@@ -260,8 +271,8 @@ def _run_length(items: Shape, source: Shape) -> int:
     return length
 
 
-def node_count(op: object) -> int:
-    """ONNX spells a pack with an Unsqueeze for each operand."""
+def node_count(op: Operation) -> int:
+    """The ONNX nodes that `op` takes: none for a constant, and for a pack an Unsqueeze for each operand."""
     return 1 + len(op.values) if isinstance(op, ops.PackOp) else int(not isinstance(op, ops.ConstantOp))
 
 

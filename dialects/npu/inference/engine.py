@@ -1,0 +1,202 @@
+"""Applies the ops' shape rules, and what an op must offer for that."""
+
+from __future__ import annotations
+
+import math
+from abc import ABCMeta, abstractmethod
+from collections.abc import Hashable, Sequence
+from typing import ClassVar
+
+from xdsl.dialects.func import CallOp
+from xdsl.ir import Block, Operation, OpResult, SSAValue
+from xdsl.traits import IsolatedFromAbove
+
+from ..dims import ExpressionTooLarge
+from ..dtypes import INDEX, Array
+from ..support.errors import NpuError, OpError
+from ..support.text import count
+from ..tensors.types import is_tensor_cast
+from .facts import MAX_TRACKED_ELEMENTS, Fact
+from .foreign import foreign_results
+from .store import FactStore
+from .sweep import OneOp, Sweep, visit_each
+
+_ONE_OP, _SWEEP = OneOp(), Sweep()
+
+
+class _NominalMeta(ABCMeta):
+    """Patterns test the classes of ops all the time, and ABCMeta's own test is several times slower."""
+
+    __instancecheck__ = type.__instancecheck__
+
+
+class ShapeInferenceInterface(Operation, metaclass=_NominalMeta):
+    """An op whose result types follow from its operands. `NpuOp` is the implementation to derive from."""
+
+    is_constant: ClassVar[bool] = False
+    """The rule needs no operand, so the op's elements are known even to a local inference."""
+
+    @property
+    @abstractmethod
+    def inputs(self) -> Sequence[SSAValue | None]:
+        """The data operands. A skipped optional one is None."""
+
+    @abstractmethod
+    def rule_key(self) -> Hashable | None:
+        """A key that is equal for ops whose rules agree on equal operands. None turns caching off."""
+
+    @abstractmethod
+    def apply_rule(self, facts: Inference, operands: Sequence[Fact | None]) -> Sequence[Fact]:
+        """The facts of the results, given those of `inputs`. Raises OpError on what can't be right."""
+
+    @abstractmethod
+    def known_elements(
+        self, operands: Sequence[Fact | None], results: Sequence[Fact]
+    ) -> Sequence[Array] | None:
+        """The results' elements, where the operands' known elements decide them."""
+
+
+class Inference(FactStore):
+    """The facts about a graph's values, and the solver that shape rules reason with.
+
+    `Inference.of(function)` sweeps a whole function, following elements and learning equalities:
+
+        facts = Inference.of(function)
+        facts[value].shape
+
+    `Inference()` is local: it knows a value by its type alone, or as a constant. With `evaluates` false,
+    no kernel is run to learn the elements of a small result.
+    """
+
+    def __init__(self, *, evaluates: bool = True) -> None:
+        super().__init__()
+        self.loop_depth = 0
+        """How many loops are being inferred around the current op."""
+        self.unreachable: dict[Block, OpError] = {}
+        """The branches that would fail if they ran, each with its failure."""
+        self._reach = _ONE_OP
+        self._evaluates = evaluates
+        self._rules: dict[Hashable, tuple[Sequence[Fact], object]] = {}
+
+    @property
+    def is_local(self) -> bool:
+        """Whether no graph has been swept."""
+        return self._reach is _ONE_OP
+
+    @staticmethod
+    def of(graph: Operation) -> Inference:
+        """The facts about a function, or about any other op that is isolated from above."""
+        (facts := Inference()).sweep(graph)
+        return facts
+
+    def sweep(self, graph: Operation) -> None:
+        """Visit every op of `graph`, then stop learning: an op that a rewrite adds proves nothing new."""
+        for region in graph.regions:
+            for block in region.blocks:
+                if block is region.first_block:
+                    self.begin(block)
+                    visit_each(block, self.visit)
+                else:
+                    self.region_facts(block)
+        self.learns = False
+
+    def begin(self, entry: Block) -> None:
+        """Start a sweep at the arguments of `entry`. The caller continues it with `visit`."""
+        self._reach, self.learns, self.op = _SWEEP, True, None
+        for argument in entry.args:
+            declared = self.declared(argument.type, "the input doesn't name it")
+            self[argument] = _SWEEP.with_items(self, declared)
+        self.close_inputs()
+
+    def visit(self, op: Operation) -> Sequence[Fact]:
+        """Infer the results of `op`, check them against its declared types, and keep and return them."""
+        self.op = op
+        try:
+            if isinstance(op, ShapeInferenceInterface):
+                results = list(self._apply(op))
+                for index, result in enumerate(op.results):
+                    fact = results[index]
+                    if result.type is not fact.type or self._bound_symbols:
+                        fact = results[index] = self.merge(result, fact)
+                    if fact.value is None and fact.dtype in INDEX:
+                        results[index] = self._reach.with_items(self, fact)
+            else:
+                self._enter_foreign_regions(op)
+                results = foreign_results(self, op)
+        except NpuError as error:
+            raise error.at(op) from None
+        self._facts.update(zip(op.results, results))
+        return results
+
+    def check(self, op: ShapeInferenceInterface) -> None:
+        """Raise OpError if the rule refuses `op` or contradicts its declared types. Keeps nothing."""
+        try:
+            for result, fact in zip(op.results, self._apply(op)):
+                self.merge(result, fact)
+        except NpuError as error:
+            raise error.at(op) from None
+
+    def region_facts(self, block: Block, arguments: Sequence[Fact] | None = None) -> list[Fact]:
+        """The facts of what `block` yields when given `arguments`, in terms that hold outside it."""
+        last = block.last_op
+        yielded = last.inputs if isinstance(last, ShapeInferenceInterface) else ()
+        return self._reach.region_facts(self, self.visit, block, arguments, list(filter(None, yielded)))
+
+    def _enter_foreign_regions(self, op: Operation) -> None:
+        if op.regions and not op.has_trait(IsolatedFromAbove, value_if_unregistered=False):
+            for block in (block for region in op.regions for block in region.blocks):
+                self.region_facts(block)
+
+    def _unvisited(self, value: SSAValue) -> Fact:
+        owner = value.op if isinstance(value, OpResult) else None
+        if isinstance(owner, ShapeInferenceInterface) and owner.is_constant:
+            return self.intern(owner.apply_rule(self, ())[0])
+        if owner is not None and (isinstance(owner, CallOp) or is_tensor_cast(owner)):
+            return self.static_part(value.type, "its type may spell it with a callee's symbols")
+        return super()._unvisited(value)
+
+    def _apply(self, op: ShapeInferenceInterface) -> Sequence[Fact]:
+        """The rule's results for `op`. A rule that taught nothing is run once for all equal layers."""
+        operands = [None if value is None else self[value] for value in op.inputs]
+        key = op.rule_key()
+        if key is not None and (cached := self._rules.get(key := (key, *operands))) is not None:
+            return cached[0]
+        changes = self.changes
+        results = list(map(self.intern, self._run_rule(op, operands)))
+        if key is not None and changes == self.changes:
+            # The key holds the ids of the properties, which must therefore stay alive.
+            self._rules[key] = results, tuple(op.properties.values())
+        return results
+
+    def _run_rule(self, op: ShapeInferenceInterface, operands: Sequence[Fact | None]) -> Sequence[Fact]:
+        try:
+            results = op.apply_rule(self, operands)
+        except ExpressionTooLarge:
+            operands = [fact and self._without_expressions(fact) for fact in operands]
+            results = op.apply_rule(self, operands)
+        except ZeroDivisionError:
+            raise OpError("a size is divided by zero") from None
+        if len(results) < len(op.results):
+            raise OpError(f"gives {count(len(results), 'result')} here, not {len(op.results)}")
+        results = list(map(self.as_result, results[: len(op.results)]))
+        if self._evaluates and results and all(map(_awaits_elements, results)):
+            elements = op.known_elements(operands, results)
+            if elements is not None and all(f.shape == e.shape for f, e in zip(results, elements)):
+                return [Fact(fact.dtype, fact.shape, value) for fact, value in zip(results, elements)]
+        return results
+
+    def _without_expressions(self, fact: Fact) -> Fact:
+        reason = "its expression grew past the limit"
+        shape = fact.shape and [dim if isinstance(dim, int) else self.unknown(reason) for dim in fact.shape]
+        return Fact(fact.dtype, shape, fact.constant)
+
+    def _leave_scope(self, start: int) -> None:
+        super()._leave_scope(start)
+        self._rules.clear()
+
+
+def _awaits_elements(fact: Fact) -> bool:
+    """Whether the result is small enough for its elements to be followed, and has none yet."""
+    if fact.value is not None or not fact.dtype.is_native or (shape := fact.static_shape) is None:
+        return False
+    return math.prod(shape) <= MAX_TRACKED_ELEMENTS
