@@ -3,15 +3,16 @@
 import os
 import zipfile
 from collections.abc import Mapping
-from typing import BinaryIO
+from typing import IO, BinaryIO
 
-import numpy as np
+from numpy.lib import format as npy
 
 from ..dialects.npu.dtypes import Array, dtype_of_numpy, widen
 from ..dialects.npu.support.errors import FileError
 
 
 def load_arrays(path: str | os.PathLike[str]) -> dict[str, Array]:
+    """The arrays in an `.npz` file, by name. Raises FileError."""
     name = ""
     try:
         with zipfile.ZipFile(path) as archive:
@@ -19,7 +20,7 @@ def load_arrays(path: str | os.PathLike[str]) -> dict[str, Array]:
             for member in archive.namelist():
                 name = member.removesuffix(".npy")
                 with archive.open(member) as file:
-                    arrays[name] = np.lib.format.read_array(file, allow_pickle=False)
+                    arrays[name] = _read_array(file)
             return arrays
     except OSError as error:
         raise FileError(f"can't read '{path}': {error.strerror or error}") from None
@@ -28,15 +29,23 @@ def load_arrays(path: str | os.PathLike[str]) -> dict[str, Array]:
             raise FileError(
                 f"'{path}' is not an .npz file; write one with numpy.savez(path, NAME=array)"
             ) from None
-        problem = "it holds Python objects, which are never loaded" if "pickle" in str(error) else error
-        raise FileError(f"can't read the array '{name}' in '{path}': {problem}") from None
+        raise FileError(f"can't read the array '{name}' in '{path}': {error}") from None
+
+
+def _read_array(file: IO[bytes]) -> Array:
+    is_version_1 = npy.read_magic(file) == (1, 0)
+    _, _, dtype = npy.read_array_header_1_0(file) if is_version_1 else npy.read_array_header_2_0(file)
+    if dtype.hasobject:
+        raise ValueError("it holds Python objects, which are never loaded")
+    file.seek(0)
+    return npy.read_array(file, allow_pickle=False)
 
 
 def write_arrays(file: BinaryIO, arrays: Mapping[str, Array]) -> None:
-    """The format can't name bf16 or fp8, so those are written as f32, which holds them exactly."""
+    """Write an `.npz` archive. The format can't name bf16 or fp8, so those go as f32, which is exact."""
     with zipfile.ZipFile(file, "w") as archive:
         for name, array in arrays.items():
             dtype = dtype_of_numpy(array.dtype)
             with archive.open(zipfile.ZipInfo(f"{name}.npy"), "w", force_zip64=True) as member:
                 stored = array if dtype is None or dtype.is_native else widen(array)
-                np.lib.format.write_array(member, stored, allow_pickle=False)
+                npy.write_array(member, stored, allow_pickle=False)

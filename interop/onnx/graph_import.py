@@ -97,8 +97,7 @@ class GraphImporter:
             try:
                 self._import_node(node)
             except NpuError as error:
-                if error.op is None and "(node '" not in error.message and "(the node " not in error.message:
-                    error.message = f"{node.describe()}: {error.message}"
+                error.at_node(node.source())
                 raise
         return [self._required(name, "is an output") for name in output_names]
 

@@ -16,6 +16,7 @@ from ...dialects.npu.core.fields import (
 )
 from ...dialects.npu.dtypes import Array
 from ...dialects.npu.support.errors import NpuError
+from ...dialects.npu.support.locations import SourceNode
 from ...dialects.npu.support.text import text_of
 from ...dialects.npu.tensors.attributes import TensorAttr
 from ...dialects.npu.tensors.data import TensorData
@@ -58,11 +59,9 @@ class Node:
     def graphs(self) -> dict[str, pb.GraphProto]:
         return {name: value for name, value in self.attributes.items() if type(value) is pb.GraphProto}
 
-    def describe(self) -> str:
-        where = (
-            f"node '{self.name}'" if self.name else f"the node that gives '{next(iter(self.outputs), '')}'"
-        )
-        return f"{self.op_type} ({where})"
+    def source(self) -> SourceNode:
+        """The node as an error names it."""
+        return SourceNode(self.op_type, self.name, next(iter(self.outputs), ""))
 
 
 class NodeBuilder(Protocol):

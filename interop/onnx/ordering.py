@@ -30,9 +30,8 @@ def in_order(nodes: list[Node]) -> list[Node]:
     for index, node in enumerate(nodes):
         for name in node.outputs:
             if name and producers.setdefault(name, index) != index:
-                raise NpuError(
-                    f"{node.describe()}: '{name}' is already given by {nodes[producers[name]].describe()}"
-                )
+                first = nodes[producers[name]].source()
+                raise NpuError(f"'{name}' is already given by {first}").at_node(node.source())
     needs = [{producers[name] for name in names_read(node) if name in producers} for node in nodes]
     if all(not sources or max(sources) < index for index, sources in enumerate(needs)):
         return nodes
@@ -53,5 +52,6 @@ def in_order(nodes: list[Node]) -> list[Node]:
         while index not in seen:
             seen.add(index)
             index = min(needs[index])
-        raise NpuError(f"{nodes[index].describe()}: the graph has a cycle, so this node needs its own output")
+        error = NpuError("the graph has a cycle, so this node needs its own output")
+        raise error.at_node(nodes[index].source())
     return ordered

@@ -6,7 +6,7 @@ from typing import Self
 from xdsl.ir import Operation
 from xdsl.utils.exceptions import DiagnosticException, VerifyException
 
-from .locations import describe_op
+from .locations import SourceNode, describe_op
 from .text import printable
 
 _CONTEXT = 80
@@ -14,18 +14,25 @@ _MAX_LINES, _MAX_LINE = 12, 600
 
 
 class NpuError(DiagnosticException):
-    """Bad input, with the op at fault where there is one."""
+    """Bad input. `op`, or during import `node`, is what is at fault, where that is known."""
 
     def __init__(self, message: str, op: Operation | None = None) -> None:
         super().__init__(message)
         self.message = message
         self.op = op
+        self.node: SourceNode | None = None
         self.file: str | None = None
 
     def at(self, op: Operation) -> Self:
-        """Blame `op`, unless an op nested in it is blamed already."""
+        """Blame `op`, unless an inner op is blamed already. Returns the error."""
         if self.op is None:
             self.op = op
+        return self
+
+    def at_node(self, node: SourceNode) -> Self:
+        """Blame an ONNX node that has no op yet, unless an op or a node is blamed already."""
+        if self.op is None and self.node is None:
+            self.node, self.message = node, f"{node}: {self.message}"
         return self
 
     @property
@@ -55,7 +62,7 @@ class LimitError(NpuError):
 
 
 class SourceError(FileError):
-    """Text that can't be parsed."""
+    """Text that can't be parsed. The error prints its file, line and column, and marks the place."""
 
     def __init__(self, message: str, file: str, text: str, position: int, first_line: int = 1) -> None:
         super().__init__(message)
@@ -77,7 +84,7 @@ def _shortened(line: str) -> str:
 
 
 def one_screen(message: str) -> str:
-    """A message quotes the input, which may be of any length and hold any characters."""
+    """`message` cut to a few printable lines, since the input that it quotes may hold anything."""
     lines = message.split("\n")
     return "\n".join(map(_shortened, lines if len(lines) <= _MAX_LINES else [*lines[:_MAX_LINES], "..."]))
 

@@ -6,7 +6,7 @@ A line is fused with the names.
 """
 
 from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple, TypeVar, cast
+from typing import NamedTuple, cast
 
 from xdsl.dialects.builtin import (
     ArrayAttr,
@@ -22,25 +22,19 @@ from xdsl.dialects.builtin import (
 from xdsl.ir import Attribute, Operation
 
 from .text import quote
+from .xdsl_private import unchecked
 
-_A = TypeVar("_A", bound=Attribute)
 _NONE = NoneAttr()
 UNKNOWN_LOCATION = UnknownLoc()
 
 
-def _unverified(kind: type[_A], **fields: Any) -> _A:
-    """Every op needs a location, and verifying one costs more than building the op."""
-    attribute = object.__new__(kind)
-    vars(attribute).update(fields)
-    return attribute
-
-
+# Every op needs a location, and verifying one would cost more than building the op.
 def _named(name: str, child: Attribute = _NONE) -> NameLoc:
-    return _unverified(NameLoc, desc=_unverified(StringAttr, data=name), location=child)
+    return unchecked(NameLoc, desc=unchecked(StringAttr, data=name), location=child)
 
 
 def _fused(parts: Sequence[Attribute]) -> FusedLoc:
-    return _unverified(FusedLoc, locations=ArrayAttr(parts), metadata=_NONE)
+    return unchecked(FusedLoc, locations=ArrayAttr(parts), metadata=_NONE)
 
 
 def _parts(location: FusedLoc) -> tuple[Attribute, ...]:
@@ -48,12 +42,13 @@ def _parts(location: FusedLoc) -> tuple[Attribute, ...]:
 
 
 def line_location(file: StringAttr, line: int, column: int) -> FileLineColLoc:
-    row, col = (_unverified(cast(type[Attribute], IntAttr), data=number) for number in (line, column))
-    return _unverified(FileLineColLoc, filename=file, line=row, column=col)
+    """The location of a place in a text file. Lines and columns count from 1."""
+    row, col = (unchecked(cast(type[Attribute], IntAttr), data=number) for number in (line, column))
+    return unchecked(FileLineColLoc, filename=file, line=row, column=col)
 
 
 class Origin(NamedTuple):
-    """A location, taken apart."""
+    """The parts of a location: an ONNX node's name, the names of its outputs, and a line of text."""
 
     node: str | None = None
     values: Sequence[str] = ()
@@ -61,6 +56,7 @@ class Origin(NamedTuple):
 
     @staticmethod
     def of(location: Attribute) -> "Origin":
+        """The parts of `location`. A kind of location that holds no name or line gives an empty origin."""
         if type(location) is NameLoc:
             child = location.location
             if type(child) is NameLoc:
@@ -77,15 +73,19 @@ class Origin(NamedTuple):
         return Origin()
 
     def _marked_values(self) -> Iterator[tuple[str, str]]:
-        """Upstream MLIR drops repeats from `fused[…]`, so each empty name holds its position."""
+        """Each value's name with a mark, which is the position of an empty name and otherwise "".
+
+        Upstream MLIR drops repeats from `fused[…]`, so empty names have to differ.
+        """
         is_fused = len(self.values) > 1
         return ((value, str(i) if is_fused and not value else "") for i, value in enumerate(self.values))
 
     def location(self) -> LocationAttr:
+        """The builtin location that holds these parts. The inverse of `of`."""
         if self.node is None and not self.values:
             return self.line or UNKNOWN_LOCATION
         values = [_named(value, _named(mark) if mark else _NONE) for value, mark in self._marked_values()]
-        child = values[0] if len(values) == 1 else _fused(values) if values else _NONE
+        child = _fused(values) if len(values) > 1 else next(iter(values), _NONE)
         names = _named(self.node or "", child)
         return names if self.line is None else _fused((names, self.line))
 
@@ -109,10 +109,20 @@ def source_name(op: Operation) -> str:
     return f"line {line.line.data}" if line else op.name
 
 
+class SourceNode(NamedTuple):
+    """A node as an error names it: by its own name, or else by a value that it gives."""
+
+    op_type: str
+    name: str | None
+    output: str
+
+    def __str__(self) -> str:
+        which = f"node '{self.name}'" if self.name else f"the node that gives '{self.output}'"
+        return f"{self.op_type} ({which})"
+
+
 def describe_op(op: Operation) -> str:
     """The op as an error message names it."""
     node, values, _ = Origin.of(op.location)
-    if node:
-        return f"{op.name} (node '{node}')"
-    value = next((value for value in values if value), None)
-    return f"{op.name} (the node that gives '{value}')" if value else op.name
+    value = next(filter(None, values), "")
+    return str(SourceNode(op.name, node, value)) if node or value else op.name

@@ -1,15 +1,73 @@
-"""The one module that touches xDSL's private state."""
+"""The one module that touches xDSL's private state.
+
+tests/project/test_xdsl_private.py fails on an xDSL that moves any of that state.
+"""
 
 # pyright: reportPrivateUsage=false
 
-from typing import Any
+from collections.abc import Callable, Mapping
+from typing import Any, TypeVar
 
+from xdsl.context import Context
+from xdsl.dialects.builtin import LocationAttr
 from xdsl.ir import Attribute, Operation, SSAValue, SSAValues
-from xdsl.parser import AttrParser
-from xdsl.utils.mlir_lexer import MLIRToken
+from xdsl.parser import AttrParser, Parser, ParserState
+from xdsl.printer import Printer
+from xdsl.utils.lexer import Span
+from xdsl.utils.mlir_lexer import MLIRLexer, MLIRToken
+
+_T = TypeVar("_T")
+
+
+def unchecked(kind: type[_T], /, **fields: object) -> _T:
+    """An attribute, token or span with these fields, built without its constructor.
+
+    The constructors verify, and set each frozen field through a call, which at least doubles the cost.
+    """
+    made = object.__new__(kind)
+    made.__dict__.update(fields)
+    return made
+
+
+class HookedLexer(MLIRLexer):
+    """xDSL's lexer, with a public hook for strings."""
+
+    def lex_string(self, start: int) -> MLIRToken:
+        """The token of the string whose opening quote is at `start`. An override must advance `pos`."""
+        raise NotImplementedError
+
+    def _lex_string_literal(self, start_pos: int) -> MLIRToken:
+        return self.lex_string(start_pos)
+
+
+class HookedParser(Parser):
+    """xDSL's parser on any lexer, with public hooks. A hook returns None to leave the work to xDSL."""
+
+    def __init__(self, context: Context, lexer: MLIRLexer) -> None:
+        super().__init__(context, "", lexer.input.name)
+        self._parser_state = ParserState(lexer)
+
+    def dense_element(self, value: object, span: Span, element_type: Attribute) -> float | None:
+        """The number that a literal in a builtin `dense<…>` stands for. xDSL has read `span` as `value`."""
+
+    def parse_optional_location_body(self) -> LocationAttr | None:
+        """Parse one location inside `loc(…)`, at any depth."""
+
+    def parse_location_body(self) -> LocationAttr:
+        """Parse one location inside `loc(…)`, with the hook or else as xDSL does."""
+        location = self.parse_optional_location_body()
+        return super()._parse_location() if location is None else location
+
+    _parse_location = parse_location_body
+
+    class _TensorLiteralElement(Parser._TensorLiteralElement):
+        def to_type(self, parser: Any, type: Any) -> Any:
+            number = parser.dense_element(self.value, self.span, type)
+            return super().to_type(parser, type) if number is None else number
 
 
 def current_token(parser: AttrParser) -> MLIRToken:
+    """The token that `parser` will consume next."""
     return parser._parser_state.current_token
 
 
@@ -19,6 +77,7 @@ def next_token(parser: AttrParser) -> MLIRToken:
 
 
 def resume_at(parser: AttrParser, position: int) -> None:
+    """Make `parser` go on from the character at `position`, which may lie behind or ahead."""
     parser._resume_from(position)
 
 
@@ -27,8 +86,26 @@ def parser_memo(parser: AttrParser, topic: str) -> dict[str, Any]:
     return vars(parser).setdefault(f"_npu_{topic}", {})
 
 
+def print_results(printer: Printer, op: Operation) -> None:
+    """Print the `%a, %b = ` before the name of `op`, if `op` has results."""
+    printer._print_results(op)
+
+
+def printed_names(printer: Printer) -> dict[SSAValue, str]:
+    """The printer's own table of value names. An entry that is added decides how that value is printed."""
+    return printer._ssa_values
+
+
+def set_implementations(functions: Any, by_op: Mapping[type[Operation], Callable[..., object]]) -> None:
+    """Give one `InterpreterFunctions` object its kernels. xDSL's decorators only give them to a class."""
+    functions._impls = by_op.items
+
+
 def set_type_in_place(value: SSAValue, new_type: Attribute) -> None:
-    """xDSL's way makes a new value and visits every use; facts are keyed by a value's identity."""
+    """Change the type of `value`, which stays the same object.
+
+    xDSL's way makes a new value and visits every use, and facts are keyed by a value's identity.
+    """
     value._type = new_type
 
 
