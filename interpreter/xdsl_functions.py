@@ -23,6 +23,7 @@ from ..dialects.npu import NPU, NpuOp, YieldOp
 from ..dialects.npu.core.graphs import input_names
 from ..dialects.npu.dtypes import BOOL, Array, dtype_of_element, dtype_of_numpy
 from ..dialects.npu.support.errors import RunError
+from ..dialects.npu.support.xdsl_private import set_implementations
 from .inputs import bind_sizes
 
 
@@ -59,6 +60,8 @@ def _to_xdsl(values: Iterable[Any]) -> PythonValues:
 
 
 class _Runtime:
+    """The `Runtime` that an op sees while xDSL's interpreter runs it."""
+
     def __init__(self, interpreter: Interpreter, op: Operation, random: np.random.Generator) -> None:
         self.random = random
         self._interpreter = interpreter
@@ -81,20 +84,16 @@ class _Runtime:
 
 @register_impls
 class NpuFunctions(InterpreterFunctions):
-    """Register an instance with `Interpreter.register_implementations`.
+    """The kernels of our ops, of `tensor.cast`, and of any `NpuOp` that `context` has loaded.
 
-    It runs our ops, `tensor.cast`, and any op derived from `NpuOp` that `context` has loaded. Tensors
-    are xDSL's `ShapedArray`; NumPy arrays are taken too. `seed` seeds the random ops.
+    Register an instance with `Interpreter.register_implementations`. Tensors are xDSL's `ShapedArray`;
+    NumPy arrays are taken too. `seed` seeds the random ops.
     """
 
     def __init__(self, context: Context | None = None, *, seed: int = 0) -> None:
         others = [op for op in (context.loaded_ops if context else ()) if issubclass(op, NpuOp)]
-        self._op_classes = dict.fromkeys((*NPU.operations, *others, CastOp))
+        set_implementations(self, dict.fromkeys((*NPU.operations, *others, CastOp), NpuFunctions._run))
         self._random = np.random.default_rng(seed)
-
-    # xDSL's decorators name one op class each, and ours are only known once there is an instance.
-    def _impls(self) -> Any:  # pyright: ignore[reportIncompatibleMethodOverride]
-        return [(op_class, NpuFunctions._run) for op_class in self._op_classes]
 
     def _run(self, interpreter: Interpreter, op: Operation, values: PythonValues) -> OpImplResult:
         if not isinstance(op, NpuOp):

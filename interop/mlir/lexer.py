@@ -1,11 +1,12 @@
 """A faster front for xDSL's lexer, which also keeps non-ASCII strings as strings."""
 
 import re
-from typing import Any
 
 from xdsl.utils.exceptions import ParseError
 from xdsl.utils.lexer import Span, Token
-from xdsl.utils.mlir_lexer import MLIRLexer, MLIRToken, MLIRTokenKind, StringLiteral
+from xdsl.utils.mlir_lexer import MLIRToken, MLIRTokenKind, StringLiteral
+
+from ...dialects.npu.support.xdsl_private import HookedLexer, unchecked
 
 _COMMON_TOKEN = re.compile(
     r"""(?:\s++|//[^\n]*+)*+(?:
@@ -21,36 +22,28 @@ _KINDS = {number: MLIRTokenKind[name] for name, number in _COMMON_TOKEN.groupind
 _STRING = re.compile(r'"(?:[^"\\\n\v\f]++|\\(?:["nt\\]|[0-9A-Fa-f]{2}))*+(")?')
 
 
-def _frozen(kind: type[Any], /, **fields: object) -> Any:
-    """A frozen dataclass sets each field through a call, which doubles the cost of a token."""
-    made: Any = object.__new__(kind)
-    made.__dict__.update(fields)
-    return made
+class Lexer(HookedLexer):
+    """Reads the commonest tokens with one regular expression, and leaves the others to xDSL."""
 
-
-class Lexer(MLIRLexer):
     def lex(self) -> MLIRToken:
         match = _COMMON_TOKEN.match(self.input.content, self.pos)
         assert match is not None
         self.pos = end = match.end()
         if (group := match.lastindex) is None:
             return super().lex()
-        span = _frozen(Span, start=match.start(group), end=end, input=self.input, line_offset=0)
-        return _frozen(Token, kind=_KINDS[group], span=span)
+        span = unchecked(Span, start=match.start(group), end=end, input=self.input, line_offset=0)
+        return unchecked(Token, kind=_KINDS[group], span=span)
 
-    def _lex_string_literal(self, start_pos: int) -> MLIRToken:
-        match = _STRING.match(self.input.content, start_pos)
+    def lex_string(self, start: int) -> MLIRToken:
+        match = _STRING.match(self.input.content, start)
         assert match is not None
         self.pos = match.end()
+        if not match[1] and self.input.at(self.pos) == "\\":
+            problem = r"unknown escape; write \\, \", \n, \t or two hex digits"
+            raise ParseError(Span(self.pos, self.pos + 1, self.input), problem)
         if not match[1]:
-            is_escape = self.input.at(self.pos) == "\\"
-            problem = (
-                r"unknown escape; write \\, \", \n, \t or two hex digits"
-                if is_escape
-                else "this string is never closed"
-            )
-            raise ParseError(Span(self.pos if is_escape else start_pos, self.pos + 1, self.input), problem)
-        literal = StringLiteral(start_pos, self.pos, self.input)
+            raise ParseError(Span(start, self.pos + 1, self.input), "this string is never closed")
+        literal = StringLiteral(start, self.pos, self.input)
         try:
             if "\\" in match[0]:
                 literal.bytes_contents.decode()

@@ -7,7 +7,7 @@ from pathlib import Path
 from xdsl.context import Context
 from xdsl.dialects.builtin import LocationAttr, ModuleOp, StringAttr, UnknownLoc
 from xdsl.ir import Operation, Region
-from xdsl.parser import Parser, ParserState
+from xdsl.parser import Parser
 from xdsl.utils.exceptions import ParseError
 from xdsl.utils.lexer import Input
 from xdsl.utils.mlir_lexer import MLIRTokenKind
@@ -22,9 +22,10 @@ from .upstream import UpstreamParser
 
 
 class _LocatingParser(UpstreamParser):
+    """Adds each op's line to its location, and limits how deep regions nest."""
+
     def __init__(self, context: Context, text: str, name: str, first_line: int) -> None:
-        super().__init__(context, "", name)
-        self._parser_state = ParserState(Lexer(Input(text, name)))
+        super().__init__(context, Lexer(Input(text, name)))
         self._file = StringAttr(name)
         self._line, self._counted_to = first_line, 0
         self._depth = 0
@@ -44,11 +45,8 @@ class _LocatingParser(UpstreamParser):
         return op
 
     def parse_optional_location(self) -> LocationAttr | None:
-        return (
-            super().parse_optional_location()
-            if self._current_token.kind is MLIRTokenKind.BARE_IDENT
-            else None
-        )
+        may_be_keyword = current_token(self).kind is MLIRTokenKind.BARE_IDENT
+        return super().parse_optional_location() if may_be_keyword else None
 
     def parse_optional_region(self, arguments: Sequence[Parser.Argument] | None = None) -> Region | None:
         if self._depth >= MAX_NESTING:
@@ -59,7 +57,8 @@ class _LocatingParser(UpstreamParser):
         return region
 
     def parse_whole(self, implicit_module: bool) -> ModuleOp:
-        if self._current_token.kind is MLIRTokenKind.EOF:
+        """The module that the whole text holds. Empty text and trailing text are errors."""
+        if current_token(self).kind is MLIRTokenKind.EOF:
             self.raise_error("there is no op to read")
         module = self.parse_module(implicit_module)
         if current_token(self).kind is not MLIRTokenKind.EOF:
@@ -70,7 +69,7 @@ class _LocatingParser(UpstreamParser):
 def parse_mlir(
     text: str, context: Context, name: str = "<text>", *, first_line: int = 1, implicit_module: bool = True
 ) -> ModuleOp:
-    """Parse without verifying. Weights are looked up beside `name`. Raises SourceError."""
+    """The module in `text`, not yet verified. Weights are looked up beside `name`. Raises SourceError."""
     parser = None
     try:
         parser = _LocatingParser(context, text, name, first_line)

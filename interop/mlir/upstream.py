@@ -2,40 +2,42 @@
 
 import re
 from functools import cached_property
-from typing import Any
 
 from xdsl.dialects.builtin import AnyFloat, LocationAttr
-from xdsl.parser import AttrParser, Parser
+from xdsl.ir import Attribute
+from xdsl.utils.lexer import Span
 from xdsl.utils.mlir_lexer import MLIRTokenKind
+
+from ...dialects.npu.support.xdsl_private import HookedParser, current_token, resume_at
 
 _LOCATION_ALIAS = re.compile(r"^[ \t]*(#[\w$.-]+)[ \t]*=[ \t]*loc\(", re.MULTILINE)
 
 
-class UpstreamParser(Parser):
-    class _TensorLiteralElement(Parser._TensorLiteralElement):  # pyright: ignore
-        def to_type(self, parser: AttrParser, type: Any) -> Any:
-            """In `dense<…>` of floats, hex gives the bits. xDSL would take them for an integer."""
-            text = self.span.text
-            if not isinstance(type, AnyFloat) or not isinstance(self.value, int) or "x" not in text.lower():
-                return super().to_type(parser, type)
-            if text.startswith("-") or self.value >> type.bitwidth:
-                parser.raise_error(
-                    f"a hexadecimal {type} is its {type.bitwidth} bits, with no sign", self.span
-                )
-            return next(type.iter_unpack(self.value.to_bytes(type.compile_time_size, "little")))
+class UpstreamParser(HookedParser):
+    """A parser that also reads floats written in hex, and location aliases that are defined late."""
+
+    def dense_element(self, value: object, span: Span, element_type: Attribute) -> float | None:
+        """The float whose bits a hex literal gives. xDSL would take the bits for an integer."""
+        is_hex = "x" in span.text.lower()
+        if not is_hex or not isinstance(value, int) or not isinstance(element_type, AnyFloat):
+            return None
+        bits = element_type.bitwidth
+        if span.text.startswith("-") or value >> bits:
+            self.raise_error(f"a hexadecimal {element_type} is its {bits} bits, with no sign", span)
+        return next(element_type.iter_unpack(value.to_bytes(element_type.compile_time_size, "little")))
 
     @cached_property
     def _location_aliases(self) -> dict[str, int | LocationAttr]:
-        """Where each one's definition starts, until it has been read."""
+        """For each alias, its location, or where its definition starts if that hasn't been read yet."""
         return {match[1]: match.end() for match in _LOCATION_ALIAS.finditer(self.lexer.input.content)}
 
-    def _parse_location(self) -> LocationAttr:
-        """An alias of a location may be defined after its uses."""
-        token = self._current_token
+    def parse_optional_location_body(self) -> LocationAttr | None:
+        """Parse an alias of a location, whose definition may come later in the text."""
+        token = current_token(self)
         if token.kind is not MLIRTokenKind.HASH_IDENT or token.text not in self._location_aliases:
-            return super()._parse_location()
+            return None
         if isinstance(known := self._location_aliases[token.text], int):
-            self._resume_from(known)
-            known = self._location_aliases[token.text] = self._parse_location()
-        self._resume_from(token.span.end)
+            resume_at(self, known)
+            known = self._location_aliases[token.text] = self.parse_location_body()
+        resume_at(self, token.span.end)
         return known

@@ -18,11 +18,11 @@ from xdsl.dialects.builtin import (
     TensorType,
 )
 from xdsl.ir import Attribute, Dialect, Operation, SSAValue
-from xdsl.printer import Printer
 
 from ...dialects.npu.core.op import NpuOp
 from ...dialects.npu.support.locations import Origin
 from ...dialects.npu.support.text import quote
+from ...dialects.npu.support.xdsl_private import print_results, printed_names
 from ...dialects.npu.tensors.attributes import RelocatingPrinter, TensorAttr, WeightsPlace
 from ...dialects.npu.tensors.data import InlineData, TensorData
 from ..files import Staging, portable_name, writing
@@ -32,6 +32,8 @@ _ALIGNMENT = 64
 
 @dataclass(frozen=True)
 class Style:
+    """How to print: the choices that xDSL's printer has, and syntax highlighting."""
+
     generic: bool = False
     properties_as_attributes: bool = False
     debuginfo: bool = False
@@ -39,16 +41,17 @@ class Style:
 
 
 class _NamingPrinter(RelocatingPrinter):
-    """Prints each op's ONNX names, and text as text."""
+    """Prints each op's ONNX names after the op, and non-ASCII strings without escapes."""
 
     def __init__(self, stream: IO[str], style: Style, places: Mapping[TensorData, WeightsPlace]) -> None:
         super().__init__(stream, style.generic, style.properties_as_attributes, style.debuginfo)
         self.places = places
+        self._value_names = printed_names(self)
         self._type_texts: dict[int, tuple[Attribute, str]] = {}
 
     def print_op(self, op: Operation) -> None:
         if isinstance(op, NpuOp) and not self.print_generic_format and not self.print_debuginfo:
-            self._print_results(op)
+            print_results(self, op)
             self.print_string(op.name)
             op.print(self)
         elif isinstance(op, NpuOp) and self.print_properties_as_attributes:
@@ -65,13 +68,13 @@ class _NamingPrinter(RelocatingPrinter):
         self.print_string(quote(string))
 
     def print_ssa_value(self, value: SSAValue) -> str:
-        if (hint := value.name_hint) and value not in self._ssa_values:
+        if (hint := value.name_hint) and value not in self._value_names:
             # xDSL would give the second %x the name of a value whose own hint is x_1.
             taken, name = self.ssa_names, hint
             while name in taken:
                 name = f"{hint}_{taken[hint]}"
                 taken[hint] += 1
-            taken[name], self._ssa_values[value] = 1, name
+            taken[name], self._value_names[value] = 1, name
         return super().print_ssa_value(value)
 
     def print_attribute(self, attribute: Attribute) -> None:
@@ -88,7 +91,10 @@ class _NamingPrinter(RelocatingPrinter):
 
 
 def _signed_zeros(dense: Attribute) -> bytes | None:
-    """The bytes of a builtin constant of 0.0 and -0.0, which xDSL would print as a splat of the first."""
+    """The bytes of a builtin constant that mixes 0.0 and -0.0, or None for any other attribute.
+
+    xDSL would print such a constant as a splat of its first element.
+    """
     if type(dense) is not DenseIntOrFPElementsAttr:
         return None
     raw = dense.data.data
@@ -113,7 +119,7 @@ def print_mlir(
 ) -> str:
     """The module as text. A weight that is in a file is printed as a reference to that file."""
     stream, style = StringIO(), style or Style()
-    printer: Printer = _printer_class(style)(stream, style, places or {})
+    printer = _printer_class(style)(stream, style, places or {})
     printer.print_op(module)
     printer.print_metadata(dialects)
     return stream.getvalue() + "\n"
@@ -131,12 +137,16 @@ def _weights_in(attributes: Iterable[Attribute]) -> Iterator[TensorData]:
 
 
 def weights_of(module: ModuleOp) -> Iterator[TensorData]:
+    """The data of each tensor in `module` that is too large to be printed in the text."""
     for op in module.walk():
         yield from _weights_in((*op.properties.values(), *op.attributes.values()))
 
 
 def write_weights(modules: Sequence[ModuleOp], staging: Staging) -> dict[TensorData, WeightsPlace]:
-    """Stream every weight to one file, which is named after its digest so that it never replaces another."""
+    """Stream every weight to one file, and return the place of each.
+
+    The file is named after its digest, so that it never replaces one with other contents.
+    """
     weights = dict.fromkeys(data for module in modules for data in weights_of(module))
     if not weights:
         return {}

@@ -7,12 +7,13 @@ MAX_ONNX_NESTING = 30
 """Levels of subgraphs and functions in ONNX. Protobuf can't read many more."""
 
 MAX_RANK = 32
+"""Axes of one tensor."""
 
 MAX_EXPRESSION_SIZE = 256
 """Names, numbers and functions in one dimension expression."""
 
 MAX_EXPRESSION_NESTING = 192
-"""Levels of brackets and signs in one. None that is within the size limit prints as many."""
+"""Levels of brackets and signs in a dimension expression: more than any within the size limit prints with."""
 
 MAX_SIZE = 2**63 - 1
 """A dimension, or any number in a dimension expression."""
