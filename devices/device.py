@@ -13,6 +13,7 @@ from ..dialects.npu.dtypes import DType
 
 CastPairs: TypeAlias = tuple[tuple[DType, DType], ...]
 Condition: TypeAlias = tuple[str, bool | int | str]
+"""A property's name, and the value that the property must have."""
 
 
 @dataclass(frozen=True)
@@ -43,20 +44,22 @@ class Device:
     native_casts: CastPairs
     """The casts that the chip has, from source to target."""
     shortening_casts: CastPairs
-    """Those of them that may stand for a chain of casts."""
+    """The native casts that may stand for a chain of casts."""
 
     def promotes(self, op: Operation, dtype: DType) -> bool:
-        """Whether `op`, or a primitive that it is made of, is listed for `dtype`."""
+        """Whether `op`, or a primitive that it is made of, computes in f32 rather than in `dtype`."""
         if not isinstance(op, NpuOp):
             return False
         listed = self._conditions
         for when in listed.get((dtype, op.name), ()):
             if all(name in op.property_fields and getattr(op, name) == value for name, value in when):
                 return True
+        # A primitive counts only where it is listed without conditions.
         return any(() in listed.get((dtype, full_name(part)), ()) for part in op.made_of)
 
     @cached_property
     def _conditions(self) -> dict[tuple[DType, str], list[tuple[Condition, ...]]]:
+        """For each element type and op name, the `when` of each promotion that lists them."""
         listed: dict[tuple[DType, str], list[tuple[Condition, ...]]] = {}
         for promotion in self.promotions:
             listed.setdefault((promotion.dtype, promotion.op), []).append(promotion.when)
@@ -64,5 +67,5 @@ class Device:
 
 
 def full_name(op_name: str) -> str:
-    """A name without a dialect is one of ours."""
+    """The op's name with its dialect, which is `npu` if the name gives none."""
     return op_name if "." in op_name else f"npu.{op_name}"

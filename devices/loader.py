@@ -1,12 +1,11 @@
-"""Finds a device's file and checks every line of it."""
+"""Finds a device's file and checks every value in it."""
 
 from __future__ import annotations
 
 import os
-from collections.abc import Collection, Iterator
-from difflib import get_close_matches
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import TYPE_CHECKING, Any, cast
 
 from ..dialects.npu import NPU
 from ..dialects.npu.core.fields import BoolProperty, IntProperty, Property, StringProperty
@@ -14,12 +13,14 @@ from ..dialects.npu.core.op import NpuOp
 from ..dialects.npu.dtypes import ANY, BF16, BY_NAME, F16, DType
 from ..dialects.npu.support.errors import FileError, NpuError
 from .device import CastPairs, Condition, Device, Promotion, full_name
-from .toml_file import KeyPath, TomlFile
+from .toml_file import KeyPath, TomlFile, suggestion
+
+if TYPE_CHECKING:
+    from importlib.metadata import EntryPoint
 
 FORMAT_VERSION = 1
 ENTRY_POINT_GROUP = "xdsl_npu.devices"
 
-_T = TypeVar("_T")
 _FOLDER = Path(__file__).parent
 _LEAST_MEMORY = {
     "vector_buffer_bytes": 1,
@@ -29,24 +30,16 @@ _LEAST_MEMORY = {
     "max_block_count": 1,
     "max_block_bytes": 1,
 }
-_KINDS: dict[type, str] = {
-    bool: "true or false",
-    int: "an integer",
-    float: "a float",
-    str: "a string",
-    list: "a list",
-    dict: "a table",
-}
 _ELEMENT_TYPES = [name for name, dtype in BY_NAME.items() if dtype in ANY]
 
 
 def device_names() -> list[str]:
-    """The built-in devices, then those that installed packages add."""
+    """The names of the built-in devices, then of those that installed packages add."""
     return list(dict.fromkeys((*_built_in_names(), *sorted(_entry_points()))))
 
 
 def load_device(name_or_path: str | Path) -> Device:
-    """The device of that name, or the one in that TOML file. Raises NpuError, with the line at fault."""
+    """The device of that name, or the one in that TOML file. Raises NpuError, naming what is at fault."""
     return _Reader(_find(name_or_path)).device()
 
 
@@ -54,13 +47,14 @@ def _built_in_names() -> list[str]:
     return sorted(path.stem for path in _FOLDER.glob("*.toml"))
 
 
-def _entry_points() -> dict[str, Any]:
+def _entry_points() -> dict[str, EntryPoint]:
     from importlib.metadata import entry_points
 
     return {point.name: point for point in entry_points(group=ENTRY_POINT_GROUP)}
 
 
 def _find(name: str | Path) -> Path:
+    """The path of the file for a device's name, or `name` itself if that is a path."""
     if isinstance(name, Path) or name.lower().endswith(".toml") or os.sep in name or "/" in name:
         return Path(name)
     if name in _built_in_names():
@@ -77,23 +71,24 @@ def _find(name: str | Path) -> Path:
 
 
 class _Reader(TomlFile):
+    """Builds a Device from its file, one table at a time."""
+
     def device(self) -> Device:
-        if (version := self._get(("format_version",), int)) != FORMAT_VERSION:
+        if (version := self.get(("format_version",), int)) != FORMAT_VERSION:
             raise self.error(
-                ("format_version",),
-                f"format_version is {version}, but this release of xdsl-npu reads only {FORMAT_VERSION}",
+                ("format_version",), f"is {version}, but this release of xdsl-npu reads only {FORMAT_VERSION}"
             )
-        self._keys((), ("format_version", "name", "description", "memory", "promote", "casts"))
-        name = self._get(("name",), str)
+        self.keys((), ("format_version", "name", "description", "memory", "promote", "casts"))
+        name = self.get(("name",), str)
         if not name or not name.isprintable():
-            raise self.error(("name",), "'name' must be one line of text")
+            raise self.error(("name",), "must be one line of text")
         memory, promotions = self._memory(), tuple(self._promotions())
-        self._keys(("casts",), ("native", "shorten"))
+        self.keys(("casts",), ("native", "shorten"))
         native = self._pairs(("casts", "native"), None)
         shorten = self._pairs(("casts", "shorten"), native) if "shorten" in self.data["casts"] else native
         return Device(
             name=name,
-            description=self._get(("description",), str) if "description" in self.data else "",
+            description=self.get(("description",), str) if "description" in self.data else "",
             promotions=promotions,
             native_casts=native,
             shortening_casts=shorten,
@@ -101,44 +96,49 @@ class _Reader(TomlFile):
         )
 
     def _memory(self) -> dict[str, int]:
-        self._keys(("memory",), _LEAST_MEMORY)
-        memory = {key: self._get(("memory", key), int) for key in _LEAST_MEMORY}
+        self.keys(("memory",), _LEAST_MEMORY)
+        memory = {key: self.get(("memory", key), int) for key in _LEAST_MEMORY}
         for key, least in _LEAST_MEMORY.items():
             if not least <= memory[key] < 2**63:
                 bound = f"at least {least}" if memory[key] < least else "below 2**63"
-                raise self.error(("memory", key), f"'{key}' must be {bound}, not {memory[key]}")
+                raise self.error(("memory", key), f"must be {bound}, not {memory[key]}")
         if (alignment := memory["alignment_bytes"]).bit_count() != 1:
-            message = f"'alignment_bytes' must be a power of two, not {alignment}"
-            raise self.error(("memory", "alignment_bytes"), message)
+            raise self.error(("memory", "alignment_bytes"), f"must be a power of two, not {alignment}")
         return memory
 
     def _promotions(self) -> Iterator[Promotion]:
+        if "promote" not in self.data:
+            return
         classes = {op.name: cast(type[NpuOp], op) for op in NPU.operations}
-        for key in self._keys(("promote",), (BF16.name, F16.name)) if "promote" in self.data else ():
-            for path in self._items(("promote", key)):
-                is_table = isinstance(self._get(path, object), dict)
-                given = self._keys(path, ("op", "when")) if is_table else ()
+        for key in self.keys(("promote",), (BF16.name, F16.name)):
+            for path in self.items(("promote", key)):
+                is_table = isinstance(self.get(path, object), dict)
+                given = self.keys(path, ("op", "when")) if is_table else ()
                 name_path = (*path, "op") if is_table else path
-                name = full_name(self._get(name_path, str))
+                name = full_name(self.get(name_path, str))
                 if name.startswith("npu.") and name not in classes:
-                    hint = _hint(name[4:], [known[4:] for known in classes])
+                    hint = suggestion(
+                        name.removeprefix("npu."), [known.removeprefix("npu.") for known in classes]
+                    )
                     advice = hint or "; an op of another package goes by its full name, such as 'acme.gelu'"
                     raise self.error(name_path, f"there is no op {name!r}{advice}")
                 when = self._conditions((*path, "when"), classes.get(name)) if "when" in given else ()
                 yield Promotion(BY_NAME[key], name, tuple(when))
 
     def _conditions(self, path: KeyPath, op: type[NpuOp] | None) -> Iterator[Condition]:
-        for name in self._keys(path, op and op.property_fields):
-            value = self._get((*path, name), object)
+        """The pairs in a `when` table. `op` is None for another package's op, which can't be checked."""
+        for name in self.keys(path, op and op.property_fields):
+            value = self.get((*path, name), object)
             if not isinstance(value, int | str) or (op and not _can_be(op.property_fields[name], value)):
                 raise self.error((*path, name), f"the property {name!r} is never {value!r}")
             yield name, value
 
     def _pairs(self, table: KeyPath, native: CastPairs | None) -> CastPairs:
+        """The casts that `table` lists. Each must be one of `native`, unless that is None."""
         pairs: dict[tuple[DType, DType], None] = {}
-        for source in self._keys(table, _ELEMENT_TYPES):
-            for path in self._items((*table, source)):
-                if (target := self._get(path, str)) not in _ELEMENT_TYPES:
+        for source in self.keys(table, _ELEMENT_TYPES):
+            for path in self.items((*table, source)):
+                if (target := self.get(path, str)) not in _ELEMENT_TYPES:
                     raise self.error(path, f"{target!r} is none of {', '.join(_ELEMENT_TYPES)}")
                 pair = BY_NAME[source], BY_NAME[target]
                 if native is not None and pair not in native:
@@ -146,39 +146,10 @@ class _Reader(TomlFile):
                 pairs[pair] = None
         return tuple(pairs)
 
-    def _get(self, path: KeyPath, kind: type[_T]) -> _T:
-        value: Any = self.data
-        for key in path:
-            if isinstance(key, str) and key not in value:
-                raise self.error(path, f"{_spelled(path)!r} is missing")
-            value = value[key]
-        if kind is not object and type(value) is not kind:
-            found = _KINDS.get(type(cast(object, value)), "a date or time")
-            raise self.error(path, f"{_spelled(path)!r} must be {_KINDS[kind]}, not {found}")
-        return cast(_T, value)
-
-    def _keys(self, path: KeyPath, allowed: Collection[str] | None) -> list[str]:
-        keys = list(cast(dict[str, Any], self._get(path, dict)))
-        for key in keys:
-            if allowed is not None and key not in allowed:
-                advice = _hint(key, allowed) or f"; the keys here are: {', '.join(allowed) or 'none'}"
-                raise self.error((*path, key), f"unknown key {key!r}{advice}")
-        return keys
-
-    def _items(self, path: KeyPath) -> list[KeyPath]:
-        return [(*path, index) for index in range(len(cast(list[Any], self._get(path, list))))]
-
 
 def _can_be(field: Property[Any], value: int | str) -> bool:
+    """Whether the property `field` can ever hold `value`."""
     if isinstance(field, BoolProperty):
         return value in (False, True)
     fits = isinstance(field, StringProperty if isinstance(value, str) else IntProperty)
     return fits and (not field.choices or value in field.choices)
-
-
-def _spelled(path: KeyPath) -> str:
-    return "".join(f"[{key}]" if isinstance(key, int) else f".{key}" for key in path)[1:]
-
-
-def _hint(word: str, known: Collection[str]) -> str:
-    return "".join(f"; did you mean '{close}'?" for close in get_close_matches(word, known, 1, 0.7))

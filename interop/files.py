@@ -1,6 +1,5 @@
-"""Reading text as people save it, and writing files so that a fault loses nothing."""
+"""Opens files for reading, and writes them so that a fault loses nothing."""
 
-import codecs
 import filecmp
 import os
 import stat
@@ -10,32 +9,12 @@ from itertools import count
 from pathlib import Path
 from typing import BinaryIO
 
-from ..dialects.npu.support.errors import FileError, SourceError
-
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
-
-
-def decode_text(raw: bytes, name: str) -> str:
-    """UTF-8, or whatever a byte-order mark says, with any line endings."""
-    encoding = next((encoding for mark, encoding in _MARKS if raw.startswith(mark)), "utf-8-sig")
-    try:
-        text = raw.decode(encoding)
-    except UnicodeDecodeError as error:
-        problem = f"byte 0x{error.object[error.start]:02X} is not UTF-8 text; save the file as UTF-8"
-        before = error.object[: error.start].decode(error.encoding, "replace")
-        raise SourceError(
-            problem, name, error.object.decode(error.encoding, "replace"), len(before)
-        ) from None
-    return text.replace("\r\n", "\n").replace("\r", "\n")
+from ..dialects.npu.support.errors import FileError
 
 
 @contextmanager
 def reading(path: Path) -> Generator[BinaryIO]:
+    """The file at `path`, open for reading. An OSError becomes a FileError."""
     try:
         with path.open("rb") as file:
             yield file
@@ -53,6 +32,7 @@ class Staging:
         self._companions: list[tuple[Path, Path]] = []
 
     def create(self) -> tuple[BinaryIO, Path]:
+        """A new temporary file, open for writing, and its path."""
         for attempt in count():
             temporary = self.path.with_name(f".npu-{os.getpid()}-{attempt}.tmp")
             with suppress(FileExistsError):
@@ -62,7 +42,11 @@ class Staging:
         raise AssertionError
 
     def name_companion(self, temporary: Path, names: Iterable[str], *, overwrite: bool = False) -> str:
-        """Choose the first name that is free or holds the same bytes, so no other model loses its weights."""
+        """The name that `temporary` will get beside the main file.
+
+        That is the first of `names` that is free or holds the same bytes, so no other model loses its
+        weights. With `overwrite` it is simply the first.
+        """
         for name in names:
             target = self.path.with_name(name)
             if overwrite or not os.path.lexists(target):
@@ -73,6 +57,7 @@ class Staging:
         raise AssertionError
 
     def commit(self, temporary: Path) -> None:
+        """Rename each companion, and then `temporary` to the main file, whose permissions are kept."""
         with suppress(FileNotFoundError):
             temporary.chmod(stat.S_IMODE(self.path.stat().st_mode))
         # The main file goes last, so it never points at weights that aren't there.
@@ -80,24 +65,29 @@ class Staging:
             source.replace(target)
 
     def discard(self) -> None:
+        """Delete the temporary files that weren't renamed."""
         for temporary in self._temporary:
             temporary.unlink(missing_ok=True)
 
 
 def _is_stream(path: Path) -> bool:
+    """Whether `path` is a device or a pipe, which is written to rather than replaced."""
     # /dev/stdout may lead to a regular file, which the shell holds open and so must not be replaced.
     is_descriptor = path.parent in (Path("/dev"), Path("/dev/fd"))
     return os.path.exists(path) and (is_descriptor or not os.path.isfile(path))
 
 
 def portable_name(name: str) -> str:
-    """For a file that a model refers to: UTF-8, and short enough to take a suffix."""
+    """`name` as valid UTF-8, cut short enough to take a suffix, for a file that a model refers to."""
     return name.encode(errors="replace")[:200].decode(errors="ignore")
 
 
 @contextmanager
 def writing(path: Path) -> Generator[tuple[BinaryIO, Staging]]:
-    """Either the old file remains or the whole new one does. A device or a pipe is written directly."""
+    """A file to write the new contents of `path` to, and the staging for any files that go with it.
+
+    Either the old file remains or the whole new one does. A device or a pipe is written directly.
+    """
     staging = Staging(path)
     try:
         if path.is_dir():

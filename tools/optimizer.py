@@ -19,9 +19,10 @@ from xdsl.utils.exceptions import ArgSpecParseError, DiagnosticException, ParseE
 from xdsl.xdsl_opt_main import xDSLOptMain
 
 from ..dialects.npu.core.verify import verify
+from ..dialects.npu.support.decoding import decode_text
 from ..dialects.npu.support.errors import FileError, NpuError, SourceError, one_screen
 from ..dialects.npu.support.text import count
-from ..interop.files import Staging, decode_text, reading, writing
+from ..interop.files import Staging, reading, writing
 from ..passes.base import NpuPass
 from ..passes.pipelines import PassRunner, pipeline_passes
 from ..reports.reporter import Reporter

@@ -15,10 +15,11 @@ from xdsl.utils.exceptions import DiagnosticException
 from ..dialects.npu.core.graphs import entry_function
 from ..dialects.npu.core.verify import verify
 from ..dialects.npu.dtypes import dtype_of_numpy
+from ..dialects.npu.support.decoding import decode_text
 from ..dialects.npu.support.errors import RunError
 from ..dialects.npu.support.text import printable
 from ..dialects.npu.tensors.types import shape_text
-from ..interop.files import decode_text, reading, writing
+from ..interop.files import reading, writing
 from ..interpreter import Interpreter
 from ..interpreter.arrays import load_arrays, write_arrays
 from .command import ONNX_FORMATS, describe_error, extension, protect_inputs, say

@@ -12,11 +12,12 @@ from xdsl.utils.exceptions import ParseError
 from xdsl.utils.lexer import Input
 from xdsl.utils.mlir_lexer import MLIRTokenKind
 
+from ...dialects.npu.support.decoding import decode_text
 from ...dialects.npu.support.errors import NpuError, SourceError
 from ...dialects.npu.support.limits import MAX_NESTING
 from ...dialects.npu.support.locations import Origin, line_location
 from ...dialects.npu.support.xdsl_private import current_token
-from ..files import decode_text, reading
+from ..files import reading
 from .lexer import Lexer
 from .upstream import UpstreamParser
 

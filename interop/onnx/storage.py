@@ -10,9 +10,10 @@ from typing import BinaryIO
 from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
 
+from ...dialects.npu.support.decoding import decode_text
 from ...dialects.npu.support.errors import FileError, NpuError
 from ...dialects.npu.tensors.data import WeightsFile
-from ..files import Staging, decode_text, portable_name, reading, writing
+from ..files import Staging, portable_name, reading, writing
 from . import wire
 from .exporter import Export, export_model
 from .importer import import_model

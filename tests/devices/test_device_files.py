@@ -1,4 +1,4 @@
-"""A user's own device file: read as written, or refused at the line at fault."""
+"""A user's own device file: read as written, or refused at the key at fault."""
 
 import random
 import re
@@ -75,48 +75,57 @@ def test_an_installed_package_adds_a_device(path, monkeypatch):
 SPELLINGS = {
     "plain": lambda text: text,
     "bom": lambda text: "\ufeff" + text,
+    "utf-16": lambda text: text.encode("utf-16"),
+    "utf-16, big-endian": lambda text: ("\ufeff" + text).encode("utf-16-be"),
+    "utf-16, no mark": lambda text: text.encode("utf-16-le"),
+    "utf-32": lambda text: text.encode("utf-32"),
+    "utf-32, big-endian": lambda text: ("\ufeff" + text).encode("utf-32-be"),
     "crlf": lambda text: text.replace("\n", "\r\n"),
     "tabs": lambda text: text.replace(" = ", "\t=\t"),
     "single quotes": lambda text: text.replace('"', "'"),
     "no last newline": str.rstrip,
 }
 FAULTS = [
-    ("format_version = 1", "format_version = 2", "1:1", "reads only 1"),
-    ("format_version = 1", "", "1:1", "'format_version' is missing"),
-    ('"mine"', "mine", "2:8", "not valid TOML"),
-    ('"mine"', '""', "2:1", "one line of text"),
-    ("[memory]", "[memroy]", "4:2", "unknown key 'memroy'; did you mean 'memory'?"),
-    ("copy_dimensions = 2", "", "4:2", "'memory.copy_dimensions' is missing"),
-    ("65536", '"64K"', "5:1", "must be an integer, not a string"),
-    ("65536", "true", "5:1", "must be an integer, not true or false"),
-    ("65536", "0", "5:1", "at least 1, not 0"),
-    ("= 64", "= 48", "6:1", "a power of two, not 48"),
-    ("f16 = [\n", "fp16 = [\n", "13:1", "unknown key 'fp16'; did you mean 'f16'?"),
-    ('"tanh"', '"tanhh"', "14:5", "there is no op 'npu.tanhh'; did you mean 'tanh'?"),
-    ('"tanh"', "3", "14:5", "'promote.f16[0]' must be a string, not an integer"),
-    ("fmod", "fnod", "15:28", "unknown key 'fnod'"),
-    ("fmod = 1", 'fmod = "yes"', "15:28", "the property 'fmod' is never 'yes'"),
-    ('native.f16 = ["f32"]', 'native.f16 = ["f32", "float"]', "21:22", "'float' is none of"),
-    ('{ f32 = ["f16"] }', '{ f32 = ["i8"] }', "22:20", "f32 to i8 is not in [casts.native]"),
+    ("format_version = 1", "format_version = 2", "format_version", "reads only 1"),
+    ("format_version = 1", "", "format_version", "this key is missing"),
+    ('"mine"', '""', "name", "one line of text"),
+    ("[memory]", "[memroy]", "memroy", "unknown key 'memroy'; did you mean 'memory'?"),
+    ("copy_dimensions = 2", "", "memory.copy_dimensions", "this key is missing"),
+    ("65536", '"64K"', "memory.vector_buffer_bytes", "must be an integer, not a string"),
+    ("65536", "true", "memory.vector_buffer_bytes", "must be an integer, not true or false"),
+    ("65536", "0", "memory.vector_buffer_bytes", "at least 1, not 0"),
+    ("= 64", "= 48", "memory.alignment_bytes", "a power of two, not 48"),
+    ("f16 = [\n", "fp16 = [\n", "promote.fp16", "unknown key 'fp16'; did you mean 'f16'?"),
+    ('"tanh"', '"tanhh"', "promote.f16[0]", "there is no op 'npu.tanhh'; did you mean 'tanh'?"),
+    ('"tanh"', "3", "promote.f16[0]", "must be a string, not an integer"),
+    ("fmod", "fnod", "promote.f16[1].when.fnod", "unknown key 'fnod'"),
+    ("fmod = 1", 'fmod = "yes"', "promote.f16[1].when.fmod", "the property 'fmod' is never 'yes'"),
+    ('native.f16 = ["f32"]', 'native.f16 = ["f32", "float"]', "casts.native.f16[1]", "'float' is none of"),
+    ('{ f32 = ["f16"] }', '{ f32 = ["i8"] }', "casts.shorten.f32[0]", "f32 to i8 is not in [casts.native]"),
 ]
 
 
 @pytest.mark.parametrize("spell", SPELLINGS.values(), ids=SPELLINGS)
 def test_spellings_mean_the_same(path, spell):
     assert load(path, spell(GOOD)) == load(path, GOOD)
-    for old, new, place, message in FAULTS:
+    for old, new, key, message in FAULTS:
         with pytest.raises(FileError, match=re.escape(message)) as caught:
             load(path, spell(GOOD.replace(old, new, 1)))
-        first, _, caret = str(caught.value).split("\n")
-        assert first.startswith(f"{path}:{place}: ")
-        assert len(caret) == int(place.split(":")[1])
+        assert str(caught.value).startswith(f"{path}: {key}: ")
+    with pytest.raises(FileError, match="not valid TOML") as caught:
+        load(path, spell(GOOD.replace('"mine"', "mine")))
+    first, _, caret = str(caught.value).split("\n")
+    assert first.startswith(f"{path}:2:8: ")
+    assert len(caret) == 8
 
 
 def test_files_that_are_no_device(path):
     with pytest.raises(FileError, match=r"can't read the device file .* No such file"):
         load_device(str(path))
-    with pytest.raises(FileError, match=":1:1: this is not UTF-8"):
-        load(path, GOOD.encode("utf-16"))
+    with pytest.raises(FileError, match=":2:20: byte 0xF6 is not UTF-8"):
+        load(path, GOOD.encode("latin-1", "replace"))
+    with pytest.raises(FileError, match=":23:14: byte 0x0A is not UTF-16-LE"):
+        load(path, ("\ufeff" + GOOD + "# cut in half\n").encode("utf-16-le")[:-1])
     with pytest.raises(FileError, match="larger than the limit"):
         load(path, GOOD + "#" * 2**20)
     with pytest.raises(FileError, match="not valid TOML"):
@@ -145,6 +154,8 @@ def test_mutated_files_load_or_get_a_located_error(path):
         "\0",
         "é",
     ]
+    at_a_line = r":\d+:\d+: this is not valid TOML: .+\n.*\n *\^"
+    at_a_key = r": [^:\n]*: .+"
     refused = 0
     for _ in range(1000):
         mutated = list(tokens)
@@ -155,5 +166,5 @@ def test_mutated_files_load_or_get_a_located_error(path):
             load(path, "".join(mutated))
         except FileError as error:
             refused += 1
-            assert re.fullmatch(re.escape(str(path)) + r":\d+:\d+: .+\n.*\n *\^", str(error))
+            assert re.fullmatch(re.escape(str(path)) + f"({at_a_line}|{at_a_key})", str(error))
     assert 500 < refused < 1000

@@ -1,4 +1,4 @@
-"""Users' text in attributes and string literals."""
+"""Users' text in attributes, string literals and messages."""
 
 import re
 
@@ -14,12 +14,12 @@ def _escape(match: re.Match[str]) -> str:
 
 
 def quote(text: str) -> str:
-    """An MLIR string literal that leaves non-ASCII text readable and is never a chunk separator."""
+    """`text` as an MLIR string literal. Non-ASCII text stays readable, and `// -----` is escaped."""
     return f'"{_NEEDS_ESCAPE.sub(_escape, text)}"'
 
 
 def text_of(attribute: Attribute | None) -> str | None:
-    """The text in a string attribute. xDSL parses escaped non-ASCII text as bytes."""
+    """The text in a string attribute, or None. Bytes count, as xDSL parses escaped non-ASCII text so."""
     if isinstance(attribute, StringAttr):
         return attribute.data
     if isinstance(attribute, BytesAttr):
@@ -28,6 +28,7 @@ def text_of(attribute: Attribute | None) -> str | None:
 
 
 def parse_optional_text(parser: AttrParser) -> str | None:
+    """The text of the string literal that comes next, or None if there is none."""
     if (text := parser.parse_optional_str_literal()) is not None:
         return text
     raw = parser.parse_optional_bytes_literal()
@@ -35,13 +36,15 @@ def parse_optional_text(parser: AttrParser) -> str | None:
 
 
 def parse_text(parser: AttrParser, what: str) -> str:
+    """The text of the string literal that must come next. `what` names the literal in the error."""
     return parser.expect(lambda: parse_optional_text(parser), f"expected {what} in quotes")
 
 
 def count(number: int, noun: str) -> str:
+    """The number with its noun, such as "1 op" or "2 ops"."""
     return f"{number} {noun}{'' if number == 1 else 's'}"
 
 
 def printable(text: str) -> str:
-    """A user's name can't break a line or steer the terminal."""
+    """`text` with control characters as escapes, so that it can't break a line or steer the terminal."""
     return text if text.isprintable() else "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
