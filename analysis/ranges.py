@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..dialects.npu.dtypes import BF16, F16, Array, DType, widen
-from ..dialects.npu.tensors.data import InlineData, TensorData
+from ..dialects.npu.tensors.data import TensorData
 
 _FIRST_LOOK = 64
 
@@ -41,7 +41,7 @@ class Range:
     @staticmethod
     def of(data: TensorData, *, smallest: bool = False) -> Range:
         found = Range()
-        for chunk in (data.stored(),) if isinstance(data, InlineData) else data.flat_chunks():
+        for chunk in data.stored_chunks():
             found.include(chunk, smallest=smallest)
         return found
 

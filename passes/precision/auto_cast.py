@@ -1,6 +1,6 @@
 """npu-auto-cast."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from xdsl.context import Context
@@ -21,7 +21,7 @@ from .casts.chains import shorten_casts
 from .casts.placement import Choice, Placement
 from .casts.routes import RouteCast, is_native
 from .casts.type_rules import TypeRules
-from .casts.values import sweep_every_branch
+from .casts.values import reachable, sweep_every_branch
 from .check_device import PROMOTABLE, check_device, needs_promotion
 
 _TYPE_PROPERTIES = ("dtype", "output_dtype", "output_datatype")
@@ -98,27 +98,15 @@ class AutoCastPass(NpuPass):
             return filter(moves.__contains__, near)
 
         seen: set[object] = set()
-        near = _reach(promoted, moves_around)
+        near = reachable(promoted, moves_around)
         choices = promoted | {op: choice for op, choice in moves.items() if op in near}
         if self.excess_precision:
             return choices
         # A rounding may be put off until after a slice, but not if anything reads the result in f32.
         wide_readers = [op for op in ops if op in promoted or (type(op) is CastOp and op.target is F32)]
         sources = (producer(value) for op in wide_readers for value in op.operands)
-        read_wide = _reach(sources, lambda op: map(producer, op.operands) if op in moves else ())
+        read_wide = reachable(sources, lambda op: map(producer, op.operands) if op in moves else ())
         return choices | {op: promoted[op]._replace(rounds=True) for op in promoted if op in read_wide}
-
-
-def _reach(
-    start: Iterable[Operation | None], step: Callable[[Operation], Iterable[Operation | None]]
-) -> set[Operation]:
-    found: set[Operation] = set()
-    pending = list(start)
-    while pending:
-        if (op := pending.pop()) is not None and op not in found:
-            found.add(op)
-            pending += step(op)
-    return found
 
 
 def _casts_in(graph: Operation) -> list[CastOp]:

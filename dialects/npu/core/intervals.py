@@ -46,7 +46,6 @@ class Estimate(NamedTuple):
 RangeRule: TypeAlias = Callable[..., Estimate]
 
 UNKNOWN = Estimate()
-FAST_GROWING = Estimate(growth="power")
 
 
 def between(low: float, high: float) -> Estimate:
@@ -73,6 +72,11 @@ def spanning(bounds: Iterable[float], *sources: Estimate) -> Estimate:
 def always(estimate: Estimate) -> RangeRule:
     """The rule that gives `estimate`, whatever the operands are."""
     return lambda *operands: estimate
+
+
+ZERO_TO_ONE = always(between(0, 1))
+WITHIN_ONE = always(between(-1, 1))
+FAST_GROWING = always(Estimate(growth="power"))
 
 
 def first(x: Estimate, *rest: Estimate) -> Estimate:

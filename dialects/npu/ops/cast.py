@@ -7,6 +7,7 @@ import numpy as np
 from xdsl.ir import Attribute, Operation, SSAValue
 
 from ..core.fields import BoolProperty, Input, StringProperty
+from ..core.numerics import Numerics
 from ..dims import Dim
 from ..dtypes import ANY, BOOL, F16, F32, UI64, Array, DType, round_to, widen
 from ..inference import Fact, Inference, Ratio
@@ -34,6 +35,7 @@ class CastOp(ElementwiseOp):
     input = Input()
     mode = StringProperty("none", choices=("none", "rint", "round", "floor", "ceil", "trunc", "odd"))
     saturate = BoolProperty(False)
+    numerics = Numerics(guards_zero=True, keeps_whole_numbers=True)
 
     def __init__(self, input: SSAValue | Operation, to: DType, **options: Any) -> None:
         super().__init__(input, results=[tensor_type(to, None)], **options)

@@ -9,7 +9,7 @@ import stat
 import weakref
 import zlib
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Generator, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO, Self
@@ -69,6 +69,10 @@ class TensorData(ABC):
         """The elements, a bounded piece at a time."""
         self._require_computable()
         return (np.frombuffer(chunk, self.dtype.numpy) for chunk in self.chunks())
+
+    def stored_chunks(self) -> Iterable[Array]:
+        """`flat_chunks`, but with a splat's element only once."""
+        return (self.stored(),) if isinstance(self, InlineData) else self.flat_chunks()
 
     def write_to(self, file: BinaryIO) -> None:
         file.writelines(self.chunks())

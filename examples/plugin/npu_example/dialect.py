@@ -1,9 +1,9 @@
-"""An op is one class: its operands, its shape rule and its kernel."""
+"""An op is one class: its operands, its numerics, its shape rule and its kernel."""
 
 import numpy as np
 from xdsl.ir import Dialect
 
-from xdsl_npu.dialects.npu import Fact, FloatProperty, Inference, Input, NpuOp, dtypes
+from xdsl_npu.dialects.npu import Fact, FloatProperty, Inference, Input, NpuOp, Numerics, dtypes, intervals
 
 
 class RowEnergyOp(NpuOp):
@@ -14,6 +14,12 @@ class RowEnergyOp(NpuOp):
     x = Input(dtypes.FLOAT)
     gain = FloatProperty(1.0)
     precision = "sensitive"
+    numerics = Numerics(accumulates=True)
+
+    def estimate_range(self, *operands: intervals.Estimate) -> intervals.Estimate:
+        """Tells mixed precision how large the result gets. This is a method since it depends on `gain`."""
+        energy = intervals.summed(intervals.power(operands[0], 2))
+        return intervals.mul(energy, intervals.between(self.gain, self.gain))
 
     def infer(self, facts: Inference, x: Fact) -> Fact:
         x.require_rank("x", 1, 32)

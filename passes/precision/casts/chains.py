@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Set
+from collections.abc import Iterator, Set
 
 from xdsl.dialects.func import FuncOp, ReturnOp
 from xdsl.ir import Block, Operation, OpResult, SSAValue
@@ -10,18 +10,13 @@ from xdsl.ir import Block, Operation, OpResult, SSAValue
 from ....devices.device import CastPairs
 from ....dialects.npu.core.graphs import blocks_of, inner_blocks, producer
 from ....dialects.npu.core.op import NpuOp
-from ....dialects.npu.ops.cast import CastOp
-from ....dialects.npu.ops.tensor.identity import IdentityOp
+from ....dialects.npu.ops import CastOp, IdentityOp, IfOp, UnpackOp
+from ....dialects.npu.ops.tensor.views import ViewOp
 from ....dialects.npu.rewrite.editor import Editor
 from ....dialects.npu.rewrite.pattern import Pattern
-from ....dialects.npu.tensors.types import dtype_of
-from .values import sweep_every_branch
+from ....dialects.npu.tensors.types import dtype_of, is_tensor_cast
+from .values import reachable, sweep_every_branch
 
-_VIEWS = frozenset(
-    {"tensor.cast"}
-    | {f"npu.{name}" for name in ("reshape", "flatten", "squeeze", "unsqueeze", "transpose", "expand")}
-    | {f"npu.{name}" for name in ("slice", "split", "unpack")}
-)
 _LONGEST_CHAIN = 12
 
 
@@ -33,19 +28,14 @@ def shorten_casts(graph: Operation, legal: CastPairs, optional: Set[Operation] =
         pass
 
 
-def _buffers_behind(values: Iterable[SSAValue]) -> set[SSAValue]:
-    """`values`, and all that they may be views of."""
-    found: set[SSAValue] = set()
-    pending = list(values)
-    while pending:
-        if (value := pending.pop()) in found:
-            continue
-        found.add(value)
-        if isinstance(value, OpResult) and value.op.name in _VIEWS:
-            pending.append(value.op.operands[0])
-        elif isinstance(value, OpResult) and value.op.name == "npu.if":
-            pending += (b.last_op.operands[value.index] for b in inner_blocks(value.op) if b.last_op)
-    return found
+def _viewed_by(value: SSAValue) -> list[SSAValue]:
+    """The values whose memory `value` may share directly."""
+    if not isinstance(value, OpResult):
+        return []
+    if isinstance(value.op, IfOp):
+        return [block.last_op.operands[value.index] for block in inner_blocks(value.op) if block.last_op]
+    is_view = isinstance(value.op, ViewOp | UnpackOp) or is_tensor_cast(value.op)
+    return [value.op.operands[0]] if is_view else []
 
 
 class _Shorten(Pattern):
@@ -56,7 +46,8 @@ class _Shorten(Pattern):
         self._optional = optional
         self._arguments = set(graph.args if isinstance(graph, FuncOp) and graph.body.blocks else ())
         ends = [block.last_op for block in blocks_of(graph)]
-        self._returned = _buffers_behind(v for end in ends if isinstance(end, ReturnOp) for v in end.operands)
+        returned = (value for end in ends if isinstance(end, ReturnOp) for value in end.operands)
+        self._returned = reachable(returned, _viewed_by)
         self._earlier: dict[tuple[object, ...], CastOp] = {}
 
     def rewrite(self, op: CastOp, edit: Editor, /) -> None:
@@ -91,7 +82,9 @@ class _Shorten(Pattern):
                 yield value
 
     def _drop(self, op: CastOp, source: SSAValue, edit: Editor) -> None:
-        is_copy = op.result in self._returned and not self._arguments.isdisjoint(_buffers_behind([source]))
+        is_copy = op.result in self._returned and not self._arguments.isdisjoint(
+            reachable([source], _viewed_by)
+        )
         if not is_copy and _can_stand_for(source, op.result):
             edit.replace(op, source)
             return

@@ -13,8 +13,10 @@ from ....dialects.npu.core.graphs import ops_in, producer
 from ....dialects.npu.core.op import NpuOp
 from ....dialects.npu.dtypes import F32, DType
 from ....dialects.npu.ops.cast import CastOp
+from ....dialects.npu.ops.common.shape_reader import ShapeReaderOp
 from ....dialects.npu.ops.constant import ConstantOp
 from ....dialects.npu.ops.load import LoadOp
+from ....dialects.npu.ops.start_of_sequence import AfterAllOp
 from ....dialects.npu.rewrite.editor import Editor
 from ....dialects.npu.rewrite.pattern import Pattern
 from ....dialects.npu.support.xdsl_private import set_type_in_place
@@ -116,7 +118,8 @@ class Placement:
 
 
 def reads_no_elements(op: Operation) -> bool:
-    return op.name in ("npu.shape", "npu.size", "npu.rank", "npu.after_all")
+    """Whether `op` needs only its operands' shapes, or that they are ready."""
+    return isinstance(op, ShapeReaderOp | AfterAllOp)
 
 
 def _is_small_constant(value: SSAValue) -> bool:

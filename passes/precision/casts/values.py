@@ -1,8 +1,9 @@
 """Small questions about values, and the building of a cast."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import lru_cache
+from typing import TypeVar
 
 from xdsl.dialects.builtin import ArrayAttr, DenseArrayBase
 from xdsl.ir import Attribute, Operation, SSAValue
@@ -20,6 +21,19 @@ NOMINAL_SIZE = 32
 
 _NOMINAL_RANK = 3
 _SCOPE, _TILE_SHAPE = "npu.scope", "npu.tile_shape"
+
+_Node = TypeVar("_Node")
+
+
+def reachable(start: Iterable[_Node | None], step: Callable[[_Node], Iterable[_Node | None]]) -> set[_Node]:
+    """`start`, and all that `step` leads to from there, however often it is taken. None is skipped."""
+    found: set[_Node] = set()
+    pending = list(start)
+    while pending:
+        if (node := pending.pop()) is not None and node not in found:
+            found.add(node)
+            pending += step(node)
+    return found
 
 
 def elements_of(value: SSAValue) -> int:

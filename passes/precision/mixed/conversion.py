@@ -18,6 +18,7 @@ from ....devices import load_device
 from ....dialects.npu.core.graphs import entry_function, graphs_in, is_root, ops_in
 from ....dialects.npu.core.op import NpuOp
 from ....dialects.npu.dtypes import F32
+from ....dialects.npu.ops.cast import CastOp
 from ....dialects.npu.rewrite.retyping import calls_to
 from ....dialects.npu.support.errors import NpuError
 from ....dialects.npu.support.locations import source_name
@@ -141,8 +142,8 @@ class MixedPrecisionPass(CalibratingPass):
 def _computes_in_f32(op: NpuOp) -> bool:
     if op.is_constant or not op.results or reads_no_elements(op):
         return False
-    if op.name == "npu.cast":
-        return dtype_of(op.result) is F32 and not dtype_of(op.operands[0]).is_float
+    if isinstance(op, CastOp):
+        return op.target is F32 and not op.source.is_float
     return F32 in map(dtype_of, (*op.operands, *op.results))
 
 

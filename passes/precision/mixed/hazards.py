@@ -13,7 +13,7 @@ from ....dialects.npu.ops.cast import CastOp
 from ....dialects.npu.ops.constant import constant_data
 from ....dialects.npu.tensors.data import TensorData
 from .decisions import Reason
-from .roles import Roles
+from .roles import Roles, numerics_of
 
 _GROWTH = {"power": "a power", "sum": "a sum", "inverse": "an inverse"}
 
@@ -55,7 +55,8 @@ class Hazards:
 
     def _of_constant(self, value: SSAValue, data: TensorData) -> Reason | None:
         # Each element of a factor may be all that there is of one channel.
-        is_watched = value in self._roles.near_zero or any(u.operation.name == "npu.mul" for u in value.uses)
+        is_factor = any(numerics_of(use.operation).scales for use in value.uses)
+        is_watched = is_factor or value in self._roles.near_zero
         found = Range.of(data, smallest=True) if is_watched else self._estimates.constants[value]
         if reason := self.of_range(found, "is a constant that reaches"):
             return reason

@@ -24,9 +24,6 @@ from .decisions import Reason
 from .hazards import Hazards
 from .requests import Requests
 
-# Older opsets want one type for all the floats of these ops, though the newest doesn't.
-_ALL_FLOATS_AGREE = frozenset({"npu.pow", "npu.batch_normalization", "npu.cast_like"})
-
 
 @dataclass(frozen=True)
 class Policy:
@@ -80,7 +77,7 @@ class Policy:
         operands = [
             position
             for position, (index, value) in enumerate(given)
-            if dtype_of(value) is F32 and (op.input_field(index).shared or op.name in _ALL_FLOATS_AGREE)
+            if dtype_of(value) is F32 and (op.input_field(index).shared or op.numerics.floats_agree)
         ]
         return self._rules.choice(op, operands, self.narrow)
 

@@ -18,7 +18,7 @@ class Requests(NamedTuple):
 
 
 def op_requests(narrow: Sequence[str], wide: Sequence[str], ops: Sequence[Operation]) -> Requests:
-    """Full op names, from "mat_mul", "npu.mat_mul" or ONNX's "MatMul"."""
+    """The requests as full op names. Each is given with or without its dialect, or as ONNX spells it."""
     if not (narrow or wide):
         return Requests(frozenset(), frozenset())
     classes = dict.fromkeys((*NPU.operations, *map(type, ops)))

@@ -3,14 +3,19 @@
 from functools import reduce
 
 import numpy as np
+from xdsl.ir import SSAValue
 
 from ... import dims
+from ...core import intervals
 from ...core.fields import Input, IntProperty, OptionalInput, VariadicInput
+from ...core.intervals import Estimate
+from ...core.numerics import Numerics
 from ...dims import Dim
-from ...dtypes import FLOAT, NUMERIC, Array, DType
+from ...dtypes import FLOAT, NUMERIC, Array, DType, widen
 from ...inference import Fact, Inference, Ratio
 from ...support.errors import OpError, RunError
 from ..common.elementwise import ElementwiseOp, is_positive, truncated_quotient
+from ..constant import constant_data
 
 __all__ = [
     "AbsOp",
@@ -43,6 +48,7 @@ class AddOp(_BinaryOp):
 
     name = "npu.add"
     wraps_exactly = True
+    numerics = Numerics(range_rule=intervals.add, adds=True, guards_zero=True, keeps_whole_numbers=True)
 
     def on_sizes(self, facts: Inference, dtype: DType, a: Dim, b: Dim) -> Dim:
         return a + b
@@ -56,6 +62,7 @@ class SubOp(_BinaryOp):
 
     name = "npu.sub"
     wraps_exactly = True
+    numerics = Numerics(range_rule=intervals.sub, adds=True, keeps_whole_numbers=True)
 
     def on_sizes(self, facts: Inference, dtype: DType, a: Dim, b: Dim) -> Dim:
         return a - b
@@ -69,6 +76,10 @@ class MulOp(_BinaryOp):
 
     name = "npu.mul"
     wraps_exactly = True
+    numerics = Numerics(range_rule=intervals.mul, scales=True, keeps_whole_numbers=True)
+
+    def estimate_range(self, *operands: Estimate) -> Estimate | None:
+        return intervals.power(operands[0], 2) if self.a is self.b else super().estimate_range(*operands)
 
     def on_sizes(self, facts: Inference, dtype: DType, a: Dim, b: Dim) -> Dim:
         return a * b
@@ -95,6 +106,7 @@ class DivOp(_BinaryOp):
     """`a / b`. Integers round toward zero."""
 
     name = "npu.div"
+    numerics = Numerics(range_rule=intervals.div, steep_at_zero=1, keeps_whole_numbers=True)
 
     def on_sizes(self, facts: Inference, dtype: DType, a: Dim, b: Dim) -> Dim | Ratio | None:
         if dtype.is_float:
@@ -113,6 +125,7 @@ class ModOp(_BinaryOp):
 
     name = "npu.mod"
     fmod = IntProperty(0, choices=(0, 1))
+    numerics = Numerics(is_discrete=True)
 
     def on_sizes(self, facts: Inference, dtype: DType, a: Dim, b: Dim) -> Dim | None:
         if b == 0 or dtype.is_float or (self.fmod and not (facts.at_least(a, 0) and facts.at_least(b, 0))):
@@ -132,6 +145,20 @@ class PowOp(ElementwiseOp):
     x = Input(NUMERIC)
     y = Input(NUMERIC, shared=False)
     precision = "sensitive"
+    numerics = Numerics(steep_at_zero=0, floats_agree=True)
+
+    def estimate_range(self, *operands: Estimate) -> Estimate:
+        # An integer exponent has no estimate.
+        exponent = operands[1].number if len(operands) > 1 else None
+        return intervals.FAST_GROWING() if exponent is None else intervals.power(operands[0], exponent)
+
+    @property
+    def steep_operand(self) -> SSAValue | None:
+        """`x`, unless `y` is a constant with no finite element below 1."""
+        if (exponents := constant_data(self.y)) is None:
+            return self.x
+        has_root = any((np.isfinite(y) & (y < 1)).any() for y in map(widen, exponents.stored_chunks()))
+        return self.x if has_root else None
 
     def compute(self, x: Array, y: Array) -> Array:
         if x.dtype.kind != "f":
@@ -151,6 +178,7 @@ class MaxOp(_VariadicOp):
     """The largest of the operands. NaN wins."""
 
     name = "npu.max"
+    numerics = Numerics(range_rule=intervals.maximum, guards_zero=True, keeps_whole_numbers=True)
 
     def on_sizes(self, facts: Inference, dtype: DType, *items: Dim) -> Dim:
         return reduce(facts.maximum, items)
@@ -163,6 +191,7 @@ class MinOp(_VariadicOp):
     """The smallest of the operands. NaN wins."""
 
     name = "npu.min"
+    numerics = Numerics(range_rule=intervals.minimum, keeps_whole_numbers=True)
 
     def on_sizes(self, facts: Inference, dtype: DType, *items: Dim) -> Dim:
         return reduce(facts.minimum, items)
@@ -176,6 +205,7 @@ class SumOp(_VariadicOp):
 
     name = "npu.sum"
     made_of = ("add",)
+    numerics = Numerics(range_rule=intervals.add)
 
     def compute(self, *data: Array) -> Array:
         return reduce(np.add, data)
@@ -187,6 +217,7 @@ class MeanOp(ElementwiseOp):
     name = "npu.mean"
     data = VariadicInput(FLOAT)
     made_of = ("add", "div")
+    numerics = Numerics(range_rule=intervals.hull)
 
     def compute(self, *data: Array) -> Array:
         return reduce(np.add, data) / len(data)
@@ -200,6 +231,7 @@ class ClipOp(ElementwiseOp):
     min = OptionalInput(NUMERIC)
     max = OptionalInput(NUMERIC)
     made_of = ("max", "min")
+    numerics = Numerics(guards_zero=True, keeps_whole_numbers=True)
 
     def infer(self, facts: Inference, *operands: Fact | None) -> Fact:
         input, *bounds = operands
@@ -208,6 +240,14 @@ class ClipOp(ElementwiseOp):
             raise OpError("min and max must each hold one element")
         is_scalar = all(bound is None or bound.shape == () for bound in bounds)
         return super().infer(facts, *operands) if is_scalar else input.reshaped(input.shape)
+
+    def estimate_range(self, *operands: Estimate) -> Estimate:
+        x, *bounds = operands
+        if len(bounds) == 2 and not x.is_proven and not any(bound.overflows for bound in bounds):
+            return intervals.hull(*bounds)
+        if self.min is not None:
+            x = intervals.maximum(x, bounds[0])
+        return x if self.max is None else intervals.minimum(x, bounds[-1])
 
     def on_sizes(self, facts: Inference, dtype: DType, item: Dim, *bounds: Dim) -> Dim:
         if self.min is not None:
@@ -229,6 +269,7 @@ class NegOp(_UnaryOp):
 
     name = "npu.neg"
     wraps_exactly = True
+    numerics = Numerics(range_rule=intervals.neg, keeps_whole_numbers=True)
 
     def on_sizes(self, facts: Inference, dtype: DType, x: Dim) -> Dim:
         return -x
@@ -241,6 +282,7 @@ class AbsOp(_UnaryOp):
     """The absolute value."""
 
     name = "npu.abs"
+    numerics = Numerics(range_rule=intervals.absolute, guards_zero=True, keeps_whole_numbers=True)
 
     def on_sizes(self, facts: Inference, dtype: DType, x: Dim) -> Dim:
         return facts.maximum(x, -x)
@@ -253,6 +295,7 @@ class SignOp(_UnaryOp):
     """-1, 0 or 1."""
 
     name = "npu.sign"
+    numerics = Numerics(range_rule=intervals.WITHIN_ONE)
 
     def on_sizes(self, facts: Inference, dtype: DType, x: Dim) -> Dim:
         return is_positive(facts, x) - is_positive(facts, -x)
@@ -263,6 +306,7 @@ class SignOp(_UnaryOp):
 
 class _RoundingOp(ElementwiseOp):
     x = Input(FLOAT)
+    numerics = Numerics(range_rule=intervals.first, is_discrete=True)
 
     def on_sizes(self, facts: Inference, dtype: DType, x: Dim) -> Dim:
         return x

@@ -2,7 +2,9 @@
 
 import numpy as np
 
+from ...core import intervals
 from ...core.fields import BoolProperty, Input
+from ...core.numerics import Numerics
 from ...core.op import NpuOp
 from ...dtypes import INDEX, NUMERIC, Array
 from ...inference import Fact, Inference, normalize_axis
@@ -45,6 +47,7 @@ class CumSumOp(_RunningOp):
     name = "npu.cum_sum"
     combine = np.add
     made_of = ("add",)
+    numerics = Numerics(range_rule=intervals.summed, accumulates=True, keeps_whole_numbers=True)
 
 
 class CumProdOp(_RunningOp):

@@ -4,7 +4,9 @@ from importlib import import_module
 
 import numpy as np
 
+from ...core import intervals
 from ...core.fields import Input
+from ...core.numerics import Numerics
 from ...dtypes import FLOAT, NUMERIC, Array
 from ..common.elementwise import ElementwiseOp
 
@@ -44,6 +46,7 @@ class SqrtOp(_FunctionOp):
 
     name = "npu.sqrt"
     function = np.sqrt
+    numerics = Numerics(range_rule=lambda x: intervals.power(x, 0.5), steep_at_zero=0, guards_zero=True)
 
 
 class ReciprocalOp(_FunctionOp):
@@ -52,6 +55,7 @@ class ReciprocalOp(_FunctionOp):
     name = "npu.reciprocal"
     function = np.reciprocal
     precision = "sensitive"
+    numerics = Numerics(range_rule=intervals.reciprocal, steep_at_zero=0)
 
 
 class ExpOp(_FunctionOp):
@@ -60,6 +64,7 @@ class ExpOp(_FunctionOp):
     name = "npu.exp"
     function = np.exp
     precision = "sensitive"
+    numerics = Numerics(range_rule=intervals.exp)
 
 
 class LogOp(_FunctionOp):
@@ -68,6 +73,7 @@ class LogOp(_FunctionOp):
     name = "npu.log"
     function = np.log
     precision = "sensitive"
+    numerics = Numerics(range_rule=intervals.always(intervals.UNKNOWN), steep_at_zero=0)
 
 
 class Expm1Op(_FunctionOp):
@@ -77,6 +83,7 @@ class Expm1Op(_FunctionOp):
     function = np.expm1
     precision = "sensitive"
     made_of = ("exp", "sub")
+    numerics = ExpOp.numerics
 
 
 class Log1pOp(_FunctionOp):
@@ -86,6 +93,7 @@ class Log1pOp(_FunctionOp):
     function = np.log1p
     precision = "sensitive"
     made_of = ("add", "log")
+    numerics = Numerics(range_rule=intervals.always(intervals.UNKNOWN))
 
 
 class SinOp(_FunctionOp):
@@ -93,6 +101,7 @@ class SinOp(_FunctionOp):
 
     name = "npu.sin"
     function = np.sin
+    numerics = Numerics(range_rule=intervals.WITHIN_ONE, is_periodic=True)
 
 
 class CosOp(_FunctionOp):
@@ -100,6 +109,7 @@ class CosOp(_FunctionOp):
 
     name = "npu.cos"
     function = np.cos
+    numerics = SinOp.numerics
 
 
 class TanOp(_FunctionOp):
@@ -108,6 +118,7 @@ class TanOp(_FunctionOp):
     name = "npu.tan"
     function = np.tan
     precision = "sensitive"
+    numerics = Numerics(range_rule=intervals.FAST_GROWING, is_periodic=True)
 
 
 class AsinOp(_FunctionOp):
@@ -137,6 +148,7 @@ class SinhOp(_FunctionOp):
     name = "npu.sinh"
     function = np.sinh
     precision = "sensitive"
+    numerics = Numerics(range_rule=intervals.FAST_GROWING)
 
 
 class CoshOp(_FunctionOp):
@@ -145,6 +157,7 @@ class CoshOp(_FunctionOp):
     name = "npu.cosh"
     function = np.cosh
     precision = "sensitive"
+    numerics = Numerics(range_rule=intervals.FAST_GROWING)
 
 
 class TanhOp(_FunctionOp):
@@ -152,6 +165,7 @@ class TanhOp(_FunctionOp):
 
     name = "npu.tanh"
     function = np.tanh
+    numerics = Numerics(range_rule=intervals.WITHIN_ONE, saturates=True)
 
 
 class AsinhOp(_FunctionOp):
@@ -215,6 +229,7 @@ class ErfOp(ElementwiseOp):
 
     name = "npu.erf"
     x = Input(NUMERIC)
+    numerics = TanhOp.numerics
 
     def compute(self, x: Array) -> Array:
         return erf(x)

@@ -4,7 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from ...core import intervals
 from ...core.fields import Input, IntProperty
+from ...core.numerics import Numerics
 from ...dims import Dim
 from ...dtypes import BOOLEAN, FLOAT, NUMERIC, Array, DType
 from ...inference import Fact, Inference
@@ -33,6 +35,7 @@ class EqualOp(ElementwiseOp):
     a = Input()
     b = Input()
     gives_boolean = True
+    numerics = Numerics(is_discrete=True)
 
     def on_sizes(self, facts: Inference, dtype: DType, a: Dim, b: Dim) -> Dim:
         return 1 - is_nonzero(facts, a - b)
@@ -181,6 +184,7 @@ class WhereOp(ElementwiseOp):
     x = Input()
     y = Input()
     widens = False
+    numerics = Numerics(range_rule=intervals.hull, guards_zero=True, keeps_whole_numbers=True)
 
     def result_dtype(self, operands: Sequence[Fact]) -> DType:
         return operands[1].dtype

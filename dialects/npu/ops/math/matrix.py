@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...core.fields import BoolProperty, FloatProperty, Input, OptionalInput, StringProperty, VariadicInput
+from ...core.numerics import Numerics
 from ...core.op import NpuOp
 from ...dims import Dim
 from ...dtypes import NUMERIC, Array
@@ -47,6 +48,7 @@ class MatMulOp(NpuOp):
     a = Input(NUMERIC)
     b = Input(NUMERIC)
     precision = "matrix"
+    numerics = Numerics(sums_products=True)
 
     def infer(self, facts: Inference, a: Fact, b: Fact) -> Fact:
         return a.reshaped(matmul_shape(facts, a.shape, b.shape))
@@ -70,6 +72,7 @@ class GemmOp(NpuOp):
     transA = BoolProperty(False)
     transB = BoolProperty(False)
     precision = "matrix"
+    numerics = Numerics(sums_products=True)
 
     def infer(self, facts: Inference, a: Fact, b: Fact, c: Fact | None) -> Fact:
         b.require_rank("b", 2)
@@ -120,6 +123,7 @@ class EinsumOp(NpuOp):
     data = VariadicInput(NUMERIC)
     equation = StringProperty()
     precision = "matrix"
+    numerics = Numerics(sums_products=True)
 
     def _terms(self, operand_count: int) -> tuple[list[str], str]:
         left, arrow, result = self.equation.replace(" ", "").partition("->")

@@ -6,7 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from ...core import intervals
 from ...core.fields import FloatProperty, Input, IntProperty, IntsProperty, OptionalInput
+from ...core.numerics import Numerics
 from ...core.op import NpuOp, Runtime
 from ...dtypes import BOOL, BOOLEAN, F32, FLOAT, Array, round_to, widen
 from ...inference import Fact, Inference
@@ -116,6 +118,7 @@ class DropoutOp(NpuOp):
     result_range = (1, 2)
     pure = False
     needs_runtime = True
+    numerics = Numerics(range_rule=intervals.first)
 
     @property
     def is_pure(self) -> bool:

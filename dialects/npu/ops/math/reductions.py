@@ -9,7 +9,9 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from ...core import intervals
 from ...core.fields import BoolProperty, Input, IntProperty, OptionalInput
+from ...core.numerics import Numerics
 from ...core.op import NpuOp
 from ...dims import Dim, product
 from ...dtypes import ANY, I64, INDEX, NUMERIC, Array
@@ -128,6 +130,7 @@ class ReduceSumOp(ReduceOp):
 
     name = "npu.reduce_sum"
     precision = "sensitive"
+    numerics = Numerics(range_rule=intervals.summed, accumulates=True)
 
     def on_sizes(self, facts: Inference, items: Sequence[Dim]) -> Dim:
         return sum(items)
@@ -141,6 +144,7 @@ class ReduceProdOp(ReduceOp):
 
     name = "npu.reduce_prod"
     precision = "sensitive"
+    numerics = Numerics(range_rule=intervals.FAST_GROWING)
 
     def on_sizes(self, facts: Inference, items: Sequence[Dim]) -> Dim:
         return product(items)
@@ -154,6 +158,7 @@ class ReduceMaxOp(ReduceOp):
 
     name = "npu.reduce_max"
     data = Input(ANY)
+    numerics = Numerics(range_rule=intervals.first)
 
     def on_sizes(self, facts: Inference, items: Sequence[Dim]) -> Dim:
         return reduce(facts.maximum, items)
@@ -167,6 +172,7 @@ class ReduceMinOp(ReduceOp):
 
     name = "npu.reduce_min"
     data = Input(ANY)
+    numerics = Numerics(range_rule=intervals.first)
 
     def on_sizes(self, facts: Inference, items: Sequence[Dim]) -> Dim:
         return reduce(facts.minimum, items)
@@ -181,6 +187,7 @@ class ReduceMeanOp(ReduceOp):
     name = "npu.reduce_mean"
     precision = "sensitive"
     made_of = ("reduce_sum", "div")
+    numerics = Numerics(range_rule=intervals.first)
 
     def reduce(self, data: Array, axes: Axes) -> Array:
         count = max(math.prod(data.shape[axis] for axis in axes), 1)
@@ -196,6 +203,7 @@ class ReduceL1Op(ReduceOp):
     name = "npu.reduce_l1"
     precision = "sensitive"
     made_of = ("abs", "reduce_sum")
+    numerics = Numerics(range_rule=intervals.summed)
 
     def reduce(self, data: Array, axes: Axes) -> Array:
         return _sum(np.abs(data), axes)
@@ -207,6 +215,7 @@ class ReduceSumSquareOp(ReduceOp):
     name = "npu.reduce_sum_square"
     precision = "sensitive"
     made_of = ("mul", "reduce_sum")
+    numerics = Numerics(range_rule=lambda x: intervals.summed(intervals.power(x, 2)))
 
     def reduce(self, data: Array, axes: Axes) -> Array:
         return _sum(np.square(data), axes)
@@ -218,6 +227,7 @@ class ReduceL2Op(ReduceOp):
     name = "npu.reduce_l2"
     precision = "sensitive"
     made_of = ("mul", "reduce_sum", "sqrt")
+    numerics = Numerics(range_rule=intervals.first)
 
     def reduce(self, data: Array, axes: Axes) -> Array:
         return np.sqrt(_sum(np.square(_as_float(data)), axes))

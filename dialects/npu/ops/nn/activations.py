@@ -4,7 +4,9 @@ import math
 
 import numpy as np
 
+from ...core import intervals
 from ...core.fields import FloatProperty, Input, StringProperty
+from ...core.numerics import Numerics
 from ...dims import Dim
 from ...dtypes import FLOAT, NUMERIC, Array, DType
 from ...inference import Inference
@@ -50,11 +52,18 @@ def softplus(x: Array) -> Array:
     return relu(x) + np.log1p(np.exp(-np.abs(x)))
 
 
+class _RectifierOp(ElementwiseOp):
+    """An activation whose result is about as large as `x`."""
+
+    numerics = Numerics(range_rule=intervals.first)
+
+
 class ReluOp(ElementwiseOp):
     """`max(x, 0)`."""
 
     name = "npu.relu"
     x = Input(NUMERIC)
+    numerics = Numerics(range_rule=lambda x: intervals.maximum(x, intervals.ZERO))
 
     def on_sizes(self, facts: Inference, dtype: DType, x: Dim) -> Dim:
         return facts.maximum(x, 0)
@@ -63,7 +72,7 @@ class ReluOp(ElementwiseOp):
         return relu(x)
 
 
-class LeakyReluOp(ElementwiseOp):
+class LeakyReluOp(_RectifierOp):
     """`alpha * x` where `x` is negative, else `x`."""
 
     name = "npu.leaky_relu"
@@ -74,7 +83,7 @@ class LeakyReluOp(ElementwiseOp):
         return leaky_relu(x, self.alpha)
 
 
-class PReluOp(ElementwiseOp):
+class PReluOp(_RectifierOp):
     """`slope * x` where `x` is negative, else `x`."""
 
     name = "npu.prelu"
@@ -85,7 +94,7 @@ class PReluOp(ElementwiseOp):
         return np.where(x < 0, x * slope, x)
 
 
-class EluOp(ElementwiseOp):
+class EluOp(_RectifierOp):
     """`alpha * (exp(x) - 1)` where `x` is negative, else `x`."""
 
     name = "npu.elu"
@@ -97,7 +106,7 @@ class EluOp(ElementwiseOp):
         return elu(x, self.alpha)
 
 
-class SeluOp(ElementwiseOp):
+class SeluOp(_RectifierOp):
     """`gamma` times `npu.elu`."""
 
     name = "npu.selu"
@@ -110,7 +119,7 @@ class SeluOp(ElementwiseOp):
         return self.gamma * elu(x, self.alpha)
 
 
-class GeluOp(ElementwiseOp):
+class GeluOp(_RectifierOp):
     """`x` times the standard normal distribution function of `x`, or its approximation by `tanh`."""
 
     name = "npu.gelu"
@@ -132,6 +141,7 @@ class SigmoidOp(ElementwiseOp):
     name = "npu.sigmoid"
     x = Input(FLOAT)
     made_of = ("neg", "exp", "add", "div")
+    numerics = Numerics(range_rule=intervals.ZERO_TO_ONE)
 
     def compute(self, x: Array) -> Array:
         return sigmoid(x)
@@ -145,12 +155,13 @@ class HardSigmoidOp(ElementwiseOp):
     alpha = FloatProperty(0.2)
     beta = FloatProperty(0.5)
     made_of = ("mul", "add", "min", "max")
+    numerics = Numerics(range_rule=intervals.ZERO_TO_ONE)
 
     def compute(self, x: Array) -> Array:
         return hard_sigmoid(x, self.alpha, self.beta)
 
 
-class HardSwishOp(ElementwiseOp):
+class HardSwishOp(_RectifierOp):
     """`x` times `x / 6 + 0.5` clamped to [0, 1]."""
 
     name = "npu.hard_swish"
@@ -161,7 +172,7 @@ class HardSwishOp(ElementwiseOp):
         return x * hard_sigmoid(x, 1 / 6, 0.5)
 
 
-class SoftplusOp(ElementwiseOp):
+class SoftplusOp(_RectifierOp):
     """`log(1 + exp(x))`, computed without overflow."""
 
     name = "npu.softplus"

@@ -8,6 +8,7 @@ import numpy as np
 
 from ... import dims
 from ...core.fields import Input, IntProperty, IntsProperty, OptionalInput
+from ...core.numerics import Numerics
 from ...dims import Dim
 from ...dtypes import FLOAT, Array
 from ...inference import Fact, Inference, Shape
@@ -70,6 +71,7 @@ class _ConvolutionOp(_FilterOp, ABC):
     w = Input(FLOAT)
     bias = OptionalInput(FLOAT)
     precision = "matrix"
+    numerics = Numerics(sums_products=True)
 
     def infer(self, facts: Inference, x: Fact, w: Fact, bias: Fact | None) -> Fact:
         return x.reshaped(self.filtered_shape(facts, x, w, bias))

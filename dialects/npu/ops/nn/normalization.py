@@ -5,7 +5,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from ...core import intervals
 from ...core.fields import BoolProperty, FloatProperty, Input, IntProperty, OptionalInput
+from ...core.numerics import Numerics
 from ...core.op import NpuOp
 from ...dtypes import F64, FLOAT, Array
 from ...inference import Fact, Inference, Shape, normalize_axis
@@ -53,6 +55,7 @@ class SoftmaxOp(_SoftmaxOp):
 
     name = "npu.softmax"
     made_of = ("reduce_max", "sub", "exp", "reduce_sum", "div")
+    numerics = Numerics(range_rule=intervals.ZERO_TO_ONE, normalizes_scores=True)
 
     def compute(self, input: Array) -> Array:
         result = self._below_peak(input)
@@ -66,6 +69,7 @@ class LogSoftmaxOp(_SoftmaxOp):
 
     name = "npu.log_softmax"
     made_of = ("reduce_max", "sub", "exp", "reduce_sum", "log")
+    numerics = Numerics(range_rule=intervals.first, normalizes_scores=True)
 
     def compute(self, input: Array) -> Array:
         result = self._below_peak(input)
@@ -193,6 +197,7 @@ class BatchNormalizationOp(_NormalizationOp):
     momentum = FloatProperty(0.9)
     training_mode = BoolProperty(False)
     result_range = (1, 3)
+    numerics = Numerics(floats_agree=True)
 
     def infer(self, facts: Inference, x: Fact, *vectors: Fact) -> Sequence[Fact]:
         if len(self.results) > 1 and not self.training_mode:

@@ -9,7 +9,9 @@ from typing import Any
 import numpy as np
 
 from ... import dims
+from ...core import intervals
 from ...core.fields import BoolProperty, Input, IntProperty, IntsProperty
+from ...core.numerics import Numerics
 from ...core.op import NpuOp
 from ...dims import Dim
 from ...dims.functions import members
@@ -123,6 +125,7 @@ class MaxPoolOp(_PoolOp):
     storage_order = IntProperty(0, choices=(0, 1))
     result_range = (1, 2)
     made_of = ("reduce_max",)
+    numerics = Numerics(range_rule=intervals.first)
 
     def compute(self, x: Array) -> tuple[Array, ...]:
         kernel, (slides, counts) = self.kernel_shape, self._geometry(x)
@@ -152,6 +155,7 @@ class AveragePoolOp(_PoolOp):
     x = Input(FLOAT)
     count_include_pad = BoolProperty(False)
     made_of = ("reduce_sum", "div")
+    numerics = Numerics(range_rule=intervals.first)
 
     def compute(self, x: Array) -> Array:
         kernel, (slides, counts) = self.kernel_shape, self._geometry(x)
@@ -212,6 +216,7 @@ class GlobalAveragePoolOp(_GlobalPoolOp):
 
     name = "npu.global_average_pool"
     made_of = AveragePoolOp.made_of
+    numerics = Numerics(range_rule=intervals.first)
 
     def compute(self, x: Array) -> Array:
         return x.sum(self._spatial_axes(x), keepdims=True) / math.prod(x.shape[2:])
@@ -222,6 +227,7 @@ class GlobalMaxPoolOp(_GlobalPoolOp):
 
     name = "npu.global_max_pool"
     made_of = MaxPoolOp.made_of
+    numerics = Numerics(range_rule=intervals.first)
 
     def compute(self, x: Array) -> Array:
         return x.max(self._spatial_axes(x), keepdims=True, initial=-np.inf)

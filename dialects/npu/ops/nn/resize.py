@@ -5,7 +5,9 @@ from fractions import Fraction
 
 import numpy as np
 
+from ...core import intervals
 from ...core.fields import BoolProperty, FloatProperty, Input, IntsProperty, OptionalInput, StringProperty
+from ...core.numerics import Numerics
 from ...core.op import NpuOp
 from ...dims import Dim
 from ...dtypes import F32, FLOAT, I64, Array
@@ -70,6 +72,7 @@ class ResizeOp(NpuOp):
     keep_aspect_ratio_policy = StringProperty("stretch", choices=("stretch", "not_larger", "not_smaller"))
     mode = StringProperty("nearest", choices=("nearest", "linear", "cubic"))
     nearest_mode = StringProperty("round_prefer_floor", choices=NEAREST_MODES)
+    numerics = Numerics(range_rule=intervals.first, accumulates=True, has_exact_parameters=True)
 
     @property
     def _crops(self) -> bool:

@@ -4,7 +4,9 @@ from typing import Any, cast
 
 import numpy as np
 
+from ...core import intervals
 from ...core.fields import Input, IntProperty, OptionalInput, StringProperty, VariadicInput
+from ...core.numerics import Numerics
 from ...core.op import NpuOp
 from ...dims import Dim
 from ...dtypes import INDEX, Array
@@ -110,6 +112,7 @@ class PadOp(NpuOp):
     axes = OptionalInput(INDEX, shared=False)
     mode = StringProperty("constant", choices=("constant", "reflect", "edge", "wrap"))
     moves_data = True
+    numerics = Numerics(range_rule=lambda *values: intervals.hull(*values, intervals.ZERO))
 
     def infer(self, facts: Inference, data: Fact, pads: Fact, value: Fact | None, axes: Fact | None) -> Fact:
         if value is not None and isinstance(value.size, int) and value.size != 1:

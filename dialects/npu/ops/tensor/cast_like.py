@@ -1,6 +1,7 @@
 """The cast whose target is given by example."""
 
 from ...core.fields import Input, IntProperty, StringProperty
+from ...core.numerics import Numerics
 from ...core.op import NpuOp
 from ...dtypes import FLOAT8, Array, dtype_of_numpy
 from ...inference import Fact, Inference
@@ -21,6 +22,7 @@ class CastLikeOp(NpuOp):
     saturate = IntProperty(1)
     round_mode = StringProperty("up", choices=("up", "down", "nearest"))
     widens = False
+    numerics = Numerics(guards_zero=True, keeps_whole_numbers=True, floats_agree=True)
 
     def infer(self, facts: Inference, input: Fact, target_type: Fact) -> Fact:
         return input.retyped(target_type.dtype)

@@ -6,7 +6,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from ...core import intervals
 from ...core.fields import BoolProperty, Input, IntProperty, OptionalInput, StringProperty
+from ...core.numerics import Numerics
 from ...core.op import NpuOp
 from ...dims import Dim, product
 from ...dtypes import ANY, BOOL, I64, INDEX, NUMERIC, Array
@@ -160,6 +162,7 @@ class _ScatterOp(NpuOp, ABC):
     indices = Input(INDEX, shared=False)
     updates = Input()
     reduction = StringProperty("none", choices=("none", *_COMBINERS, "mean"))
+    numerics = Numerics(range_rule=intervals.add)
 
     def _check_reduction(self, data: Fact) -> None:
         if self.reduction == "mean" and data.dtype is BOOL:
@@ -247,6 +250,7 @@ class OneHotOp(NpuOp):
     values = Input(ANY)
     axis = IntProperty(-1)
     moves_data = True
+    numerics = Numerics(has_exact_parameters=True)
 
     def _shape(
         self, solver: Solver, indices: Shape | None, depth: Dim, values: Shape | None
@@ -280,6 +284,7 @@ class TriluOp(NpuOp):
     input = Input()
     k = OptionalInput(INDEX, shared=False)
     upper = BoolProperty(True)
+    numerics = Numerics(range_rule=intervals.first)
 
     def infer(self, facts: Inference, input: Fact, k: Fact | None) -> Fact:
         input.require_rank("input", 2, MAX_RANK)

@@ -6,6 +6,7 @@ import numpy as np
 
 from ... import dims
 from ...core.fields import AttributeProperty, Input, IntProperty
+from ...core.numerics import Numerics
 from ...core.op import NpuOp
 from ...dims import Dim
 from ...dtypes import ANY, F32, I64, INDEX, NUMERIC, Array
@@ -79,6 +80,7 @@ class RangeOp(NpuOp):
     delta = Input(NUMERIC)
     stash_type = IntProperty(1)
     precision = "sensitive"
+    numerics = Numerics(is_discrete=True, makes_positions=True)
 
     def infer(self, facts: Inference, start: Fact, limit: Fact, delta: Fact) -> Fact:
         operands = start, limit, delta

@@ -2,7 +2,9 @@
 
 import numpy as np
 
+from ...core import intervals
 from ...core.fields import BoolProperty, Input, IntProperty
+from ...core.numerics import Numerics
 from ...core.op import NpuOp
 from ...dtypes import I64, INDEX, NUMERIC, Array
 from ...inference import Fact, Inference, normalize_axis
@@ -27,6 +29,7 @@ class TopKOp(NpuOp):
     largest = BoolProperty(True)
     sorted = BoolProperty(True)
     result_range = (2, 2)
+    numerics = Numerics(range_rule=intervals.first)
 
     def infer(self, facts: Inference, x: Fact, k: Fact) -> tuple[Fact, Fact]:
         kept = only_item(facts, k, "k")
