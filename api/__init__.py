@@ -6,6 +6,7 @@ from ..dialects.npu.core.verify import verify
 from ..dialects.npu.rewrite.editor import Editor
 from ..dialects.npu.rewrite.pattern import Pattern
 from ..dialects.npu.support.errors import NpuError
+from ..interop.context import create_context
 from ..interop.onnx.exporter import to_proto
 from ..interop.onnx.importer import from_proto
 from ..interpreter.xdsl_functions import NpuFunctions, from_shaped_array, to_shaped_array
@@ -13,9 +14,8 @@ from ..passes.base import NpuPass
 from ..reports.loads import LoadInfo
 from ..reports.loads import ranked_loads as analyze_loads
 from ..reports.shapes import LostSize, ShapeAnalysis, analyze_shapes
-from .context import create_context, register
 from .files import load, parse, save, to_text
-from .running import apply_patterns, optimize, pipeline, run
+from .running import apply_patterns, optimize, pipeline, register, run
 
 __all__ = [
     "Device",

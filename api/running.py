@@ -1,14 +1,14 @@
-"""Transforming a module, and running it."""
+"""Registering the passes, transforming a module, and running it."""
 
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Literal
 
 from numpy.typing import ArrayLike
 from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation
-from xdsl.passes import PassPipeline
+from xdsl.passes import ModulePass, PassPipeline
 
 from ..dialects.npu import Inference
 from ..dialects.npu.core.graphs import entry_function
@@ -17,9 +17,19 @@ from ..dialects.npu.dtypes import Array
 from ..dialects.npu.rewrite import driver
 from ..dialects.npu.rewrite.pattern import Pattern
 from ..dialects.npu.support.errors import NpuError
+from ..interop.context import register_dialects
 from ..interpreter import Interpreter
+from ..passes import PASSES
 from ..passes.pipelines import Pipeline, pipeline_passes
-from .context import register
+
+
+def register(context: Context) -> dict[str, Callable[[], type[ModulePass]]]:
+    """Register `npu`, and those of xDSL's dialects that it works with. Doing so twice does no harm.
+
+    A Context holds no passes, so ours are returned, in the form that `PassPipeline.parse_spec` takes.
+    """
+    register_dialects(context)
+    return dict(PASSES)
 
 
 def pipeline(
@@ -53,8 +63,11 @@ def pipeline(
 
 def optimize(module: ModuleOp, passes: int | PassPipeline = 2) -> None:
     """Run an -O level or a pipeline on `module`, in place, and verify what it leaves."""
-    register(context := Context())
-    (pipeline(passes) if isinstance(passes, int) else passes).apply(context, module)
+    context = Context()
+    register_dialects(context)
+    if isinstance(passes, int):
+        passes = pipeline(passes)
+    passes.apply(context, module)
     verify(module)
 
 

@@ -18,9 +18,9 @@ sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from support.iree_cpu import Compiled, lowered_text
 from support.lowering import in_onnxruntime
 
+from xdsl_npu import api
 from xdsl_npu.dialects.npu import NpuError
 from xdsl_npu.dialects.npu.core.graphs import entry_function, input_names
-from xdsl_npu.interop.onnx.storage import load_onnx
 
 MODELS = ["minilm", "t5-encoder", "resnet50"]
 RTOL, ATOL = 1e-3, 2e-4
@@ -40,7 +40,7 @@ def compare(ours, theirs):
 def measure(path, level):
     """Prints a row for each set of inputs, and returns whether all of them match."""
     start = time.perf_counter()
-    module = load_onnx(path)
+    module = api.load(path)
     function = entry_function(module)
     names = input_names(function)
     text = lowered_text(module, level)

@@ -18,10 +18,10 @@ import onnx
 from measuring import alternate, program
 from xdsl.context import Context
 
+from xdsl_npu import api
 from xdsl_npu.analysis.measuring import share_of_peak
 from xdsl_npu.dialects.npu import CastOp
 from xdsl_npu.dialects.npu.core.graphs import entry_function
-from xdsl_npu.interop.onnx.storage import load_onnx, save_onnx
 from xdsl_npu.interpreter import Interpreter
 from xdsl_npu.passes.precision.mixed import MixedPrecisionPass
 
@@ -56,14 +56,14 @@ def speed(paths, output):
 def error(paths, output):
     yield ("Model", "fp16", "Casts", "fp16, no samples", "Casts", "bf16", "Casts"), True
     for path in paths:
-        original, inputs = load_onnx(path), dict(np.load(path.with_suffix(".inputs.npz")))
+        original, inputs = api.load(path), dict(np.load(path.with_suffix(".inputs.npz")))
         samples = (str(path.with_suffix(".inputs2.npz")),)
         expected = Interpreter(entry_function(original)).run_in_order(inputs)
         cells, is_met = [path.stem], True
         for precision, calibrate in (("fp16", samples), ("fp16", ()), ("bf16", samples)):
             module = original.clone()
             MixedPrecisionPass(precision, calibrate).apply(Context(), module)
-            save_onnx(module, output)
+            api.save(module, output)
             onnx.checker.check_model(output, full_check=True)
             worst = max(
                 map(share_of_peak, expected, Interpreter(entry_function(module)).run_in_order(inputs))

@@ -1,20 +1,20 @@
-"""`--check`: runs a module before and after each pass, and finds where they part."""
+"""`--check`: runs a module before and after each pass, and finds where the results first differ."""
 
 from collections.abc import Hashable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 from xdsl.dialects.builtin import ModuleOp
-from xdsl.dialects.func import FuncOp
+from xdsl.dialects.func import CallOp, FuncOp
 from xdsl.ir import Block, Operation, OpResult
 from xdsl.passes import ModulePass
 
 from ..dialects.npu.core.graphs import entry_function, input_names, is_root, output_names
-from ..dialects.npu.dims import evaluate
+from ..dialects.npu.dims import Dim, evaluate
 from ..dialects.npu.dtypes import BF16, F16, Array, round_to, widen
 from ..dialects.npu.support.errors import NpuError, RunError
 from ..dialects.npu.support.locations import Origin, describe_op
-from ..dialects.npu.tensors.types import shape_text, spec_of
+from ..dialects.npu.tensors.types import is_tensor_cast, shape_text, spec_of
 from ..interpreter import Interpreter, Observer
 from ..interpreter.inputs import bind_sizes
 from ..interpreter.samples import seeded_inputs
@@ -29,7 +29,7 @@ class CheckError(NpuError):
 
 
 class _TypeAuditor(Observer):
-    """Holds each value of the function's own block against its type, and may keep the values."""
+    """Checks each value of the function's own block against its declared shape, and may keep the values."""
 
     def __init__(self, function: FuncOp, keeps_values: bool) -> None:
         self.values: dict[Hashable, tuple[OpResult, Array]] = {}
@@ -43,7 +43,7 @@ class _TypeAuditor(Observer):
             self._sizes = bind_sizes(block.args, arguments, input_names(self._function))
 
     def finished(self, op: Operation, operands: Sequence[Any], results: Sequence[Any]) -> None:
-        if op.parent is not self._function.body.block or op.name in ("func.call", "tensor.cast"):
+        if op.parent is not self._function.body.block or isinstance(op, CallOp) or is_tensor_cast(op):
             return
         for result, array in zip(op.results, results):
             if array is None:
@@ -56,7 +56,8 @@ class _TypeAuditor(Observer):
                 self.values.pop(key, None)
                 self.values[key] = result, array
 
-    def _fits(self, declared: Sequence[Any] | None, shape: Sequence[int]) -> bool:
+    def _fits(self, declared: Sequence[Dim | None] | None, shape: Sequence[int]) -> bool:
+        """Whether `shape` is the `declared` one, given the sizes of this run's inputs."""
         if declared is None:
             return True
         claims = [None if dim is None else evaluate(dim, self._sizes) for dim in declared]
@@ -64,7 +65,7 @@ class _TypeAuditor(Observer):
 
 
 def _identity(result: OpResult) -> Hashable | None:
-    """What a value shares with the one that a pass put in its place."""
+    """A key that a value shares with its replacement after a pass, or None if it has no name or line."""
     _, names, line = Origin.of(result.op.location)
     if result.index < len(names) and names[result.index]:
         return names[result.index]
@@ -73,14 +74,17 @@ def _identity(result: OpResult) -> Hashable | None:
 
 def _describe(result: OpResult) -> str:
     key, line = _identity(result), Origin.of(result.op.location).line
-    name = (
-        f"'{key}'" if isinstance(key, str) else f"%{result.name_hint}" if result.name_hint else "the result"
-    )
-    return f"{name} of {describe_op(result.op)}{f' on line {line.line.data}' if line else ''}"
+    hint = f"%{result.name_hint}" if result.name_hint else "the result"
+    name = f"'{key}'" if isinstance(key, str) else hint
+    place = f" on line {line.line.data}" if line else ""
+    return f"{name} of {describe_op(result.op)}{place}"
 
 
 def difference(before: Array, after: Array, tolerance: float) -> str | None:
-    """None if they agree. `tolerance` is a share of the largest finite magnitude in `before`."""
+    """A description of the worst difference between two arrays, or None if they agree.
+
+    `tolerance` is a share of the largest finite magnitude in `before`. NaN agrees with NaN.
+    """
     if before.shape != after.shape:
         return f"its shape went from {shape_text(before.shape)} to {shape_text(after.shape)}"
     old, new = widen(before), widen(after)
@@ -94,12 +98,10 @@ def difference(before: Array, after: Array, tolerance: float) -> str | None:
     worst = np.unravel_index(gaps.argmax(), gaps.shape)
     if tolerance and gaps[worst] <= tolerance * peak:
         return None
-    share = (
-        f", off by {gaps[worst] / peak:.2g} of the peak, where {tolerance:g} is allowed"
-        if tolerance and peak
-        else ""
-    )
-    return f"at {list(map(int, worst))} it went from {old[worst]} to {new[worst]}{share}"
+    change = f"at {list(map(int, worst))} it went from {old[worst]} to {new[worst]}"
+    if tolerance and peak:
+        change += f", off by {gaps[worst] / peak:.2g} of the peak, where {tolerance:g} is allowed"
+    return change
 
 
 class _Trial:
@@ -115,21 +117,24 @@ class _Trial:
     def run(
         self, function: FuncOp, *, keeps_values: bool = False, exact_inputs: bool = False
     ) -> tuple[list[Array], _TypeAuditor]:
+        """The outputs of `function` on this trial's inputs, and the auditor that watched the run."""
         inputs = dict(self._inputs)
         if not exact_inputs:
             # A pass may have been asked to narrow the inputs, or to make constants of their defaults.
-            dtypes = {n: spec_of(a.type).dtype for n, a in zip(input_names(function), function.args)}
+            dtypes = {
+                name: spec_of(arg.type).dtype for name, arg in zip(input_names(function), function.args)
+            }
             inputs = {
-                n: a if a.dtype.kind == "V" else round_to(a, dtypes[n])
-                for n, a in inputs.items()
-                if n in dtypes
+                name: array if array.dtype.kind == "V" else round_to(array, dtypes[name])
+                for name, array in inputs.items()
+                if name in dtypes
             }
         auditor = _TypeAuditor(function, keeps_values)
         return Interpreter(function, reproducible=True).run_in_order(inputs, auditor), auditor
 
 
 class Checker:
-    """Call `after` after each pass. It raises CheckError, naming the pass and the first value that differs.
+    """Runs a module when it is made and again after each pass, and compares the results.
 
     `samples` are inputs by their file's name. Without any, each public function runs on seeded inputs at
     two sizes, of which those in `fixed` stay as given.
@@ -152,10 +157,8 @@ class Checker:
                 error.message = f"{error.message} (with {label})"
                 raise
         if not samples:
-            roots = [op for op in module.ops if isinstance(op, FuncOp) and is_root(op)] or [
-                entry_function(module)
-            ]
-            for function in roots:
+            roots = [op for op in module.ops if isinstance(op, FuncOp) and is_root(op)]
+            for function in roots or [entry_function(module)]:
                 for variant in (0, 1):
                     inputs = seeded_inputs(function, variant, fixed)
                     shapes = ", ".join(f"{name} {shape_text(array.shape)}" for name, array in inputs.items())
@@ -163,9 +166,11 @@ class Checker:
 
     @property
     def runs(self) -> int:
+        """How many sets of inputs each pass is checked on."""
         return len(self._trials)
 
     def after(self, applied: ModulePass, module: ModuleOp) -> None:
+        """Raise CheckError, naming the first value that differs, if `applied` has changed a result."""
         is_exact = not isinstance(applied, NpuPass) or applied.is_exact
         for trial in self._trials:
             function = entry_function(module, trial.name)
@@ -178,9 +183,8 @@ class Checker:
                 raise CheckError(f"{applied.name} changed the number of outputs of @{trial.name}")
             for name, old, new in zip(output_names(function), trial.outputs, outputs):
                 if (change := difference(old, new, tolerance)) is not None:
-                    first = (
-                        self._first_difference(trial, function, tolerance) or f"the output '{name}' itself"
-                    )
+                    itself = f"the output '{name}' itself"
+                    first = self._first_difference(trial, function, tolerance) or itself
                     raise CheckError(
                         f"{applied.name} changed output '{name}' on {trial.label}: {change}\n"
                         f"the first value that differs is {first}"
@@ -191,12 +195,14 @@ class Checker:
         self._before = module.clone()
 
     def _tolerance_for(self, function: FuncOp) -> float:
+        """The given tolerance, or else the default for the coarsest float type in `function`."""
         if self._tolerance is not None:
             return self._tolerance
         used = {spec_of(value.type).dtype for op in function.walk() for value in (*op.operands, *op.results)}
         return next((tolerance for dtype, tolerance in _DEFAULT_TOLERANCES if dtype in used), _F32_TOLERANCE)
 
     def _first_difference(self, trial: _Trial, function: FuncOp, tolerance: float) -> str | None:
+        """A description of the first value that the last pass changed, or None if none is found."""
         old = trial.run(entry_function(self._before, trial.name), keeps_values=True)[1].values
         for key, (result, array) in trial.run(function, keeps_values=True)[1].values.items():
             if key in old and (change := difference(old[key][1], array, tolerance)) is not None:

@@ -6,6 +6,8 @@ from .startup import start
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    """Run npu-opt as the whole process, and return its exit status."""
+
     def command() -> int:
         from .optimizer import NpuOptMain
 

@@ -1,27 +1,27 @@
-"""The flags that npu-opt adds to xdsl-opt's."""
+"""The flags that npu-opt adds to xdsl-opt's, and what they ask for."""
 
 import argparse
-from collections.abc import Sequence
-from typing import Any
+import sys
+from collections.abc import Callable
+
+from xdsl.passes import ModulePass, PassPipeline
+from xdsl.utils.arg_spec import parse_pipeline
+
+from ..dialects.npu.support.errors import NpuError
+from ..interop.formats import FORMATS, extension
+from ..interop.style import Style
+from ..passes.pipelines import pipeline_passes
 
 REPORTS = ("summary", "shapes", "precision", "loads", "device")
-_PRECISION_LISTS = ("calibrate", "narrow_ops", "wide_ops", "narrow_nodes", "wide_nodes")
-
-
-class _JoinPasses(argparse.Action):
-    def __call__(
-        self,
-        parser: argparse.ArgumentParser,
-        namespace: argparse.Namespace,
-        values: Any,
-        option_string: str | None = None,
-    ) -> None:
-        namespace.passes = ",".join(filter(None, (namespace.passes, values)))
+_PRECISION_OVERRIDES = ("narrow_ops", "wide_ops", "narrow_nodes", "wide_nodes")
+_PassFactories = dict[str, Callable[[], type[ModulePass]]]
 
 
 def _dim(text: str) -> tuple[str, int]:
+    """The name and the size in `NAME=SIZE`."""
     name, _, size = text.rpartition("=")
-    if not name or not (size.isascii() and size.strip().isdigit()) or len(size) > 18:
+    is_size = size.isascii() and size.strip().isdigit() and len(size) <= 18
+    if not (name and is_size):
         raise argparse.ArgumentTypeError(f"'{text}' must be NAME=SIZE, such as batch=1")
     return name, int(size)
 
@@ -33,13 +33,14 @@ def _not_negative(text: str) -> float:
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Add npu-opt's flags to xdsl-opt's parser. `-p` replaces xdsl-opt's own, so that it can repeat."""
     parser.conflict_handler = "resolve"
     passes = parser.add_argument_group("pipeline")
     passes.add_argument(
         "-p",
         "--passes",
-        action=_JoinPasses,
-        default="",
+        action="append",
+        default=[],
         help="comma-separated passes, which run after those of the other flags; repeats",
     )
     passes.add_argument(
@@ -116,17 +117,25 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     checks.add_argument("--report-json", metavar="FILE", help="write the reports as JSON too")
 
 
-def usage_problem(args: argparse.Namespace) -> str | None:
-    """Settles what argparse can't, and names a combination of flags that makes no sense."""
-    checks: Sequence[str] = args.check
+def settle(args: argparse.Namespace) -> None:
+    """Fill in what argparse can't: the input's name, the standard streams, and the output's format."""
     # In `--check model.onnx`, the optional value swallowed the input.
-    if args.input_file is None and (
-        model := next((c for c in checks if c and not c.lower().endswith(".npz")), None)
-    ):
-        args.input_file, args.check = model, ["" if check == model else check for check in checks]
+    model = next((name for name in args.check if name and not name.lower().endswith(".npz")), None)
+    if model and args.input_file is None:
+        args.input_file, args.check = model, ["" if name == model else name for name in args.check]
     args.input_file = None if args.input_file == "-" else args.input_file
     args.output_file = None if args.output_file == "-" else args.output_file
-    overrides = any(getattr(args, field) for field in _PRECISION_LISTS[1:]) or args.narrow_io
+    if args.target == "mlir":
+        targets = {name: name for name in FORMATS} | {"dot": "npu-dot"}
+        args.target = targets.get(extension(args.output_file), "mlir")
+
+
+def usage_problem(args: argparse.Namespace) -> str | None:
+    """A message for the first combination of flags that makes no sense, or None if there is none."""
+    overrides = any(getattr(args, field) for field in _PRECISION_OVERRIDES) or args.narrow_io
+    output = FORMATS.get(args.target)
+    writes_onnx = output and output.is_onnx
+    prints_binary = output and output.is_binary and args.output_file is None
     needs = (
         (args.no_excess_precision and not args.device, "--no-excess-precision needs --device"),
         ("device" in args.report and not args.device, "--report device needs --device"),
@@ -138,12 +147,52 @@ def usage_problem(args: argparse.Namespace) -> str | None:
         (args.tolerance is not None and not args.check, "--tolerance needs --check"),
         (args.fold_budget is not None and args.fold_budget < 0, "--fold-budget must be 0 or more"),
         (len(dict(args.dim)) < len(set(args.dim)), "--dim gives one name two sizes"),
+        (args.opset is not None and not writes_onnx, "--opset needs ONNX output"),
+        (
+            writes_onnx and args.split_input_file,
+            "an ONNX file holds one model, so --split-input-file can't write one",
+        ),
+        (prints_binary and sys.stdout.isatty(), "ONNX is binary; name a file with -o"),
     )
     return next((problem for applies, problem in needs if applies), None)
 
 
-def precision_options(args: argparse.Namespace) -> dict[str, Any] | None:
+def print_style(args: argparse.Namespace) -> Style:
+    """The style of MLIR text that the flags ask for."""
+    return Style(args.print_op_generic, args.print_no_properties, args.print_debuginfo, args.syntax_highlight)
+
+
+def passes_of(args: argparse.Namespace, available: _PassFactories) -> list[ModulePass]:
+    """The passes that the flags ask for, in order. Raises NpuError for an unknown pass or option."""
+    try:
+        extra = _parse_passes(",".join(filter(None, args.passes)), available)
+    except (ValueError, TypeError, NpuError) as error:
+        raise NpuError(f"-p: {error}") from None
+    default_level = 1 if args.dim else 0
+    return pipeline_passes(
+        default_level if args.level is None else args.level,
+        dims=dict(args.dim),
+        freeze_defaults=args.freeze_defaults,
+        fold_budget=args.fold_budget,
+        precision=_precision_options(args),
+        device=args.device,
+        excess_precision=not args.no_excess_precision,
+        extra=extra,
+        profile=args.profile,
+        disabled=args.disable_pass,
+    )
+
+
+def _parse_passes(text: str, available: _PassFactories) -> tuple[ModulePass, ...]:
+    if unknown := [spec.name for spec in parse_pipeline(text) if spec.name not in available]:
+        ours = ", ".join(name for name in available if name.startswith("npu-"))
+        raise NpuError(f"Unrecognized passes: {unknown}; the npu passes are: {ours}")
+    return PassPipeline.parse_spec(available, text).passes
+
+
+def _precision_options(args: argparse.Namespace) -> dict[str, object] | None:
+    """The options of `npu-mixed-precision`, or None without `--precision`."""
     if args.precision is None:
         return None
-    lists = {field: tuple(getattr(args, field)) for field in _PRECISION_LISTS}
+    lists = {field: tuple(getattr(args, field)) for field in ("calibrate", *_PRECISION_OVERRIDES)}
     return {"precision": args.precision, "keep_io": not args.narrow_io, **lists}

@@ -2,27 +2,22 @@
 
 import argparse
 import gc
-import sys
 from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
-from xdsl.context import Context
-from xdsl.dialects.builtin import ModuleOp
-from xdsl.universe import Universe
 from xdsl.utils.exceptions import DiagnosticException
 
 from ..dialects.npu.core.graphs import entry_function
-from ..dialects.npu.core.verify import verify
 from ..dialects.npu.dtypes import dtype_of_numpy
-from ..dialects.npu.support.decoding import decode_text
 from ..dialects.npu.support.errors import RunError
 from ..dialects.npu.support.text import printable
 from ..dialects.npu.tensors.types import shape_text
-from ..interop.files import reading, writing
+from ..interop.files import writing
+from ..interop.formats import Source, read_model
 from ..interpreter import Interpreter
 from ..interpreter.arrays import load_arrays, write_arrays
-from .command import ONNX_FORMATS, describe_error, extension, protect_inputs, say
+from .command import describe_error, protect_inputs, say
 
 
 def _positive(text: str) -> int:
@@ -32,6 +27,7 @@ def _positive(text: str) -> int:
 
 
 def argument_parser() -> argparse.ArgumentParser:
+    """The parser of npu-run's flags."""
     parser = argparse.ArgumentParser(prog="npu-run", description="Run npu IR or an ONNX model with NumPy.")
     parser.add_argument("model", help=".mlir, .onnx or .onnxtxt; - reads MLIR text from standard input")
     parser.add_argument("--inputs", metavar="X.npz", help="arrays by input name, or arg0, arg1…")
@@ -44,28 +40,8 @@ def argument_parser() -> argparse.ArgumentParser:
     return parser
 
 
-def _load(name: str, sources: dict[str, str]) -> ModuleOp:
-    if extension(name) in ONNX_FORMATS:
-        from ..interop.onnx.storage import load_onnx
-
-        return load_onnx(name)
-    from ..interop.mlir import parse_mlir
-
-    context = Context()
-    for dialect, factory in Universe.get_multiverse().all_dialects.items():
-        context.register_dialect(dialect, factory)
-    if name == "-":
-        name, raw = "stdin", sys.stdin.buffer.read()
-    else:
-        with reading(Path(name)) as file:
-            raw = file.read()
-    sources[name] = decode_text(raw, name)
-    verify(module := parse_mlir(sources[name], context, name))
-    return module
-
-
-def _run(args: argparse.Namespace, sources: dict[str, str]) -> None:
-    module = _load(args.model, sources)
+def _run(args: argparse.Namespace, source: Source) -> None:
+    module = read_model(source)
     protect_inputs(module, (args.model, args.inputs), (args.outputs, args.trace))
     function = entry_function(module, args.function)
     inputs = load_arrays(args.inputs) if args.inputs else {}
@@ -88,9 +64,10 @@ def _run(args: argparse.Namespace, sources: dict[str, str]) -> None:
     if args.outputs:
         with writing(Path(args.outputs)) as (file, _):
             write_arrays(file, outputs)
-    for name, array in outputs.items() if not args.outputs else ():
-        values = np.array2string(array, separator=", ", threshold=64)
-        print(f"{printable(name)}: {dtype_of_numpy(array.dtype)}{shape_text(array.shape)} = {values}")
+    else:
+        for name, array in outputs.items():
+            values = np.array2string(array, separator=", ", threshold=64)
+            print(f"{printable(name)}: {dtype_of_numpy(array.dtype)}{shape_text(array.shape)} = {values}")
     if trace is not None:
         with writing(Path(args.trace)) as (file, _):
             file.write(trace.to_json().encode())
@@ -98,11 +75,12 @@ def _run(args: argparse.Namespace, sources: dict[str, str]) -> None:
 
 
 def run_command(arguments: Sequence[str] | None) -> int:
+    """Run npu-run in this process, and return its exit status."""
     args = argument_parser().parse_args(arguments)
-    sources: dict[str, str] = {}
+    source = Source(None if args.model == "-" else args.model)
     try:
-        _run(args, sources)
+        _run(args, source)
     except DiagnosticException as error:
-        say(describe_error(error, args.model, sources))
+        say(describe_error(error, source))
         return 1
     return 0

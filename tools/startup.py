@@ -13,7 +13,10 @@ def _interrupt(number: int, frame: FrameType | None) -> None:
 
 
 def start(command: Callable[[], int]) -> int:
-    """Ctrl-C, a kill and a closed pipe unwind quietly, which removes any temporary files."""
+    """Run `command`, and return its exit status.
+
+    Ctrl-C, a kill and a closed pipe unwind quietly, which removes any temporary files.
+    """
     # A graph is millions of long-lived objects, and searching them for garbage doubles the run time.
     gc.disable()
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
@@ -39,5 +42,5 @@ def start(command: Callable[[], int]) -> int:
 
 
 def _drop_output() -> None:
-    """Otherwise Python tries again to flush it on exit, and complains."""
+    """Discard what is left of standard output, which Python would try to flush on exit, and complain."""
     os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

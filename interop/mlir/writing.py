@@ -4,7 +4,6 @@ import hashlib
 import os
 import zlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from io import StringIO
 from pathlib import Path
 from typing import IO, cast
@@ -26,18 +25,9 @@ from ...dialects.npu.support.xdsl_private import print_results, printed_names
 from ...dialects.npu.tensors.attributes import RelocatingPrinter, TensorAttr, WeightsPlace
 from ...dialects.npu.tensors.data import InlineData, TensorData
 from ..files import Staging, portable_name, writing
+from ..style import Style
 
 _ALIGNMENT = 64
-
-
-@dataclass(frozen=True)
-class Style:
-    """How to print: the choices that xDSL's printer has, and syntax highlighting."""
-
-    generic: bool = False
-    properties_as_attributes: bool = False
-    debuginfo: bool = False
-    highlight: bool = False
 
 
 class _NamingPrinter(RelocatingPrinter):

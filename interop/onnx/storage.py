@@ -13,9 +13,9 @@ from xdsl.dialects.builtin import ModuleOp
 from ...dialects.npu.support.decoding import decode_text
 from ...dialects.npu.support.errors import FileError, NpuError
 from ...dialects.npu.tensors.data import WeightsFile
-from ..files import Staging, portable_name, reading, writing
+from ..files import Staging, portable_name
 from . import wire
-from .exporter import Export, export_model
+from .exporter import Export
 from .importer import import_model
 from .protos import pb
 from .tensors import TensorReader
@@ -26,30 +26,21 @@ MAX_MODEL_BYTES = 2**31 - 1
 _PAGE = 4096
 
 
-def is_text_form(path: Path) -> bool:
-    return path.suffix.lower() == ".onnxtxt"
-
-
-def load_onnx(path: str | os.PathLike[str], *, context: Context | None = None) -> ModuleOp:
-    """Read `.onnx` or `.onnxtxt`. Weights stay in their files until they are needed.
-
-    `context` may hold ops of other packages that stand for custom ONNX ops.
-    """
-    path = Path(path)
-    with reading(path) as file:
-        return read_onnx(file, path, is_text_form(path), context)
-
-
 def read_onnx(file: BinaryIO, path: Path, is_text: bool, context: Context | None) -> ModuleOp:
-    """`path` names `file` in errors, and its folder holds any external data."""
+    """The module for the model in `file`. Weights stay in their files until they are needed.
+
+    `path` names `file` in errors, and its folder holds any external data. `context` may hold ops of other
+    packages that stand for custom ONNX ops.
+    """
     weights = None
     try:
         if is_text:
             model = parse_text_form(decode_text(file.read(), str(path)), str(path))
-        elif file.seekable() and path.is_file() and os.path.samestat(os.fstat(file.fileno()), path.stat()):
+        elif _is_file_at(file, path):
             # A model may be a link into a cache, so its own bytes needn't be in its folder.
             real = Path(os.path.realpath(path))
-            (weights := WeightsFile(real.parent, real.name)).hold()
+            weights = WeightsFile(real.parent, real.name)
+            weights.hold()
             model = _parse(wire.without_weights(file, weights.size))
         else:
             model = _parse(file.read())
@@ -59,6 +50,11 @@ def read_onnx(file: BinaryIO, path: Path, is_text: bool, context: Context | None
         raise
 
 
+def _is_file_at(file: BinaryIO, path: Path) -> bool:
+    """Whether `file` is the regular file at `path`, from which weights can be read later."""
+    return file.seekable() and path.is_file() and os.path.samestat(os.fstat(file.fileno()), path.stat())
+
+
 def _parse(serialised: bytes) -> pb.ModelProto:
     try:
         return pb.ModelProto.FromString(serialised)
@@ -66,22 +62,8 @@ def _parse(serialised: bytes) -> pb.ModelProto:
         raise FileError(f"it is not an ONNX model, or is damaged: {error}") from None
 
 
-def save_onnx(module: ModuleOp, path: str | os.PathLike[str], *, opset: int | None = None) -> None:
-    """Write the entry function as `.onnx` or `.onnxtxt`, streaming its weights.
-
-    By default the model keeps its opset, which rises only if an op or a type needs that. Past 2 GB the
-    weights go to `NAME.data` beside it.
-    """
-    path = Path(path)
-    save_export(export_model(module, opset), path, is_text_form(path))
-
-
-def save_export(export: Export, path: Path, is_text: bool) -> None:
-    with writing(path) as (file, staging):
-        write_export(export, file, is_text, staging)
-
-
-def write_export(export: Export, file: BinaryIO, is_text: bool, staging: Staging | None = None) -> None:
+def write_export(export: Export, file: BinaryIO, is_text: bool, staging: Staging | None) -> None:
+    """Write a model to `file`, streaming its weights. Past 2 GB they go to a data file in `staging`."""
     if is_text:
         file.write(text_form(export.whole()).encode())
         return
@@ -107,10 +89,12 @@ def write_export(export: Export, file: BinaryIO, is_text: bool, staging: Staging
 
 
 def _data_names(model_name: str) -> Iterator[str]:
+    """The names to try for external data: NAME.data, NAME.1.data and so on."""
     return (f"{portable_name(model_name)}{f'.{number}' if number else ''}.data" for number in count())
 
 
 def _write_external_data(export: Export, staging: Staging) -> None:
+    """Write the weights to one data file, and add initializers that point into it to the model."""
     file, temporary = staging.create()
     offsets: list[int] = []
     position = 0

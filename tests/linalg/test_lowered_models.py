@@ -9,7 +9,7 @@ from support.lowering import SIZES, Case, compiled_together, f32, graph, i64, in
 from support.oracle import optimised_module
 from support.random_graphs import RandomGraph
 
-from xdsl_npu.interop.onnx.storage import load_onnx
+from xdsl_npu.api import load as load_onnx
 
 NO_LOWERING = {"Compress", "If", "Loop", "NonZero", "TopK"}
 

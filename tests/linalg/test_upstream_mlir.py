@@ -16,6 +16,7 @@ from support.cases import CASES, load_case
 from support.lowering import context, weights
 from xdsl.dialects.builtin import ModuleOp
 
+from xdsl_npu.api import load as load_onnx
 from xdsl_npu.dialects.npu import NPU, NpuError
 from xdsl_npu.dialects.npu.core.graphs import entry_function
 from xdsl_npu.dialects.npu.core.verify import verify
@@ -24,7 +25,6 @@ from xdsl_npu.interop.mlir import load_mlir, parse_mlir, print_mlir, save_mlir
 from xdsl_npu.interop.mlir.writing import Style
 from xdsl_npu.interop.onnx.exporter import to_proto
 from xdsl_npu.interop.onnx.importer import from_proto
-from xdsl_npu.interop.onnx.storage import load_onnx
 from xdsl_npu.interpreter import Interpreter
 from xdsl_npu.passes.loads.analyze import AnalyzeLoadsPass
 

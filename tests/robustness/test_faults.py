@@ -12,10 +12,10 @@ import pytest
 from support.commands import SAMPLES, finish, npu_opt, npu_run, spawn
 from support.small_models import X, assert_is_product, product_model, save_with_external_data
 
+from xdsl_npu.api import load as load_onnx
 from xdsl_npu.dialects.npu import FileError
 from xdsl_npu.interop.onnx import storage
 from xdsl_npu.interop.onnx.exporter import to_proto
-from xdsl_npu.interop.onnx.storage import load_onnx
 
 
 def contents(folder="."):

@@ -16,6 +16,7 @@ from xdsl.dialects.builtin import Builtin
 from xdsl.dialects.func import Func
 
 import xdsl_npu.devices
+from xdsl_npu.api import load as load_onnx
 from xdsl_npu.dialects.npu import NPU
 from xdsl_npu.dialects.npu.core.verify import verify
 from xdsl_npu.dialects.npu.support.errors import NpuError, SourceError
@@ -23,7 +24,6 @@ from xdsl_npu.dialects.npu.support.locations import Origin
 from xdsl_npu.interop.mlir import parse_mlir, print_mlir
 from xdsl_npu.interop.mlir.writing import Style
 from xdsl_npu.interop.onnx.exporter import to_proto
-from xdsl_npu.interop.onnx.storage import load_onnx
 from xdsl_npu.interpreter.arrays import load_arrays
 
 SEEDS = range(int(os.environ.get("FUZZ_ROUNDS", 80)))

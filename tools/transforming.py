@@ -1,0 +1,89 @@
+"""Applies npu-opt's passes to one module, with the checks and reports that the flags ask for."""
+
+import argparse
+import sys
+import time
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from xdsl.context import Context
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.passes import ModulePass
+
+from ..dialects.npu.core.verify import verify
+from ..dialects.npu.support.errors import NpuError
+from ..dialects.npu.support.text import count
+from ..passes.base import NpuPass
+from ..passes.pipelines import PassRunner
+from ..reports import Report
+from ..reports.reporter import Reporter
+from .command import say
+from .options import print_style
+
+if TYPE_CHECKING:
+    from ..passes.checking import Checker
+
+
+def transform(
+    module: ModuleOp, passes: Sequence[ModulePass], context: Context, args: argparse.Namespace
+) -> dict[str, Report]:
+    """Apply `passes` to `module` in place, and return the reports by their kind."""
+    kinds = args.report or (["summary"] if args.report_json else [])
+    reporter = Reporter(module, kinds, args.device, args.calibrate)
+    checker = _checker(module, args) if args.check else None
+    runner = PassRunner(context, module)
+    for applied in passes:
+        is_last = applied is passes[-1]
+        reporter.before(applied, module)
+        start = time.perf_counter()
+        runner.apply(applied, _show_progress if sys.stderr.isatty() else None)
+        if args.time_passes:
+            print(f"Pass {applied.name} took {time.perf_counter() - start} seconds")
+        if not args.disable_verify and (checker or args.verify_each or is_last):
+            _verify_after(applied, module)
+        if checker and isinstance(applied, NpuPass) and not applied.keeps_results:
+            say(f"note: --check stops before {applied.name}, whose result the interpreter can't run")
+            checker = None
+        if checker:
+            checker.after(applied, module)
+        if args.print_between_passes and not is_last:
+            from ..interop.mlir import print_mlir
+
+            text = print_mlir(module, print_style(args), context.loaded_dialects)
+            print(f"IR after {applied.name}:\n{text}\n\n\n")
+    if checker:
+        after = "the pass" if len(passes) == 1 else f"each of {len(passes)} passes"
+        say(f"check: the results hold after {after}, on {count(checker.runs, 'set')} of inputs")
+    if args.device and "device" not in args.report:
+        _warn_of_host_casts(module, args.device)
+    return reporter.reports(module)
+
+
+def _checker(module: ModuleOp, args: argparse.Namespace) -> "Checker":
+    from ..interpreter.arrays import load_arrays
+    from ..passes.checking import Checker
+
+    samples = {path: load_arrays(path) for path in args.check if path}
+    return Checker(module, samples, args.tolerance, dict(args.dim))
+
+
+def _verify_after(applied: ModulePass, module: ModuleOp) -> None:
+    try:
+        verify(module)
+    except NpuError as error:
+        error.message += f" (after {applied.name})"
+        raise
+
+
+def _warn_of_host_casts(module: ModuleOp, device: str) -> None:
+    from ..devices import load_device
+    from ..reports.device import host_casts
+
+    if casts := host_casts(module, load_device(device)):
+        pairs = ", ".join(sorted({f"{cast.source} to {cast.target}" for cast in casts}))
+        say(f"note: casts left to the host: {pairs}; --report device lists them")
+
+
+def _show_progress(done: int, total: int) -> None:
+    end = "\n" if done == total else ""
+    print(f"\rcalibrating: {done} of {total} samples", end=end, file=sys.stderr, flush=True)
