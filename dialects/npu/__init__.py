@@ -3,6 +3,7 @@
 from xdsl.ir import Dialect
 
 from . import dims, dtypes, ops
+from .canonical.stock import CANONICALIZATION_PATTERNS, SHAPE_INFERENCE_PATTERNS
 from .core import intervals
 from .core.fields import (
     BoolProperty,
@@ -18,6 +19,7 @@ from .core.fields import (
 )
 from .core.numerics import Numerics
 from .core.op import NpuOp
+from .core.traits import Canonicalizes, InfersShapes
 from .inference import Fact, Inference, ShapeInferenceInterface
 from .loads import LOAD_ATTRIBUTES
 from .ops import *
@@ -26,6 +28,9 @@ from .support.errors import FileError, LimitError, NpuError, OpError, RunError
 from .tensors.attributes import DenseAttr, WeightsAttr
 from .tensors.data import TensorData
 from .tensors.types import DimsAttr, OpaqueType, TokenType, tensor_type
+
+Canonicalizes.patterns = CANONICALIZATION_PATTERNS
+InfersShapes.patterns = SHAPE_INFERENCE_PATTERNS
 
 NPU = Dialect(
     "npu",

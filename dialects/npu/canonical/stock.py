@@ -43,7 +43,10 @@ _OFFERED: tuple[Pattern, ...] = (
 
 
 class _Canonicalize(Pattern):
-    """Infers the op from its operands' types, then offers it to each pattern."""
+    """op -> what the first matching local pattern gives
+
+    The op is first inferred from its operands' types, since stock `canonicalize` brings no facts.
+    """
 
     def rewrite(self, op: NpuOp, edit: Editor) -> None:
         try:

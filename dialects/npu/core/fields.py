@@ -16,6 +16,9 @@ from ..support.errors import OpError
 from ..support.text import quote, text_of
 from ..tensors.dense import float_text
 
+MANY = 2**31
+"""As the largest number of operands or results: no limit."""
+
 _T = TypeVar("_T")
 _A = TypeVar("_A", bound=Attribute)
 
@@ -52,15 +55,20 @@ class InputField(ABC, Generic[_T]):
         return self if op is None else self.read(op.inputs)
 
     @abstractmethod
-    def read(self, inputs: tuple[SSAValue | None, ...]) -> _T: ...
+    def read(self, inputs: tuple[SSAValue | None, ...]) -> _T:
+        """This field's part of an op's `inputs`."""
 
 
 class Input(InputField[SSAValue]):
+    """An operand that must be given: `x = Input(FLOAT)`. Reading `op.x` gives its value."""
+
     def read(self, inputs: tuple[SSAValue | None, ...]) -> SSAValue:
         return cast(SSAValue, inputs[self.index])
 
 
 class OptionalInput(InputField[SSAValue | None]):
+    """An operand that may be left out, and then reads as None."""
+
     skippable = True
 
     def read(self, inputs: tuple[SSAValue | None, ...]) -> SSAValue | None:
@@ -82,6 +90,7 @@ class VariadicInput(InputField[tuple[SSAValue, ...]]):
 
 
 REQUIRED: Any = object()
+"""As a default: the property must be given."""
 
 
 class Property(ABC, Generic[_T]):
@@ -99,7 +108,7 @@ class Property(ABC, Generic[_T]):
         self.name = name
 
     def optional(self) -> Property[_T | None]:
-        """May be absent, and then reads as None."""
+        """Let the property be absent, and then read as None. Returns the property itself."""
         optional = cast(Property[_T | None], self)
         optional.default = None
         return optional
@@ -119,6 +128,7 @@ class Property(ABC, Generic[_T]):
         return isinstance(value, self.kind)
 
     def read(self, attribute: Attribute) -> _T:
+        """The Python value of `attribute`. Raises OpError if this property can't have that value."""
         # Decoding costs more than most of what is done with the value, so it is kept on the attribute.
         memo: dict[str, Any] = cast(Any, attribute).__dict__
         if (value := memo.get(self.description)) is None:
@@ -132,13 +142,15 @@ class Property(ABC, Generic[_T]):
         return cast(_T, value)
 
     @abstractmethod
-    def decode(self, attribute: Attribute) -> _T | None: ...
+    def decode(self, attribute: Attribute) -> _T | None:
+        """The Python value of `attribute`, or None if the attribute is of another kind."""
 
     @abstractmethod
     def encode(self, value: _T) -> Attribute:
         """The attribute for `value`. Equal values should give one object, which lets rules be cached."""
 
     def text(self, value: _T) -> str:
+        """`value` as the custom syntax spells it."""
         return str(value)
 
 
@@ -166,6 +178,7 @@ def _elements(attribute: Attribute) -> Sequence[Attribute] | None:
 
 @lru_cache(maxsize=4096)
 def int_attr(value: int) -> Attribute:
+    """The i64 attribute for `value`: one object for equal values."""
     return builtin.IntegerAttr(int(value), builtin.i64)
 
 
@@ -180,6 +193,8 @@ def _string_attr(value: str) -> Attribute:
 
 
 class IntProperty(Property[int]):
+    """A 64-bit integer: `axis = IntProperty(-1)`."""
+
     description = "a 64-bit integer"
     kind = int
 
@@ -191,6 +206,8 @@ class IntProperty(Property[int]):
 
 
 class BoolProperty(Property[bool]):
+    """True or false. ONNX's 0 and 1 are taken too."""
+
     description = "true or false"
     kind = int
     _ATTRIBUTES = tuple(builtin.IntegerAttr.from_bool(value) for value in (False, True))
@@ -228,6 +245,8 @@ class FloatProperty(Property[float]):
 
 
 class StringProperty(Property[str]):
+    """A string: `mode = StringProperty("edge", choices=("edge", "wrap"))`."""
+
     description = "a string"
     kind = str
 
@@ -266,10 +285,13 @@ class _ListProperty(Property[tuple[_T, ...]]):
 
 @lru_cache(maxsize=4096)
 def ints_attr(values: tuple[int, ...]) -> Attribute:
+    """The array attribute for `values`: one object for equal lists."""
     return builtin.ArrayAttr(map(int_attr, values))
 
 
 class IntsProperty(_ListProperty[int]):
+    """A list of 64-bit integers, read as a tuple."""
+
     description = "a list of integers"
     element_kind = IntProperty
 
@@ -278,11 +300,15 @@ class IntsProperty(_ListProperty[int]):
 
 
 class FloatsProperty(_ListProperty[float]):
+    """A list of f32, read as a tuple."""
+
     description = "a list of numbers"
     element_kind = FloatProperty
 
 
 class StringsProperty(_ListProperty[str]):
+    """A list of strings, read as a tuple."""
+
     description = "a list of strings"
     element_kind = StringProperty
 

@@ -35,6 +35,7 @@ def _is_isolated(op_class: type[Operation]) -> bool:
 
 
 def blocks_of(op: Operation) -> Iterator[Block]:
+    """The blocks of all the regions of `op`."""
     return (block for region in op.regions for block in region.blocks)
 
 
@@ -67,7 +68,7 @@ def ops_in(graph: Operation | Block) -> list[Operation]:
 
 
 def graphs_in(module: Operation) -> list[Operation]:
-    """Each function, and the module itself for ops that stand outside one. Each has its own symbols."""
+    """The module itself, for ops outside any function, then each function. Each has its own symbols."""
     graphs = [module]
     for graph in graphs:
         graphs += [op for op in ops_in(graph) if op.regions and _is_isolated(type(op))]
@@ -104,20 +105,22 @@ def captured_values(op: Operation) -> list[SSAValue]:
 
 
 def producer(value: SSAValue | None) -> Operation | None:
+    """The op that gives `value`. None for a block's argument, or for None."""
     return value.op if type(value) is OpResult else None
 
 
 def is_pure(op: Operation) -> bool:
+    """Whether `op`, of any dialect, may be merged with an equal op, or dropped if nothing reads it."""
     return op.is_pure if isinstance(op, NpuOp) else is_side_effect_free(op)
 
 
 def is_root(op: Operation) -> bool:
-    """A public function with a body."""
+    """Whether `op` is a public function with a body, which is what users run."""
     return isinstance(op, FuncOp) and not op.is_declaration and text_of(op.sym_visibility) in (None, "public")
 
 
 def entry_function(module: ModuleOp, name: str | None = None) -> FuncOp:
-    """The function called `name`; by default `main`, or else the only public one."""
+    """The function called `name`; by default `main`, or else the only public one. Raises NpuError."""
     functions = {
         op.sym_name.data: op for op in module.ops if isinstance(op, FuncOp) and not op.is_declaration
     }
@@ -131,28 +134,33 @@ def entry_function(module: ModuleOp, name: str | None = None) -> FuncOp:
 
 
 def argument_attributes(function: FuncOp) -> list[DictionaryAttr]:
+    """A dictionary for each argument of `function`, empty where it has none."""
     given = list(function.arg_attrs or ())
     return given + [DictionaryAttr({})] * (len(function.function_type.inputs) - len(given))
 
 
 def result_attributes(function: FuncOp) -> list[DictionaryAttr]:
+    """A dictionary for each result of `function`, empty where it has none."""
     given = list(function.res_attrs or ())
     return given + [DictionaryAttr({})] * (len(function.function_type.outputs) - len(given))
 
 
 def input_names(function: FuncOp) -> list[str]:
+    """The name of each argument in ONNX and in `.npz` files. An unnamed one is `arg0` and so on."""
     return [
         text_of(entry.data.get(NAME)) or f"arg{i}" for i, entry in enumerate(argument_attributes(function))
     ]
 
 
 def output_names(function: FuncOp) -> list[str]:
+    """The name of each result in ONNX and in `.npz` files. An unnamed one is `result0` and so on."""
     return [
         text_of(entry.data.get(NAME)) or f"result{i}" for i, entry in enumerate(result_attributes(function))
     ]
 
 
 def input_defaults(function: FuncOp) -> list[TensorData | None]:
+    """For each argument, the constant that it has when it isn't given, or None."""
     return [data_of(entry.data.get(DEFAULT)) for entry in argument_attributes(function)]
 
 

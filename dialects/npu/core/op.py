@@ -27,9 +27,6 @@ from .signature import SKIPPED, check_element_types, check_structure
 from .syntax import parse_op, print_op
 from .traits import standard_traits
 
-MANY = 2**31
-"""As the largest number of results: no limit."""
-
 KERNEL_ERRORS = (NpuError, ValueError, IndexError, TypeError, ArithmeticError, MemoryError)
 """What a kernel raises when its operands make no sense."""
 
@@ -46,9 +43,13 @@ class Runtime(Protocol):
         ...
 
     @property
-    def random(self) -> np.random.Generator: ...
+    def random(self) -> np.random.Generator:
+        """The generator that random ops draw from."""
+        ...
 
-    def run_block(self, block: Block, arguments: Sequence[Any]) -> list[Any]: ...
+    def run_block(self, block: Block, arguments: Sequence[Any]) -> list[Any]:
+        """Run a region's block on `arguments`, and return what it yields."""
+        ...
 
 
 class NpuOp(ShapeInferenceInterface, ABC):
@@ -84,9 +85,13 @@ class NpuOp(ShapeInferenceInterface, ABC):
     hidden_properties: ClassVar[tuple[str, ...]] = ()
     """Properties that the op's own syntax expresses in another way."""
     extra_traits: ClassVar[tuple[OpTrait, ...]] = ()
+    """xDSL traits beyond those that every op has."""
 
     input_fields: ClassVar[tuple[InputField[Any], ...]] = ()
+    """The declared operands in order, inherited ones first. Deriving a class collects them."""
     property_fields: ClassVar[Mapping[str, Property[Any]]] = {}
+    """The declared properties by name."""
+    _fixed_inputs: ClassVar[int] = 0
 
     def __init_subclass__(cls) -> None:
         super().__init_subclass__()
@@ -96,10 +101,11 @@ class NpuOp(ShapeInferenceInterface, ABC):
             field.index = index
             setattr(cls, field.name, field)
         cls.input_fields = tuple(inputs)
+        cls._fixed_inputs = sum(not isinstance(field, VariadicInput) for field in inputs)
         cls.property_fields = {
             n: cast(Property[Any], f) for n, f in fields.items() if isinstance(f, Property)
         }
-        cls.traits = OpTraits(lambda: (*standard_traits(cls), *cls.extra_traits))
+        cls.traits = OpTraits(lambda: (*standard_traits(always_pure=cls.pure), *cls.extra_traits))
 
     # What a subclass writes
 
@@ -115,6 +121,7 @@ class NpuOp(ShapeInferenceInterface, ABC):
         raise RunError("has no kernel, so it can't be run")
 
     def run(self, runtime: Runtime, operands: Sequence[Any]) -> Sequence[Any]:
+        """Run the op in the interpreter. One that needs more than its operands overrides this."""
         return self.evaluate(operands)
 
     # Building
@@ -126,7 +133,7 @@ class NpuOp(ShapeInferenceInterface, ABC):
         results: int | Sequence[Attribute] | None = None,
         regions: Sequence[Region] = (),
         location: LocationAttr | None = None,
-        **properties: Any,
+        **properties: object,
     ) -> None:
         """`results` is their number, or types that inference then only checks."""
         inputs = [None if operand is None else SSAValue.get(operand) for operand in operands]
@@ -139,12 +146,13 @@ class NpuOp(ShapeInferenceInterface, ABC):
 
     @classmethod
     def placeholders(cls, results: int | Sequence[Attribute] | None) -> Sequence[Attribute]:
+        """Result types for an op that is yet to be inferred: `results` of them, or `results` themselves."""
         number = cls.result_range[0] if results is None else results
         return (UNINFERRED,) * number if isinstance(number, int) else number
 
     @classmethod
-    def encode(cls, values: Mapping[str, Any]) -> dict[str, Attribute]:
-        """Properties from Python values. None leaves one out."""
+    def encode(cls, values: Mapping[str, object]) -> dict[str, Attribute]:
+        """The attributes for properties that are given as Python values. None leaves a property out."""
         if unknown := values.keys() - cls.property_fields.keys():
             raise OpError(f"{cls.name} has no property '{min(unknown)}'")
         return {name: cls.property_fields[name].encode(v) for name, v in values.items() if v is not None}
@@ -182,6 +190,7 @@ class NpuOp(ShapeInferenceInterface, ABC):
     # Operands
 
     def set_operands(self, inputs: Sequence[SSAValue | None], tokens: Sequence[SSAValue]) -> None:
+        """Replace the data operands, where None is a skipped one, and the control edges."""
         present = [value for value in inputs if value is not None]
         self.properties.pop(SKIPPED, None)
         if len(present) < len(inputs) and present:
@@ -214,6 +223,7 @@ class NpuOp(ShapeInferenceInterface, ABC):
         return tuple(inputs)
 
     def add_tokens(self, tokens: Iterable[SSAValue]) -> None:
+        """Make the op wait for `tokens` too."""
         self.set_operands(self.inputs, tuple(dict.fromkeys((*self.tokens, *tokens))))
 
     def input_field(self, index: int) -> InputField[Any]:
@@ -228,7 +238,7 @@ class NpuOp(ShapeInferenceInterface, ABC):
 
     @property
     def is_pure(self) -> bool:
-        """`pure`, for ops where it depends on the properties or the regions."""
+        """`pure`, for this very op. Override it where that depends on the properties or the regions."""
         return self.pure
 
     def estimate_range(self, *operands: Estimate) -> Estimate | None:
@@ -260,10 +270,8 @@ class NpuOp(ShapeInferenceInterface, ABC):
         return (results,) if isinstance(results, Fact) else results
 
     def _padded(self, operands: Sequence[Any]) -> Sequence[Any]:
-        fixed = len(self.input_fields) - any(
-            isinstance(field, VariadicInput) for field in self.input_fields[-1:]
-        )
-        return (*operands, *(None,) * (fixed - len(operands)))
+        """`operands`, with None for each optional one that is left off the end."""
+        return (*operands, *(None,) * (self._fixed_inputs - len(operands)))
 
     def known_elements(
         self, operands: Sequence[Fact | None], results: Sequence[Fact]
@@ -272,27 +280,31 @@ class NpuOp(ShapeInferenceInterface, ABC):
             return None
         if any(fact is not None and fact.value is None for fact in operands):
             return None
-        values = [fact and fact.value for fact in operands]
-        symbolic = [
-            index for index, fact in enumerate(operands) if fact is not None and fact.constant is None
-        ]
         try:
-            if not symbolic:
-                with np.errstate(all="ignore"):
-                    arrays = self.evaluate(values, [fact.dtype for fact in results])
-                # NumPy's order of summation depends on strides, and the next op must round as in a run.
-                return [np.asarray(array, order="C") for array in arrays]
-            if not self.moves_data or not all(self.input_field(index).shared for index in symbolic):
-                return None
-            for index, fact in enumerate(operands):
-                if fact is not None and index not in symbolic and self.input_field(index).shared:
-                    if (items := fact.items) is None:
-                        return None
-                    values[index] = Fact.of_items(fact.dtype, fact.static_shape or (), items).value
-            return [np.asarray(value, object) for value in _as_sequence(self.compute(*self._padded(values)))]
+            if any(fact is not None and fact.constant is None for fact in operands):
+                return self._moved_items(operands) if self.moves_data else None
+            with np.errstate(all="ignore"):
+                arrays = self.evaluate([fact and fact.value for fact in operands], [f.dtype for f in results])
         except KERNEL_ERRORS:
             # The op fails when it runs, which is the time to say so: it may be in a branch that never does.
             return None
+        # NumPy's order of summation depends on strides, and the next op must round as in a run.
+        return [np.asarray(array, order="C") for array in arrays]
+
+    def _moved_items(self, operands: Sequence[Fact | None]) -> Sequence[Array] | None:
+        """Run a kernel that only moves data on symbolic elements. Its indices and sizes must be numbers."""
+        arrays = [fact and fact.value for fact in operands]
+        for index, fact in enumerate(operands):
+            if fact is None:
+                continue
+            is_moved = self.input_field(index).shared
+            if fact.constant is None and not is_moved:
+                return None
+            if fact.constant is not None and is_moved:
+                if (items := fact.items) is None:
+                    return None
+                arrays[index] = Fact.of_items(fact.dtype, fact.static_shape or (), items).value
+        return [np.asarray(array, object) for array in _as_sequence(self.compute(*self._padded(arrays)))]
 
     def evaluate(
         self, operands: Sequence[Array | None], dtypes: Sequence[DType] | None = None
@@ -308,7 +320,7 @@ class NpuOp(ShapeInferenceInterface, ABC):
         self.verify_with(Inference(evaluates=False))
 
     def verify_with(self, facts: Inference) -> None:
-        """Verify against the operands' declared types. Sharing `facts` between ops shares its caches."""
+        """Verify against the operands' declared types. Sharing `facts` between ops shares their caches."""
         check_structure(self)
         for trait in self.extra_traits:
             trait.verify(self)
@@ -320,7 +332,12 @@ class NpuOp(ShapeInferenceInterface, ABC):
 
     @classmethod
     def parse(cls, parser: Parser) -> Self:
-        return parse_op(cls, parser)
+        parsed = parse_op(cls, parser)
+        op = cls.assemble(
+            parsed.inputs, parsed.properties, parsed.result_types, parsed.tokens, parsed.regions
+        )
+        op.attributes = parsed.attributes
+        return op
 
     def print(self, printer: Printer) -> None:
         print_op(self, printer)
@@ -331,6 +348,7 @@ UNREACHABLE = "npu.unreachable"
 
 
 def is_unreachable(op: Operation | None) -> bool:
+    """Whether `op` lies in a region that is marked as one that would fail."""
     while op is not None and op.parent is not None:
         if op.parent.last_op is not None and UNREACHABLE in op.parent.last_op.attributes:
             return True

@@ -1,18 +1,17 @@
 """Checks an op against the operands, results and properties that its class declares."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from typing import cast
+
+from xdsl.ir import Operation, Region
+from xdsl.traits import IsTerminator
 
 from .. import dtypes
-from ..inference import Fact
+from ..inference import Fact, ShapeInferenceInterface
 from ..support.errors import OpError
 from ..support.text import count
-from .fields import REQUIRED, Input, VariadicInput
-
-if TYPE_CHECKING:
-    from .op import NpuOp
+from .declaration import DeclaredOp
+from .fields import MANY, REQUIRED, Input, VariadicInput
 
 SKIPPED = "skipped"
 """The property that lists, in the generic form, the positions of operands written as `none`."""
@@ -26,21 +25,22 @@ _GROUPS = {
 
 
 def describe_dtypes(allowed: dtypes.DTypes | None) -> str:
+    """The operand types that `allowed` admits, in words."""
     if allowed is None:
         return "any type"
-    names = [name for name, dtype in dtypes.BY_NAME.items() if dtype in allowed]
-    return (
-        _GROUPS.get(allowed) or f"a tensor of {' or '.join(filter(None, (', '.join(names[:-1]), names[-1])))}"
-    )
+    *others, last = [name for name, dtype in dtypes.BY_NAME.items() if dtype in allowed]
+    listed = f"{', '.join(others)} or {last}" if others else last
+    return _GROUPS.get(allowed) or f"a tensor of {listed}"
 
 
 def _range_text(least: int, most: float, noun: str) -> str:
     if least == most:
         return count(least, noun)
-    return f"at least {count(least, noun)}" if most >= 2**31 else f"{least} to {most} {noun}s"
+    return f"at least {count(least, noun)}" if most >= MANY else f"{least} to {most} {noun}s"
 
 
-def check_structure(op: NpuOp) -> None:
+def check_structure(op: DeclaredOp) -> None:
+    """Raise OpError unless `op` has the operands, properties, results and regions that its class declares."""
     try:
         _check_operands(op)
         _check_properties(op)
@@ -49,22 +49,25 @@ def check_structure(op: NpuOp) -> None:
             raise OpError(f"gives {_range_text(least, most, 'result')}, not {len(op.results)}")
         if op.region_names is not None and len(op.regions) != len(op.region_names):
             raise OpError(f"takes {count(len(op.region_names), 'region')}, not {len(op.regions)}")
-        for region in op.regions:
-            last = region.first_block and region.first_block.last_op
-            if region.first_block is not region.last_block or last is None or last.name != "npu.yield":
-                raise OpError("each region must be one block that ends in npu.yield")
+        if not all(map(_is_one_yielding_block, op.regions)):
+            raise OpError("each region must be one block that ends in npu.yield")
     except OpError as error:
-        raise error.at(op) from None
+        raise error.at(cast(Operation, op)) from None
 
 
-def _check_operands(op: NpuOp) -> None:
+def _is_one_yielding_block(region: Region) -> bool:
+    last = region.block.last_op if len(region.blocks) == 1 else None
+    return isinstance(last, ShapeInferenceInterface) and last.has_trait(IsTerminator)
+
+
+def _check_operands(op: DeclaredOp) -> None:
     inputs, fields = op.inputs, op.input_fields
     least, most = 0, len(fields)
     for field in fields:
         if type(field) is Input:
             least = field.index + 1
         elif type(field) is VariadicInput:
-            least, most = field.index + field.least if field.least else least, 2**31
+            least, most = field.index + field.least if field.least else least, MANY
     if not least <= len(inputs) <= most:
         raise OpError(f"takes {_range_text(least, most, 'operand')}, not {len(inputs)}")
     if SKIPPED in op.properties:
@@ -73,7 +76,7 @@ def _check_operands(op: NpuOp) -> None:
                 raise OpError(f"operand {index} ('{field.name}') is required, so it can't be none")
 
 
-def _check_properties(op: NpuOp) -> None:
+def _check_properties(op: DeclaredOp) -> None:
     fields = op.property_fields
     for name, attribute in op.properties.items():
         if name in fields:
@@ -89,7 +92,8 @@ def _check_properties(op: NpuOp) -> None:
                 raise OpError(f"needs the property '{name}', which is {field.description}")
 
 
-def check_element_types(op: NpuOp, operands: Sequence[Fact | None]) -> None:
+def check_element_types(op: DeclaredOp, operands: Sequence[Fact | None]) -> None:
+    """Raise OpError unless each operand has a type that its field admits, and the shared ones agree."""
     first: tuple[int, Fact] | None = None
     for index, fact in enumerate(operands):
         if fact is None:

@@ -1,10 +1,9 @@
 """The one op syntax: `npu.NAME operands {properties} after(tokens) : result types`, then any regions."""
 
-from __future__ import annotations
-
 import re
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, NamedTuple
 
+from xdsl.dialects.builtin import UnitAttr
 from xdsl.ir import Attribute, Region, SSAValue
 from xdsl.parser import Parser
 from xdsl.printer import Printer
@@ -13,12 +12,8 @@ from xdsl.utils.mlir_lexer import MLIRTokenKind
 from ..support.errors import OpError
 from ..support.xdsl_private import current_token, parser_memo, resume_at
 from ..tensors.types import TokenType
+from .declaration import DeclaredOp
 from .fields import AttributeProperty, Property
-
-if TYPE_CHECKING:
-    from .op import NpuOp
-
-_Op = TypeVar("_Op", bound="NpuOp")
 
 # A model spells the same few types and properties again and again, so each spelling is parsed once.
 _PLAIN_TYPE = re.compile(r'tensor<[^<>"\n/#!-]*(?:#npu\.dims<[^<>"\n/]*>)?>')
@@ -26,7 +21,19 @@ _PLAIN_DICTIONARY = re.compile(r"\{[^{}\n/#!]*\}")
 _NEXT_OP_RESULTS = re.compile(r"%[\w$.-]+(?::\d+)?(?:\s*,\s*%[\w$.-]+(?::\d+)?)*\s*=")
 
 
-def parse_op(op_class: type[_Op], parser: Parser) -> _Op:
+class ParsedOp(NamedTuple):
+    """The parts of an op as the text gave them."""
+
+    inputs: list[SSAValue | None]
+    properties: dict[str, Attribute]
+    result_types: list[Attribute]
+    tokens: list[SSAValue]
+    regions: list[Region]
+    attributes: dict[str, Attribute]
+
+
+def parse_op(op_class: type[DeclaredOp], parser: Parser) -> ParsedOp:
+    """Parse all that follows an op's name."""
     inputs = _parse_inputs(parser)
     properties, attributes, tokens = parse_properties_and_tokens(op_class, parser)
     types = parse_result_types(parser) if op_class.result_range[1] else []
@@ -35,12 +42,11 @@ def parse_op(op_class: type[_Op], parser: Parser) -> _Op:
         regions.append(parser.parse_region())
         while parser.parse_optional_punctuation(",") or current_token(parser).kind is MLIRTokenKind.L_BRACE:
             regions.append(parser.parse_region())
-    op = op_class.assemble(inputs, properties, types, tokens, regions or parser.parse_region_list())
-    op.attributes = attributes
-    return op
+    return ParsedOp(inputs, properties, types, tokens, regions or parser.parse_region_list(), attributes)
 
 
 def _parse_inputs(parser: Parser) -> list[SSAValue | None]:
+    """The operands before `{…}`. An op without any may be followed by the results of the next op."""
     token = current_token(parser)
     if token.kind is not MLIRTokenKind.PERCENT_IDENT and token.text != "none":
         return []
@@ -80,9 +86,9 @@ def _parse_token(parser: Parser) -> SSAValue:
 
 
 def parse_properties_and_tokens(
-    op_class: type[NpuOp], parser: Parser
+    op_class: type[DeclaredOp], parser: Parser
 ) -> tuple[dict[str, Attribute], dict[str, Attribute], list[SSAValue]]:
-    """Also gives the discardable attributes, which are the entries with a dot in their name."""
+    """Parse `{…} after(…)` into properties, discardable attributes, which have a dot, and tokens."""
     properties: dict[str, Attribute] = {}
     attributes: dict[str, Attribute] = {}
     if current_token(parser).kind is MLIRTokenKind.L_BRACE:
@@ -94,7 +100,7 @@ def parse_properties_and_tokens(
     return properties, attributes, tokens
 
 
-def _parse_dictionary(op_class: type[NpuOp], parser: Parser) -> dict[str, Attribute]:
+def _parse_dictionary(op_class: type[DeclaredOp], parser: Parser) -> dict[str, Attribute]:
     memo = parser_memo(parser, "dictionaries")
     match = _PLAIN_DICTIONARY.match(parser.lexer.input.content, parser.pos)
     if match and (known := memo.get(op_class.name + match[0])) is not None:
@@ -112,6 +118,7 @@ def _parse_dictionary(op_class: type[NpuOp], parser: Parser) -> dict[str, Attrib
 
 
 def parse_result_types(parser: Parser) -> list[Attribute]:
+    """Parse `: T, U` or `: (T, U)`."""
     parser.parse_punctuation(":", " before the result types")
     if current_token(parser).kind is MLIRTokenKind.L_PAREN:
         return parser.parse_comma_separated_list(parser.Delimiter.PAREN, lambda: _parse_type(parser))
@@ -133,7 +140,8 @@ def _parse_type(parser: Parser) -> Attribute:
     return memo.setdefault(match[0], parser.parse_type())
 
 
-def print_op(op: NpuOp, printer: Printer) -> None:
+def print_op(op: DeclaredOp, printer: Printer) -> None:
+    """Print all that follows an op's name."""
     for index, value in enumerate(op.inputs):
         printer.print_string(", " if index else " ")
         if value is None:
@@ -146,7 +154,8 @@ def print_op(op: NpuOp, printer: Printer) -> None:
         printer.print_region(region)
 
 
-def print_properties_and_types(op: NpuOp, printer: Printer) -> None:
+def print_properties_and_types(op: DeclaredOp, printer: Printer) -> None:
+    """Print `{…} after(…) : T`, leaving out the parts that are empty."""
     fields = op.property_fields
     names = [name for name in fields if name in op.properties and name not in op.hidden_properties]
     if names or op.attributes:
@@ -158,7 +167,7 @@ def print_properties_and_types(op: NpuOp, printer: Printer) -> None:
                 _print_property(fields[name], op.properties[name], printer)
             else:
                 printer.print_identifier_or_string_literal(name)
-                if op.attributes[name].name != "unit":
+                if not isinstance(op.attributes[name], UnitAttr):
                     printer.print_string(" = ")
                     printer.print_attribute(op.attributes[name])
         printer.print_string("}")

@@ -1,10 +1,7 @@
 """The traits through which xDSL's stock passes work on our ops."""
 
-from __future__ import annotations
-
 from collections.abc import Set
-from importlib import import_module
-from typing import TYPE_CHECKING, cast
+from typing import ClassVar, cast
 
 from xdsl.ir import Operation
 from xdsl.pattern_rewriter import RewritePattern
@@ -18,34 +15,35 @@ from xdsl.traits import (
     Pure,
 )
 
-if TYPE_CHECKING:
-    from .op import NpuOp
+from .declaration import DeclaredOp
 
 
-def _stock_patterns(name: str) -> tuple[RewritePattern, ...]:
-    # The patterns build ops, so they can only be imported once every op class exists.
-    return getattr(import_module("..canonical.stock", __package__), name)
+class Canonicalizes(HasCanonicalizationPatternsTrait):
+    """Offers an op to stock `canonicalize`. Patterns build ops, so the dialect sets them from above."""
 
+    patterns: ClassVar[tuple[RewritePattern, ...]] = ()
 
-class _Canonicalizes(HasCanonicalizationPatternsTrait):
     @classmethod
     def get_canonicalization_patterns(cls) -> tuple[RewritePattern, ...]:
-        return _stock_patterns("CANONICALIZATION_PATTERNS")
+        return cls.patterns
 
 
-class _InfersShapes(HasShapeInferencePatternsTrait):
+class InfersShapes(HasShapeInferencePatternsTrait):
+    """Offers an op to stock `shape-inference`. The dialect sets these patterns too."""
+
+    patterns: ClassVar[tuple[RewritePattern, ...]] = ()
+
     @classmethod
     def get_shape_inference_patterns(cls) -> tuple[RewritePattern, ...]:
-        return _stock_patterns("SHAPE_INFERENCE_PATTERNS")
+        return cls.patterns
 
 
 class _EffectUnlessPure(MemoryEffect):
     @classmethod
     def get_effects(cls, op: Operation) -> Set[EffectInstance]:
-        return (
-            frozenset() if cast("NpuOp", op).is_pure else frozenset({EffectInstance(MemoryEffectKind.WRITE)})
-        )
+        return frozenset(() if cast(DeclaredOp, op).is_pure else (EffectInstance(MemoryEffectKind.WRITE),))
 
 
-def standard_traits(op_class: type[NpuOp]) -> tuple[OpTrait, ...]:
-    return _Canonicalizes(), _InfersShapes(), Pure() if op_class.pure else _EffectUnlessPure()
+def standard_traits(*, always_pure: bool) -> tuple[OpTrait, ...]:
+    """The traits that every op has."""
+    return Canonicalizes(), InfersShapes(), Pure() if always_pure else _EffectUnlessPure()

@@ -15,7 +15,10 @@ from .op import NpuOp
 
 
 def verify(root: Operation) -> None:
-    """Raises OpError. Unlike xDSL's `verify`, it also refuses a use before its definition."""
+    """Raise OpError, naming one op, if anything in `root` is invalid.
+
+    Unlike xDSL's `verify`, this also refuses a use before its definition.
+    """
     _verify_op(root, Inference(evaluates=False), set(), 0)
 
 
@@ -73,7 +76,7 @@ def _verify_block(
 
 
 def _verify_function_names(block: Block) -> None:
-    """xDSL would blame the whole module."""
+    """Refuse a name that is defined twice, for which xDSL would blame the whole module."""
     first: dict[str, Operation] = {}
     for op in block.ops:
         if (name := text_of(op.properties.get("sym_name"))) and first.setdefault(name, op) is not op:

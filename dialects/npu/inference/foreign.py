@@ -38,4 +38,6 @@ def _call_results(facts: FactStore, call: CallOp) -> list[Fact]:
         return dims.substitute(said, mapping, strict=False)
 
     specs = (spec_of(result.type) for result in call.results)
-    return [facts.intern(Fact(dtype, shape and list(map(in_caller, shape)))) for dtype, shape in specs]
+    return [
+        facts.intern(Fact(dtype, None if shape is None else map(in_caller, shape))) for dtype, shape in specs
+    ]

@@ -291,7 +291,7 @@ class Solver:
 
     @contextmanager
     def scope(self) -> Generator[None]:
-        """A context for inferring a region. A region may not run, so its symbols and equalities end with it."""
+        """A context for inferring a region. The region may not run, so what is learned in it ends with it."""
         start, op = len(self._undo), self.op
         try:
             yield
@@ -328,7 +328,7 @@ def reads_data(dim: Dim) -> bool:
 
 
 def _is_capped(a: Dim, b: Dim) -> bool:
-    """Whether `a` is min(b, c) with c > 1. Then both are 1 or neither is, so neither stretches."""
+    """Whether `a` is min(b, c) with c > 1. Both are 1 or neither is, so neither stretches."""
     if not isinstance(a, Expr) or a.kind != "min":
         return False
     caps = set(members("min", a)).difference(members("min", b))

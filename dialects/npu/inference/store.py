@@ -107,14 +107,14 @@ class FactStore(Solver):
         """The fact that a type states. `reason` explains each of its `?`, for `--report shapes`."""
         dtype, shape = spec_of(declared)
         self.has_tokens |= type(declared) is TokenType
-        sizes = shape and [self.unknown(reason) if dim is None else self.declare(dim) for dim in shape]
-        return self.intern(Fact(dtype, sizes))
+        sizes = [self.unknown(reason) if dim is None else self.declare(dim) for dim in shape or ()]
+        return self.intern(Fact(dtype, None if shape is None else sizes))
 
     def static_part(self, declared: Attribute, reason: str) -> Fact:
         """The fact that a type states with its numbers alone, for when its symbols aren't this graph's."""
         dtype, shape = spec_of(declared)
-        sizes = shape and [dim if isinstance(dim, int) else self.unknown(reason) for dim in shape]
-        return self.intern(Fact(dtype, sizes))
+        sizes = [dim if isinstance(dim, int) else self.unknown(reason) for dim in shape or ()]
+        return self.intern(Fact(dtype, None if shape is None else sizes))
 
     def as_result(self, fact: Fact) -> Fact:
         """What a rule gave, with a shape of sizes alone. Raises OpError on a shape that can't exist."""

@@ -8,9 +8,9 @@ import numpy as np
 from xdsl.ir import Block, SSAValue
 from xdsl.traits import IsTerminator, OpTrait
 
-from ..core.fields import Input, IntProperty, IntsProperty, OptionalInput, VariadicInput
+from ..core.fields import MANY, Input, IntProperty, IntsProperty, OptionalInput, VariadicInput
 from ..core.graphs import blocks_of, is_pure
-from ..core.op import MANY, NpuOp, Runtime
+from ..core.op import NpuOp, Runtime
 from ..dims import Dim
 from ..dtypes import BOOL, BOOLEAN, I64, Array
 from ..inference import Fact, Inference, normalize_axis

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from ..core.fields import Input, IntProperty, VariadicInput
-from ..core.op import MANY, NpuOp
+from ..core.fields import MANY, Input, IntProperty, VariadicInput
+from ..core.op import NpuOp
 from ..dtypes import Array
 from ..inference import Fact, Inference, Shape, normalize_axis
 from ..support.errors import OpError

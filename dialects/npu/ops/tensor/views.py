@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ... import dims
-from ...core.fields import Input, IntProperty, IntsProperty, OptionalInput
-from ...core.op import MANY, NpuOp
+from ...core.fields import MANY, Input, IntProperty, IntsProperty, OptionalInput
+from ...core.op import NpuOp
 from ...dims import Dim
 from ...dtypes import INDEX, Array
 from ...inference import Fact, Inference, Solver, normalize_axes, normalize_axis, reads_data
