@@ -14,6 +14,7 @@ def main(corpus: str) -> int:
         ["large_model.py"],
         ["scaling.py"],
         ["text.py"],
+        ["driver.py", corpus],
         ["inference.py", corpus],
     ]
     missed: list[str] = []
