@@ -10,12 +10,13 @@ from xdsl.ir import Operation
 from ..devices import Device
 from ..dialects.npu.core.graphs import graphs_in, ops_in
 from ..dialects.npu.core.op import NpuOp
+from ..dialects.npu.dims.typical import TYPICAL_SIZE
 from ..dialects.npu.ops import CastOp
 from ..dialects.npu.ops.opaque import CarriedOp
 from ..dialects.npu.support.locations import source_name
 from ..dialects.npu.support.text import count
 from ..passes.precision.casts.routes import is_native
-from ..passes.precision.casts.values import NOMINAL_SIZE, bytes_converted
+from ..passes.precision.casts.values import bytes_converted
 from ..passes.precision.check_device import PROMOTABLE, needs_promotion
 from . import Report, printable, table
 
@@ -51,7 +52,7 @@ def device_report(before: ModuleOp, after: ModuleOp, device: Device) -> Report:
         "ops": {name: {place: places[name][place] for place in _PLACES} for name in sorted(places)},
         "casts": {"before": len(old), "after": len(new), "added": len(new) - len(old)},
         "cast_bytes": {"before": old_bytes, "after": new_bytes, "added": new_bytes - old_bytes},
-        "nominal_size": NOMINAL_SIZE,
+        "nominal_size": TYPICAL_SIZE,
         "host_casts": [
             {"node": source_name(op), "from": op.source.name, "to": op.target.name} for op in host
         ],
@@ -61,7 +62,7 @@ def device_report(before: ModuleOp, after: ModuleOp, device: Device) -> Report:
         table(("op", *_PLACES), [(name, *counts.values()) for name, counts in data["ops"].items()]),
         f"casts: {len(old)} before, {len(new)} after ({len(new) - len(old):+})",
         f"bytes that casts read and write: {old_bytes:,} before, {new_bytes:,} after "
-        f"({new_bytes - old_bytes:+,}), with each unknown size as {NOMINAL_SIZE}",
+        f"({new_bytes - old_bytes:+,}), with each unknown size as {TYPICAL_SIZE}",
     ]
     if host:
         lines.append(f"{count(len(host), 'cast')} left to the host:")

@@ -14,8 +14,8 @@ from xdsl.utils.target import Target
 from ..dialects.npu import dtypes
 from ..dialects.npu.core.graphs import blocks_of, input_names, output_names
 from ..dialects.npu.core.op import NpuOp
+from ..dialects.npu.dims.typical import typical
 from ..dialects.npu.loads import access_of
-from ..dialects.npu.loads.bounds import typical
 from ..dialects.npu.ops import CastOp, ConstantOp, LoadOp
 from ..dialects.npu.support.locations import Origin
 from ..dialects.npu.support.text import count as counted

@@ -11,9 +11,9 @@ from ..devices import Device
 from ..dialects.npu import dims
 from ..dialects.npu.core.graphs import graphs_in, ops_in
 from ..dialects.npu.dims import Dim, Expr
+from ..dialects.npu.dims.typical import TYPICAL_SIZE, typical
 from ..dialects.npu.inference import Inference
 from ..dialects.npu.loads import Access, Axis, Layout, Plan, access_of
-from ..dialects.npu.loads.bounds import TYPICAL_SIZE, typical
 from ..dialects.npu.loads.strided import merged
 from ..dialects.npu.ops.load import LoadOp, source_nodes
 from ..dialects.npu.ops.tensor.views import ViewOp

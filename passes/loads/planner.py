@@ -6,8 +6,9 @@ from typing import Literal
 from ...devices import Device
 from ...dialects.npu import dims
 from ...dialects.npu.dims import Dim
+from ...dialects.npu.dims.typical import typical
 from ...dialects.npu.dtypes import DType
-from ...dialects.npu.loads.bounds import holds, typical
+from ...dialects.npu.loads.bounds import holds
 from ...dialects.npu.loads.discontinuity import copy_kind
 from ...dialects.npu.loads.plan import Plan
 from ...dialects.npu.loads.strided import Axis, Layout, merged_runs

@@ -8,15 +8,7 @@ from math import gcd
 from ..dims import Dim, Expr, ExpressionTooLarge, exact_quotient, is_nonnegative, substitute, symbols_of
 from ..dims.expr import polynomial, split_constant
 
-TYPICAL_SIZE = 128
-"""Stands in for every symbol where a choice or a ranking needs a number. No proof rests on it."""
-
 _MAX_CASE_DEPTH = 5
-
-
-def typical(dim: Dim) -> int:
-    value = substitute(dim, dict.fromkeys(symbols_of(dim), TYPICAL_SIZE), strict=False)
-    return value if isinstance(value, int) else TYPICAL_SIZE
 
 
 def for_positive_symbols(dim: Dim) -> Dim:

@@ -7,7 +7,8 @@ from typing import NamedTuple
 from .. import dims
 from ..dims import Dim, Expr
 from ..dims.expr import polynomial, terms_of
-from .bounds import holds, typical
+from ..dims.typical import typical
+from .bounds import holds
 from .strided import Axis, Layout, merged, reach, row_major_strides
 
 

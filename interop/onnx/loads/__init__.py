@@ -7,8 +7,9 @@ from ....dialects.npu import dims, ops
 from ....dialects.npu.canonical.slicing import END
 from ....dialects.npu.dims import Dim
 from ....dialects.npu.dims.functions import members
+from ....dialects.npu.dims.typical import typical
 from ....dialects.npu.inference import Shape
-from ....dialects.npu.loads.bounds import holds, typical
+from ....dialects.npu.loads.bounds import holds
 from ....dialects.npu.loads.strided import Axis, Layout, moves_unless_one
 from ....dialects.npu.ops.tensor.views import Window
 from ....dialects.npu.rewrite.editor import Editor

@@ -8,7 +8,8 @@ from typing import TypeVar
 from xdsl.dialects.builtin import ArrayAttr, DenseArrayBase
 from xdsl.ir import Attribute, Operation, SSAValue
 
-from ....dialects.npu.dims import Dim, evaluate, symbols_of
+from ....dialects.npu.dims import Dim
+from ....dialects.npu.dims.typical import TYPICAL_SIZE, typical
 from ....dialects.npu.inference import Inference
 from ....dialects.npu.ops.cast import CastOp
 from ....dialects.npu.rewrite.driver import sweep
@@ -16,10 +17,7 @@ from ....dialects.npu.rewrite.pattern import Pattern
 from ....dialects.npu.support.locations import Origin
 from ....dialects.npu.tensors.types import DeclaredShape, spec_of
 
-NOMINAL_SIZE = 32
-"""What a dimension that isn't known counts as, when bytes are weighed."""
-
-_NOMINAL_RANK = 3
+_TYPICAL_RANK = 3
 _SCOPE, _TILE_SHAPE = "npu.scope", "npu.tile_shape"
 
 _Node = TypeVar("_Node")
@@ -37,19 +35,20 @@ def reachable(start: Iterable[_Node | None], step: Callable[[_Node], Iterable[_N
 
 
 def elements_of(value: SSAValue) -> int:
+    """How many elements `value` has, with a typical size for each one that isn't known."""
     return _elements(spec_of(value.type).shape)
 
 
 @lru_cache(maxsize=4096)
 def _elements(shape: DeclaredShape | None) -> int:
-    return NOMINAL_SIZE**_NOMINAL_RANK if shape is None else math.prod(map(_nominal, shape))
+    sizes = (None,) * _TYPICAL_RANK if shape is None else shape
+    return math.prod(map(_typical_size, sizes))
 
 
-def _nominal(dim: Dim | None) -> int:
-    if dim is None or isinstance(dim, int):
-        return NOMINAL_SIZE if dim is None else dim
-    size = evaluate(dim, {symbol.name: NOMINAL_SIZE for symbol in symbols_of(dim)})
-    return NOMINAL_SIZE if size is None else max(size, 1)
+def _typical_size(dim: Dim | None) -> int:
+    if isinstance(dim, int):
+        return dim
+    return TYPICAL_SIZE if dim is None else max(typical(dim), 1)
 
 
 def bytes_converted(op: CastOp) -> int:
