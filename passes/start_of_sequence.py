@@ -14,6 +14,12 @@ from .base import NpuPass
 
 
 class MarkStartOfSequence(RewritePattern):
+    """func { op(…) } -> func { start = start_of_sequence(); op(…) after start }
+
+    The function is public. Every top-level op is ordered after the marker with the fewest control edges:
+    one to each op that has no predecessor.
+    """
+
     def match_and_rewrite(self, op: Operation, rewriter: PatternRewriter, /) -> None:
         if not isinstance(op, FuncOp) or not is_root(op):
             return
@@ -34,7 +40,10 @@ class MarkStartOfSequence(RewritePattern):
 
 
 def _marker_put_first(entry: Block, rewriter: PatternRewriter) -> StartOfSequenceOp:
-    """A marker that itself waits for something begins a later step, and stays where it is."""
+    """The block's marker, which is made if there is none, and moved to the front.
+
+    A marker that itself waits for something begins a later step, and stays where it is.
+    """
     found = (op for op in entry.ops if isinstance(op, StartOfSequenceOp) and not op.operands)
     if (marker := next(found, None)) is None:
         marker = StartOfSequenceOp()
@@ -49,9 +58,6 @@ def _marker_put_first(entry: Block, rewriter: PatternRewriter) -> StartOfSequenc
 @dataclass(frozen=True)
 class StartOfSequencePass(NpuPass):
     """Gives a profiler one point at which a step begins.
-
-    Puts an `npu.start_of_sequence` first in each public function, and orders every top-level op after
-    it with the fewest control edges: one to each op that has no predecessor.
 
     - `profiling` (default true): mark steps for profiling.
     - `training-trace` (default false): mark steps for a training trace. With both false, nothing is done.

@@ -6,11 +6,14 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from importlib import import_module
-from typing import Any, Literal, TypeAlias
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 import numpy as np
 from xdsl.dialects import builtin
 from xdsl.ir import Attribute
+
+if TYPE_CHECKING:
+    from numpy.typing import ArrayLike
 
 Array: TypeAlias = np.ndarray[Any, np.dtype[Any]]
 
@@ -33,6 +36,7 @@ class DType:
 
     @cached_property
     def numpy(self) -> np.dtype[Any]:
+        """NumPy's type for the elements."""
         return np.dtype(self.numpy_name if self.is_native else getattr(_ml_dtypes(), self.numpy_name))
 
     @cached_property
@@ -42,15 +46,17 @@ class DType:
 
     @property
     def is_float(self) -> bool:
+        """Whether this is a float type that can be computed with."""
         return self.kind == "float"
 
     @property
     def is_integer(self) -> bool:
+        """Whether this is a signed or an unsigned integer type that can be computed with. `i1` isn't."""
         return self.kind in ("signed", "unsigned")
 
     @property
     def is_narrow(self) -> bool:
-        """A float of fewer than 32 bits."""
+        """Whether this is a float of fewer than 32 bits."""
         return self.kind == "float" and self.bits < 32
 
     @cached_property
@@ -129,16 +135,19 @@ _foreign: dict[Attribute, DType] = {}
 
 
 def dtype_of_element(element: Attribute) -> DType | None:
+    """The element type that the MLIR type `element` stands for, or None if the dialect lacks it."""
     return _BY_ATTRIBUTE.get(element)
 
 
 def foreign(whole_type: Attribute) -> DType:
+    """The one DType that stands for `whole_type`, which is no tensor of ours."""
     known = _foreign.get(whole_type)
     return known or _foreign.setdefault(whole_type, DType(str(whole_type), whole_type, "foreign"))
 
 
 @lru_cache(maxsize=64)
 def dtype_of_numpy(dtype: np.dtype[Any]) -> DType | None:
+    """The element type for NumPy's `dtype`, or None if the dialect can't compute with it."""
     return _BY_NUMPY_NAME.get(dtype.name)
 
 
@@ -148,8 +157,8 @@ def widen(array: Array) -> Array:
     return array.astype(np.float32) if dtype is not None and dtype.is_narrow else array
 
 
-def round_to(array: Any, dtype: DType) -> Array:
-    """Convert, rounding floats once, to nearest even."""
+def round_to(array: ArrayLike, dtype: DType) -> Array:
+    """`array` converted to `dtype`, with floats rounded once, to nearest even."""
     source: Array = np.asarray(array)
     if source.dtype == dtype.numpy:
         return source
@@ -160,7 +169,7 @@ def round_to(array: Any, dtype: DType) -> Array:
 
 
 def _to_f32_rounding_to_odd(array: Array) -> Array:
-    """An odd last bit remembers that something was dropped, so a second rounding can't go wrong."""
+    """`array` as f32, with an odd last bit where something was dropped, so that rounding again is right."""
     exact: Array = array.astype(np.float64 if array.dtype.itemsize < 8 else np.longdouble)
     near: Array = exact.astype(np.float32)
     toward = np.where(exact > near, np.float32(np.inf), np.float32(-np.inf))

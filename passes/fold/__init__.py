@@ -16,7 +16,7 @@ from .budget import Budget
 from .constants import FoldConstants
 from .sizes import share_sizes
 
-_FROM_FACTS = (
+FROM_FACTS = (
     known.EraseUnused(),
     known.ForgetSpelling(),
     known.FoldKnownElements(),
@@ -25,15 +25,12 @@ _FROM_FACTS = (
     targets.ConstantExpandTarget(),
     targets.ConstantSliceBounds(),
 )
+CANCELLING = (packing.PackOfUnpack(), packing.UnpackOfPack())
 
 
 @dataclass(frozen=True)
 class FoldPass(InferringPass):
     """Computes what doesn't depend on the inputs' elements, and erases what nothing reads.
-
-    Ops on constants are run with their own kernels. A computation on shapes becomes a constant, a
-    Reshape target with 0 or -1, or one shared computation for each distinct expression. A branch with a
-    known condition is inlined, and `npu.pack` and `npu.unpack` cancel. Random and quantised ops stay.
 
     `budget` is the number of bytes by which folding may grow a function's constants: by default 1% of
     them, and at least 32 KiB. A result of up to 256 bytes is free, since the op took as much room. A weight
@@ -51,10 +48,9 @@ class FoldPass(InferringPass):
         for _ in range(MAX_ROUNDS):
             mark_unreachable(facts)
             # Going backwards, the steps that lead to a known result are erased rather than folded one by one.
-            sweep(graph, _FROM_FACTS, facts, backwards=True)
+            sweep(graph, FROM_FACTS, facts, backwards=True)
             constants, branches = FoldConstants(budget), InlineDecidedIf()
-            cancelling = packing.PackOfUnpack(), packing.UnpackOfPack()
-            changed = sweep(graph, (constants, branches, *cancelling), facts)
+            changed = sweep(graph, (constants, branches, *CANCELLING), facts)
             if constants.revealed or branches.inlined:
                 facts = refine_types(graph)
             elif not (share_sizes(graph, facts) or changed):

@@ -12,6 +12,12 @@ from ...dialects.npu.rewrite.refinement import forget_symbols
 
 
 class InlineDecidedIf(Pattern):
+    """if(true) {a} else {b} -> a
+    if(false) {a} else {b} -> b
+
+    The op stays if the branch's ops can't take over its control edges.
+    """
+
     roots = (ops.IfOp,)
 
     def __init__(self) -> None:
@@ -24,23 +30,19 @@ class InlineDecidedIf(Pattern):
         *body, end = block.ops
         assert isinstance(end, ops.YieldOp)
         tokens = (*op.tokens, *edit.tokens_before(producer(op.cond)))
-        first = [
-            inner
-            for inner in body
-            if not any(s.parent is block for v in inner.operands if (s := producer(v)))
-        ]
+        inside = set(body)
+        starters = [inner for inner in body if inside.isdisjoint(map(producer, inner.operands))]
         # Another dialect's op can't take over a control edge, and nothing can stand for a yield's own.
-        if end.tokens or (tokens and not all(isinstance(inner, NpuOp) for inner in first)):
+        if end.tokens or (tokens and not all(isinstance(inner, NpuOp) for inner in starters)):
             return
-        for inner in first:
+        for inner in starters:
             if isinstance(inner, NpuOp):
                 inner.add_tokens(tokens)
         forget_symbols((nested for inner in body for nested in inner.walk()), edit.facts.input_symbols)
         for inner in body:
             inner.detach()
             edit.rewriter.insert(inner, InsertPoint.before(op))
-        values = yielded(block)
-        for result, value in zip(op.results, values):
+        for result, value in zip(op.results, yielded(block)):
             edit.replace_value(result, value)
         # What the other branch does no longer matters, side effects included.
         edit.erase(op)

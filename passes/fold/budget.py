@@ -21,7 +21,7 @@ _MAX_READERS = 64
 
 
 def result_bytes(op: Operation, facts: Inference) -> int | None:
-    """Of the results that are read. None when a shape isn't static."""
+    """The bytes of those results of `op` that are read. None when a shape isn't static."""
     total = 0
     for result in op.results:
         fact = facts[result]
@@ -32,6 +32,8 @@ def result_bytes(op: Operation, facts: Inference) -> int | None:
 
 
 class Budget:
+    """Counts the bytes that folding adds to one graph's constants, up to `limit` (None for the default)."""
+
     def __init__(self, graph: Operation, limit: int | None) -> None:
         self._graph = graph
         noted = graph.attributes.get(SPENT)
@@ -44,7 +46,10 @@ class Budget:
         self._divided: set[SSAValue] = set()
 
     def growth(self, op: Operation, read: Sequence[SSAValue], added: int, facts: Inference) -> int | None:
-        """What replacing `op`, which reads constants, by `added` bytes would spend. None if it may not be."""
+        """The bytes that replacing `op`, which reads constants, by `added` bytes would spend.
+
+        None if that is past the limit, or would duplicate a weight.
+        """
         if added <= FREE_BYTES:
             return 0
         freed = 0
@@ -68,9 +73,11 @@ class Budget:
         return growth
 
     def spend(self, growth: int) -> None:
+        """Count the `growth` of a fold that was made."""
         self._spent += growth
 
     def save(self) -> None:
+        """Note the bytes spent on the graph, if the budget ran out."""
         if self._ran_out and self._spent:
             self._graph.attributes[SPENT] = int_attr(self._spent)
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Any
 
 import numpy as np
 from xdsl.ir import SSAValue
@@ -31,6 +30,12 @@ _MAX_REGION_ELEMENTS = 1 << 20
 
 
 class FoldConstants(Pattern):
+    """op(constant, …) -> constant
+
+    The op is run with its own kernel, if the result is within the budget. Random and quantised ops stay,
+    and so does an op that fails.
+    """
+
     def __init__(self, budget: Budget) -> None:
         self.revealed = False
         """Whether a result is now known that inference didn't know, and could make use of."""
@@ -47,12 +52,8 @@ class FoldConstants(Pattern):
             return
         expected = result_bytes(op, edit.facts)
         # Some models spell dequantisation as a cast and a product.
-        if (
-            isinstance(op, ops.CastOp)
-            and op.source in _QUANTIZED
-            and op.target.bits > 8
-            and (expected or 0) > FREE_BYTES
-        ):
+        dequantizes = isinstance(op, ops.CastOp) and op.source in _QUANTIZED and op.target.bits > 8
+        if dequantizes and (expected or 0) > FREE_BYTES:
             return
         if expected is None and (self.revealed or not _is_bounded(op, edit)):
             return
@@ -77,21 +78,25 @@ class FoldConstants(Pattern):
     def _evaluate(
         self, op: NpuOp, read: Sequence[SSAValue], expected: int | None, edit: Editor
     ) -> Sequence[TensorData] | None:
+        """The results of `op`, of `expected` bytes in all. None if the op fails, or may take much memory.
+
+        A large result is computed only when it is read, unless that could fail.
+        """
         sources = [constant_data(value) for value in op.inputs]
-        facts = [edit.facts[result] for result in op.results]
-        dtypes = [fact.dtype for fact in facts]
+        results = [edit.facts[result] for result in op.results]
+        dtypes = [fact.dtype for fact in results]
 
         def compute() -> list[Array]:
             with np.errstate(all="ignore"):
                 return op.evaluate([data and contiguous(data.array()) for data in sources], dtypes)
 
         if expected is not None and isinstance(op, ReshapingOp) and sources[0] is not None:
-            return [sources[0].reshaped(facts[0].static_shape or ())]
+            return [sources[0].reshaped(results[0].static_shape or ())]
         try:
-            if (expected or 0) > INLINE_BYTES and _cannot_fail(op, facts[0]):
-                parts = [partial(_nth, compute, index) for index in range(len(facts))]
+            if (expected or 0) > INLINE_BYTES and _cannot_fail(op, results[0]):
                 return [
-                    derived(f.dtype, f.static_shape or (), sources, part) for f, part in zip(facts, parts)
+                    derived(fact.dtype, fact.static_shape or (), sources, partial(_nth, compute, index))
+                    for index, fact in enumerate(results)
                 ]
             if op.needs_runtime and not _is_bounded(op, edit):
                 return None
@@ -109,6 +114,7 @@ def _nth(compute: Callable[[], list[Array]], index: int) -> Array:
 
 
 def _can_be_read(value: SSAValue) -> bool:
+    """Whether `value` is a constant that a kernel can compute with, in bounded memory."""
     data = constant_data(value)
     if data is None or data.dtype.kind == "stored":
         return False
@@ -116,11 +122,10 @@ def _can_be_read(value: SSAValue) -> bool:
 
 
 def _cannot_fail(op: NpuOp, result: Fact) -> bool:
-    """Once its shape rule has accepted it."""
+    """Whether the kernel of `op` is sure to succeed, given that its shape rule accepted the operands."""
     is_float_arithmetic = isinstance(op, ElementwiseOp) and result.dtype.is_float
-    return is_float_arithmetic or isinstance(
-        op, ViewOp | ops.ConcatOp | ops.PackOp | ops.UnpackOp | ops.CastOp
-    )
+    only_copies = isinstance(op, ViewOp | ops.ConcatOp | ops.PackOp | ops.UnpackOp | ops.CastOp)
+    return is_float_arithmetic or only_copies
 
 
 def _is_bounded(op: NpuOp, edit: Editor) -> bool:
@@ -135,6 +140,7 @@ def _is_bounded(op: NpuOp, edit: Editor) -> bool:
     return is_small and all(isinstance(nested, NpuOp) and not nested.quantized for nested in inner)
 
 
-def _run(op: NpuOp, read: Sequence[SSAValue]) -> Sequence[Any]:
+def _run(op: NpuOp, read: Sequence[SSAValue]) -> Sequence[Array]:
+    """The results of an op that needs the interpreter, such as a loop."""
     values = {value: data.array() for value in read if (data := constant_data(value))}
     return Program(reproducible=True).run_op(op, values, MAX_FOLDED_TRIPS)

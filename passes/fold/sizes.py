@@ -21,11 +21,11 @@ _MAX_COUNTED_OPS = 64
 
 
 def share_sizes(graph: Operation, facts: Inference) -> bool:
-    """Returns whether anything changed."""
+    """Apply `ShareSizes` to `graph`. Returns whether anything changed."""
     body = ops_in(graph)
     if not any(isinstance(op, ShapeReaderOp) for op in body):
         return False
-    return sweep(graph, (_ShareSizes(graph, _read_for_elements(body)),), facts)
+    return sweep(graph, (ShareSizes(graph, _read_for_elements(body)),), facts)
 
 
 def _read_for_elements(body: list[Operation]) -> set[SSAValue]:
@@ -39,7 +39,13 @@ def _read_for_elements(body: list[Operation]) -> set[SSAValue]:
     return needed
 
 
-class _ShareSizes(Pattern):
+class ShareSizes(Pattern):
+    """a computation of sizes -> an earlier value with the same sizes
+    a computation of sizes -> a cheaper computation of them
+
+    The cheaper computation may add no more ops than it frees.
+    """
+
     def __init__(self, graph: Operation, needed: set[SSAValue]) -> None:
         self._graph = graph
         self._needed = needed
@@ -65,6 +71,7 @@ class _ShareSizes(Pattern):
                 builder.add_value(result, op.parent)
 
     def _improve(self, op: NpuOp, builder: SizeBuilder, edit: Editor) -> bool:
+        """Replace `op` with an equal value or a cheaper computation. Returns whether there was one."""
         fact = edit.facts[op.result]
         if (known := builder.equal_to(fact)) is not None:
             return edit.replace(op, known)
@@ -77,18 +84,19 @@ class _ShareSizes(Pattern):
             return False
         parts = set(parts_of(recipe))
         kept = {part for part in parts if isinstance(part, SSAValue)}
-        return sum(map(_adds_an_op, parts)) <= _ops_freed(op, kept) and edit.replace(
-            op, builder.build(recipe)
-        )
+        adds_no_ops = sum(map(_adds_an_op, parts)) <= _ops_freed(op, kept)
+        return adds_no_ops and edit.replace(op, builder.build(recipe))
 
 
 def _adds_an_op(part: Recipe) -> bool:
-    """An argument's shape is read at most once, and all that follows gains by it."""
+    """Whether building `part` counts as a new op.
+
+    Reading an argument's shape doesn't: that happens at most once, and all that follows gains by it.
+    """
     if not isinstance(part, Step):
         return False
-    return not (
-        part.op_class is ops.ShapeOp and not part.properties and isinstance(part.operands[0], BlockArgument)
-    )
+    is_whole_shape = part.op_class is ops.ShapeOp and not part.properties
+    return not (is_whole_shape and isinstance(part.operands[0], BlockArgument))
 
 
 def _ops_freed(op: Operation, kept: set[SSAValue]) -> int:

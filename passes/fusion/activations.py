@@ -22,6 +22,7 @@ _ARITHMETIC = (ops.AddOp, ops.MulOp, ops.DivOp, ops.PowOp)
 _MAX_DEPTH = 5
 _TANH_SLOPE = math.sqrt(2 / math.pi)
 _GELU: _Polynomial = {(1, 0): 0.5, (1, 1): 0.5}
+_PLUS_THREE: _Polynomial = {(1, 0): 1, (0, 0): 3}
 
 
 def _times(a: _Polynomial, b: _Polynomial) -> _Polynomial:
@@ -33,7 +34,7 @@ def _times(a: _Polynomial, b: _Polynomial) -> _Polynomial:
 
 
 def _expand(value: SSAValue, leaves: Sequence[SSAValue], depth: int = 0) -> _Polynomial | None:
-    """`value` in terms of `leaves`, through ops that nothing else reads."""
+    """`value` as a polynomial in `leaves`, through ops that nothing else reads. None if it is none."""
     if value in leaves:
         return {(1, 0) if value is leaves[0] else (0, 1): 1}
     if (number := number_in(value)) is not None:
@@ -51,10 +52,13 @@ def _expand(value: SSAValue, leaves: Sequence[SSAValue], depth: int = 0) -> _Pol
     number = number_in(op.operands[1])
     if isinstance(op, ops.DivOp):
         return _times(a, {(0, 0): 1 / number}) if number else None
-    return _times(a, a) if number == 2 else _times(a, _times(a, a)) if number == 3 else None
+    if number == 2:
+        return _times(a, a)
+    return _times(a, _times(a, a)) if number == 3 else None
 
 
 def _matches(value: SSAValue, leaves: Sequence[SSAValue], wanted: _Polynomial) -> bool:
+    """Whether `value` is the polynomial `wanted` in `leaves`, up to the rounding of its constants."""
     found = _expand(value, leaves) or {}
     return found.keys() == wanted.keys() and all(is_close(found[key], wanted[key], value) for key in wanted)
 
@@ -69,7 +73,7 @@ def _sources(value: SSAValue, depth: int) -> list[SSAValue]:
 
 
 def _can_fuse(op: NpuOp, x: SSAValue, edit: Editor) -> bool:
-    """The constants between them mustn't have added axes, and runtimes lack the fused ops for f64."""
+    """Whether one op on `x` can stand for `op`: no constant added axes, and runtimes have the type."""
     fact = edit.facts[x]
     return fact.dtype in (F32, F16) and fact.shape is not None and fact.shape == edit.facts[op.result].shape
 
@@ -84,7 +88,13 @@ def _is_relu6(op: Operation | None) -> bool:
 
 @dataclass
 class FuseGate(Pattern):
-    """GELU and hard swish: an input times a function of itself."""
+    """0.5 * x * (1 + erf(x / sqrt(2))) -> gelu(x)
+    0.5 * x * (1 + tanh(sqrt(2 / pi) * (x + 0.044715 * x ** 3))) -> gelu(x, tanh)
+    x * clip(x + 3, 0, 6) / 6 -> hard_swish(x)
+    x * hard_sigmoid(x, 1 / 6, 0.5) -> hard_swish(x)
+
+    `x` is f32 or f16. The sums and products may be grouped in any way, and have no other reader.
+    """
 
     roots = (ops.MulOp, ops.DivOp)
 
@@ -96,17 +106,17 @@ class FuseGate(Pattern):
         for value in _sources(op.result, 3):
             gate = producer(value)
             is_smooth = isinstance(gate, ops.ErfOp | ops.TanhOp) and Feature.GELU in self.features
-            if (
-                gate is not None
-                and (is_smooth or _is_hard_gate(gate) or _is_relu6(gate))
-                and value.has_one_use()
-            ):
-                for x in _sources(gate.operands[0], _MAX_DEPTH):
-                    if _can_fuse(op, x, edit) and (fused := self._fused(op, gate, x, edit)) is not None:
-                        edit.replace(op, fused)
-                        return
+            is_gate = is_smooth or _is_hard_gate(gate) or _is_relu6(gate)
+            if gate is None or not is_gate or not value.has_one_use():
+                continue
+            for x in _sources(gate.operands[0], _MAX_DEPTH):
+                if _can_fuse(op, x, edit) and (fused := self._fused(op, gate, x, edit)) is not None:
+                    edit.replace(op, fused)
+                    return
 
     def _fused(self, op: NpuOp, gate: Operation, x: SSAValue, edit: Editor) -> SSAValue | None:
+        """Insert and return the activation of `x` that `op` computes through `gate`, if there is one."""
+
         def spells(inner: _Polynomial, outer: _Polynomial) -> bool:
             return _matches(gate.operands[0], [x], inner) and _matches(op.result, [x, gate.results[0]], outer)
 
@@ -116,12 +126,15 @@ class FuseGate(Pattern):
             cubic = {(1, 0): _TANH_SLOPE, (3, 0): _TANH_SLOPE * 0.044715}
             return edit.add(ops.GeluOp, x, approximate="tanh") if spells(cubic, _GELU) else None
         if isinstance(gate, ops.ClipOp):
-            return edit.add(ops.HardSwishOp, x) if spells({(1, 0): 1, (0, 0): 3}, {(1, 1): 1 / 6}) else None
+            return edit.add(ops.HardSwishOp, x) if spells(_PLUS_THREE, {(1, 1): 1 / 6}) else None
         return edit.add(ops.HardSwishOp, x) if spells({(1, 0): 1}, {(1, 1): 1}) else None
 
 
 class FuseHardSigmoid(Pattern):
-    """`clip(x + 3, 0, 6) / 6`."""
+    """clip(x + 3, 0, 6) / 6 -> hard_sigmoid(x, 1 / 6, 0.5)
+
+    `x` is f32 or f16, and the clip has no other reader.
+    """
 
     roots = (ops.MulOp, ops.DivOp)
 
@@ -131,6 +144,6 @@ class FuseHardSigmoid(Pattern):
             if clip is None or not _is_relu6(clip) or not _matches(op.result, [value], {(1, 0): 1 / 6}):
                 continue
             for x in _sources(clip.input, 1):
-                if _can_fuse(op, x, edit) and _matches(clip.input, [x], {(1, 0): 1, (0, 0): 3}):
+                if _can_fuse(op, x, edit) and _matches(clip.input, [x], _PLUS_THREE):
                     edit.replace(op, edit.add(ops.HardSigmoidOp, x, alpha=1 / 6, beta=0.5))
                     return

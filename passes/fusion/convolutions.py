@@ -7,7 +7,7 @@ from xdsl.ir import SSAValue
 
 from ...dialects.npu import ops
 from ...dialects.npu.core.op import NpuOp
-from ...dialects.npu.dtypes import Array, round_to, widen
+from ...dialects.npu.dtypes import Array, DType, round_to, widen
 from ...dialects.npu.inference import Shape
 from ...dialects.npu.ops.constant import constant_data
 from ...dialects.npu.rewrite.editor import Editor
@@ -29,11 +29,12 @@ class _Affine(NamedTuple):
 
 
 def _exact(data: TensorData) -> Array:
+    """The elements as f64."""
     return widen(data.array()).astype(np.float64)
 
 
 def _per_channel(value: SSAValue, shape: Shape) -> Array | None:
-    """The elements of a constant that varies along axis 1 of `shape` at most."""
+    """The elements of `value`, if it is a constant that varies along axis 1 of `shape` at most."""
     if (data := constant_data(value)) is None or len(data.shape) > len(shape):
         return None
     padded = (1,) * (len(shape) - len(data.shape)) + data.shape
@@ -41,37 +42,46 @@ def _per_channel(value: SSAValue, shape: Shape) -> Array | None:
     return _exact(data).ravel() if fits else None
 
 
+def _only_infers(op: ops.BatchNormalizationOp) -> bool:
+    return not op.training_mode and len(op.results) == 1
+
+
 def _affine_of(op: NpuOp, shape: Shape) -> _Affine | None:
+    """`op` as a constant scale and shift of each channel of a value of `shape`. None if it is none."""
     one, zero = np.ones(1), np.zeros(1)
     if isinstance(op, ops.BatchNormalizationOp):
         parts = [_exact(data) for data in map(constant_data, op.inputs[1:]) if data is not None]
-        if op.training_mode or len(op.results) > 1 or len(parts) < 4:
+        if not _only_infers(op) or len(parts) < 4:
             return None
-        scale = parts[0] / np.sqrt(parts[3] + op.epsilon)
-        return _Affine(op.x, scale, parts[1] - parts[2] * scale)
+        gain, bias, mean, variance = parts
+        scale = gain / np.sqrt(variance + op.epsilon)
+        return _Affine(op.x, scale, bias - mean * scale)
     for value, other in either_order(op):
-        is_first = value is op.operands[0]
-        if constant_data(value) is None and (given := _per_channel(other, shape)) is not None:
-            if isinstance(op, ops.AddOp):
-                return _Affine(value, one, given)
-            if isinstance(op, ops.MulOp):
-                return _Affine(value, given, zero)
-            if is_first:
-                return (
-                    _Affine(value, one, -given)
-                    if isinstance(op, ops.SubOp)
-                    else _Affine(value, 1 / given, zero)
-                )
+        if constant_data(value) is not None or (given := _per_channel(other, shape)) is None:
+            continue
+        if isinstance(op, ops.AddOp):
+            return _Affine(value, one, given)
+        if isinstance(op, ops.MulOp):
+            return _Affine(value, given, zero)
+        if value is op.operands[0]:
+            subtracts = isinstance(op, ops.SubOp)
+            return _Affine(value, one, -given) if subtracts else _Affine(value, 1 / given, zero)
     return None
 
 
 class FoldIntoChannels(Pattern):
-    """A scale and a shift of each channel go into the weights and the bias of the op before."""
+    """f(x, w, b) * scale + shift -> f(x, w * scale, b * scale + shift)
+    batch_normalization(mat_mul(x, w)) -> gemm(x, w * scale, shift)
+
+    `f` is a convolution, a transposed one, a gemm or a batch normalisation, with no other reader. The scale
+    and shift are constant for each channel, and come from an add, sub, mul, div or batch normalisation. The
+    ops stay if a shared weight would be copied, or if the new constants wouldn't fit their type.
+    """
 
     roots = (ops.BatchNormalizationOp, ops.AddOp, ops.SubOp, ops.MulOp, ops.DivOp)
 
     def rewrite(self, op: NpuOp, edit: Editor) -> None:
-        source = next((s for value in op.operands[:2] if (s := self._weighted(value, op, edit))), None)
+        source = self._weighted(op.operands[0], op, edit) or self._weighted(op.operands[1], op, edit)
         if source is None:
             return
         result = edit.facts[source.result]
@@ -87,55 +97,57 @@ class FoldIntoChannels(Pattern):
             edit.replace(op, fused)
 
     def _weighted(self, value: SSAValue, reader: NpuOp, edit: Editor) -> NpuOp | None:
+        """The op that gives `value`, if it has weights that can take in what `reader` does."""
         source = sole_source(value, NpuOp, reader)
         if isinstance(source, ops.BatchNormalizationOp):
-            return None if source.training_mode or len(source.results) > 1 else source
+            return source if _only_infers(source) else None
         if isinstance(source, ops.MatMulOp):
             is_matrix = edit.facts[source.a].rank == edit.facts[source.b].rank == 2
             return source if is_matrix and isinstance(reader, ops.BatchNormalizationOp) else None
         return source if isinstance(source, ops.ConvOp | ops.ConvTransposeOp | ops.GemmOp) else None
 
     def _fused(self, source: NpuOp, scale: Array, shift: Array, edit: Editor) -> SSAValue | None:
-        x, weight, bias, *rest = (*source.inputs, *(None,) * (len(source.inputs) < 3))
+        """Insert and return `source` with its channels scaled and shifted. None if that can't be done."""
+        x, weight, bias, *rest = source.inputs if len(source.inputs) > 2 else (*source.inputs, None)
         assert weight is not None
-        data, old_bias, scales = constant_data(weight), constant_data(bias), bool((scale != 1).any())
-        if (bias is not None and (old_bias is None or old_bias.size not in (1, scale.size))) or (
-            scales and not data
-        ):
+        new_bias = _shifted_bias(source, bias, scale, shift, edit.facts[bias or weight].dtype)
+        if new_bias is None:
             return None
-        if (
-            isinstance(source, ops.GemmOp)
-            and old_bias is not None
-            and old_bias.shape[-1:] not in ((), (old_bias.size,))
-        ):
-            return None
-        beta = source.beta if isinstance(source, ops.GemmOp) else 1
-        dtype = edit.facts[bias or weight].dtype
-        with np.errstate(all="ignore"):
-            new_bias = round_to(
-                shift if old_bias is None else _exact(old_bias).ravel() * beta * scale + shift, dtype
-            )
-        if not np.isfinite(widen(new_bias)).all():
-            return None
-        if scales and data is not None:
-            is_shared = weight.has_more_than_one_use() and data.nbytes > INLINE_BYTES
-            if is_shared or (scaled := _scaled(source, data, scale)) is None:
+        if (scale != 1).any():
+            data = constant_data(weight)
+            if data is None or (weight.has_more_than_one_use() and data.nbytes > INLINE_BYTES):
+                return None
+            if (scaled := _scaled(source, data, scale)) is None:
                 return None
             weight = edit.constant(scaled)
         operands = x, weight, edit.constant(new_bias) if bias or new_bias.any() else None, *rest
         if isinstance(source, ops.MatMulOp):
             return edit.add(ops.GemmOp, *operands)
-        return edit.add_like(source, *operands, **({} if beta == 1 else {"beta": 1.0})).result
+        has_beta = isinstance(source, ops.GemmOp) and source.beta != 1
+        return edit.add_like(source, *operands, **({"beta": 1.0} if has_beta else {})).result
+
+
+@np.errstate(all="ignore")
+def _shifted_bias(op: NpuOp, bias: SSAValue | None, scale: Array, shift: Array, dtype: DType) -> Array | None:
+    """`bias * scale + shift`. None if that overflows, or if `bias` is no constant along the channels."""
+    if bias is not None:
+        if (data := constant_data(bias)) is None or data.size not in (1, scale.size):
+            return None
+        is_row = data.shape[-1:] in ((), (data.size,))
+        if isinstance(op, ops.GemmOp) and not is_row:
+            return None
+        beta = op.beta if isinstance(op, ops.GemmOp) else 1
+        shift = _exact(data).ravel() * beta * scale + shift
+    rounded = round_to(shift, dtype)
+    return rounded if np.isfinite(widen(rounded)).all() else None
 
 
 def _scaled(source: NpuOp, weight: TensorData, scale: Array) -> TensorData | None:
-    """None if a narrow type can't hold the result."""
+    """The `weight` of `source` with each output channel scaled. None if a narrow type can't hold that."""
     if isinstance(source, ops.ConvTransposeOp):
         groups = source.group
-        view, factors = (
-            (groups, weight.shape[0] // groups, weight.shape[1], -1),
-            scale.reshape(groups, 1, -1, 1),
-        )
+        view = groups, weight.shape[0] // groups, weight.shape[1], -1
+        factors = scale.reshape(groups, 1, -1, 1)
     elif isinstance(source, ops.MatMulOp) or (isinstance(source, ops.GemmOp) and not source.transB):
         view, factors = weight.shape, scale
     else:
@@ -157,39 +169,44 @@ def _scaled(source: NpuOp, weight: TensorData, scale: Array) -> TensorData | Non
 
 
 class PadInWindow(Pattern):
-    """A convolution or an average pads with zeros by itself."""
+    """conv(pad(x, a), w, pads = b) -> conv(x, w, pads = a + b)
+    average_pool(pad(x, a), pads = b) -> average_pool(x, pads = a + b, count_include_pad)
+
+    The pad adds zeros to spatial axes only, and has no other reader. A pool must count any padding of its
+    own, have no `ceil_mode`, and be larger than the padding; its image must be known not to be empty.
+    """
 
     roots = (ops.ConvOp, ops.AveragePoolOp)
 
     def rewrite(self, op: ops.ConvOp | ops.AveragePoolOp, edit: Editor) -> None:
         pad = sole_source(op.x, ops.PadOp, op)
-        if (
-            pad is None
-            or pad.mode != "constant"
-            or op.keeps_size
-            or (rank := edit.facts[pad.data].rank) is None
-        ):
+        if pad is None or op.keeps_size or (added := _spatial_zeros(pad, edit)) is None:
             return
-        if pad.constant_value is not None and not is_filled_with(pad.constant_value, 0.0):
-            return
-        pads, axes = edit.facts[pad.pads].ints, range(rank) if pad.axes is None else edit.facts[pad.axes].ints
-        if pads is None or axes is None or min(pads, default=0) < 0:
-            return
-        given = {axis % rank: (pads[i], pads[i + len(axes)]) for i, axis in enumerate(axes)}
-        if any(given.get(axis, (0, 0)) != (0, 0) for axis in (0, 1)):
-            return
-        own = op.pads or (0,) * (2 * rank - 4)
-        added = [given.get(axis, (0, 0))[side] for side in (0, 1) for axis in range(2, rank)]
+        own = op.pads or (0,) * len(added)
         total = [a + b for a, b in zip(own, added)]
         changes: dict[str, object] = {"pads": total, "auto_pad": "NOTSET"}
         if isinstance(op, ops.AveragePoolOp):
             # onnxruntime wants a pool's padding to be smaller than its kernel.
             is_small = all(amount < size for amount, size in zip(total, op.kernel_shape * 2))
-            if op.ceil_mode or (any(own) and not op.count_include_pad) or not is_small:
+            skips_own_padding = any(own) and not op.count_include_pad
+            # A runtime may refuse an empty image that it would have taken once it was padded.
+            has_pixels = all(edit.facts.at_least(size, 1) for size in (edit.facts[pad.data].shape or ())[2:])
+            if op.ceil_mode or skips_own_padding or not is_small or not has_pixels:
                 return
             changes["count_include_pad"] = True
-        # A runtime may refuse an empty image that it would have taken once it was padded.
-        if all(edit.facts.at_least(size, 1) for size in (edit.facts[pad.data].shape or ())[2:]) or isinstance(
-            op, ops.ConvOp
-        ):
-            edit.replace(op, edit.add_like(op, pad.data, *op.inputs[1:], **changes).result)
+        edit.replace(op, edit.add_like(op, pad.data, *op.inputs[1:], **changes).result)
+
+
+def _spatial_zeros(pad: ops.PadOp, edit: Editor) -> list[int] | None:
+    """How many zeros `pad` puts before each spatial axis, then after each. None if it does anything else."""
+    rank = edit.facts[pad.data].rank
+    fills_zeros = pad.constant_value is None or is_filled_with(pad.constant_value, 0.0)
+    if pad.mode != "constant" or rank is None or not fills_zeros:
+        return None
+    pads, axes = edit.facts[pad.pads].ints, range(rank) if pad.axes is None else edit.facts[pad.axes].ints
+    if pads is None or axes is None or min(pads, default=0) < 0:
+        return None
+    given = {axis % rank: (pads[i], pads[i + len(axes)]) for i, axis in enumerate(axes)}
+    if any(given.get(axis, (0, 0)) != (0, 0) for axis in (0, 1)):
+        return None
+    return [given.get(axis, (0, 0))[side] for side in (0, 1) for axis in range(2, rank)]

@@ -11,49 +11,56 @@ from ...dialects.npu.rewrite.matching import either_order, sole_source
 from ...dialects.npu.rewrite.pattern import Pattern
 
 
-def _multiplies_matrices(op: NpuOp | None, edit: Editor) -> bool:
-    """Runtimes have Gemm for floats only."""
+def _multiplies_matrices(op: NpuOp, edit: Editor) -> bool:
+    """Whether `op` is a product of two matrices of floats, which are all that runtimes have Gemm for."""
     if not isinstance(op, ops.MatMulOp | ops.GemmOp):
         return False
     return edit.facts[op.a].dtype.is_float and edit.facts[op.a].rank == edit.facts[op.b].rank == 2
 
 
 def _as_gemm(op: NpuOp, edit: Editor, *inputs: SSAValue | None, **changes: object) -> SSAValue:
+    """Insert a gemm of `inputs`, with the properties of `op` if that is a gemm too."""
     if isinstance(op, ops.GemmOp):
         return edit.add_like(op, *inputs, **changes).result
     return edit.add(ops.GemmOp, *inputs, **changes)
 
 
 class AddIntoGemm(Pattern):
+    """mat_mul(a, b) + c -> gemm(a, b, c)
+    gemm(a, b) + c -> gemm(a, b, c)
+
+    `a` and `b` are matrices of floats. The product has no other reader, and `c` doesn't enlarge it.
+    """
+
     roots = (ops.AddOp,)
 
     def rewrite(self, op: ops.AddOp, edit: Editor) -> None:
         for product, addend in either_order(op):
             source = sole_source(product, NpuOp, op)
-            if (
-                source is None
-                or addend is product
-                or len(source.inputs) != 2
-                or not _multiplies_matrices(source, edit)
-            ):
+            if source is None or addend is product or not _multiplies_matrices(source, edit):
                 continue
-            if edit.facts[op.result].shape == edit.facts[product].shape:
+            has_addend = len(source.inputs) > 2
+            if not has_addend and edit.facts[op.result].shape == edit.facts[product].shape:
                 changes = {"beta": 1.0} if "beta" in source.properties else {}
                 edit.replace(op, _as_gemm(source, edit, *source.inputs, addend, **changes))
                 return
 
 
 class TransposeIntoGemm(Pattern):
+    """mat_mul(transpose(a), b) -> gemm(a, b, transA)
+    mat_mul(a, transpose(b)) -> gemm(a, b, transB)
+
+    `a` and `b` are matrices of floats. A gemm takes in a transpose too, by flipping its flag.
+    """
+
     roots = (ops.MatMulOp, ops.GemmOp)
 
     def rewrite(self, op: ops.MatMulOp | ops.GemmOp, edit: Editor) -> None:
         for index, flag in enumerate(("transA", "transB")):
             source = producer(op.operands[index])
-            if (
-                isinstance(source, ops.TransposeOp)
-                and _multiplies_matrices(op, edit)
-                and source.order(2) == (1, 0)
-            ):
+            if not isinstance(source, ops.TransposeOp) or not _multiplies_matrices(op, edit):
+                continue
+            if source.order(2) == (1, 0):
                 inputs = list(op.inputs)
                 inputs[index] = source.data
                 edit.replace(op, _as_gemm(op, edit, *inputs, **{flag: not getattr(op, flag, False)}))
@@ -61,7 +68,12 @@ class TransposeIntoGemm(Pattern):
 
 
 class GemmBetweenReshapes(Pattern):
-    """`npu.mat_mul` takes the leading axes as they are, so nothing needs to flatten and restore them."""
+    """reshape(mat_mul(reshape(x), w)) -> mat_mul(x, w)
+    reshape(gemm(reshape(x), w, c)) -> mat_mul(x, w) + c
+
+    The first reshape merges the leading axes of `x`, and the second restores them. The gemm neither scales
+    nor transposes, and `c` has at most one axis. Nothing else reads the values between.
+    """
 
     roots = (ops.ReshapeOp,)
 
@@ -75,11 +87,8 @@ class GemmBetweenReshapes(Pattern):
         flatten = sole_source(gemm.a, ReshapingOp, gemm)
         if flatten is None or (bias is not None and facts[bias].rank not in (0, 1)):
             return
-        have, want, (inner, outer) = (
-            facts[flatten.data].shape,
-            facts[op.result].shape,
-            facts[gemm.b].shape or (0, 0),
-        )
+        have, want = facts[flatten.data].shape, facts[op.result].shape
+        inner, outer = facts[gemm.b].shape or (0, 0)
         if have and len(have) > 2 and have[-1] == inner and want == (*have[:-1], outer):
             product = edit.add(ops.MatMulOp, flatten.data, gemm.b)
             edit.replace(op, product if bias is None else edit.add(ops.AddOp, product, bias))

@@ -24,20 +24,34 @@ from ...dialects.npu.tensors.data import InlineData
 
 _MAX_NORMALISED_ELEMENTS = 1 << 14
 """A scale of ones this large is added for a normalisation that had none."""
+_Normalization = ops.LayerNormalizationOp | ops.RMSNormalizationOp
 
 
 def _filled(edit: Editor, number: float, dtype: DType, shape: tuple[int, ...]) -> SSAValue:
+    """Insert a constant that `number` fills."""
     return edit.constant(InlineData(dtype, shape, round_to(number, dtype).tobytes()))
 
 
 def _mean(value: SSAValue, reader: NpuOp, edit: Editor) -> tuple[ops.ReduceMeanOp, tuple[int, ...]] | None:
+    """The mean that gives `value`, and its axes, if it keeps those axes and only `reader` reads it."""
     mean = sole_source(value, ops.ReduceMeanOp, reader)
-    axes = mean and mean.keepdims and reduced_axes(mean, edit)
-    return (mean, axes) if mean and axes else None
+    if mean is None or not mean.keepdims or not (axes := reduced_axes(mean, edit)):
+        return None
+    return mean, axes
+
+
+def _is_square(op: NpuOp) -> bool:
+    if isinstance(op, ops.PowOp):
+        return number_in(op.y) == 2
+    return isinstance(op, ops.MulOp) and op.a is op.b
 
 
 class DivideAtOnce(Pattern):
-    """`x * (1 / y)` is `x / y`."""
+    """x * (1 / y) -> x / y
+    x * reciprocal(y) -> x / y
+
+    `x` is a float, and the inverse has no other reader.
+    """
 
     roots = (ops.MulOp,)
 
@@ -49,17 +63,22 @@ class DivideAtOnce(Pattern):
                 continue
             divisor = inverse.inputs[-1]
             assert divisor is not None
-            if (
-                edit.facts[x].dtype.is_float
-                and edit.facts[divisor].rank == edit.facts[other].rank is not None
-            ):
+            rank = edit.facts[divisor].rank
+            if edit.facts[x].dtype.is_float and rank is not None and rank == edit.facts[other].rank:
                 edit.replace(op, edit.add(ops.DivOp, x, divisor))
                 return
 
 
 @dataclass
 class FuseNormalization(Pattern):
-    """`d / sqrt(mean(d * d) + epsilon)`, where `d` is `x - mean(x)` or, for the RMS, `x` itself."""
+    """x / sqrt(reduce_mean(x * x) + epsilon) -> rms_normalization(x)
+    d / sqrt(reduce_mean(d * d) + epsilon) -> layer_normalization(x)
+    d / sqrt(reduce_mean(d * d) + epsilon) -> instance_normalization(x)
+
+    `d` is `x - reduce_mean(x)`, `x` is f32, and the means are over the last axes. The first two need those
+    axes to have fixed sizes. Where the second can't be used, the third is tried on means over all the
+    spatial axes.
+    """
 
     roots = (ops.DivOp,)
 
@@ -77,61 +96,79 @@ class FuseNormalization(Pattern):
                 continue
             mean, axes = found
             square = sole_source(mean.data, NpuOp, mean)
-            is_square = (isinstance(square, ops.PowOp) and number_in(square.y) == 2) or (
-                isinstance(square, ops.MulOp) and square.a is square.b
-            )
-            if square and is_square and square.operands[0] is op.a:
+            if square is not None and _is_square(square) and square.operands[0] is op.a:
                 self._fuse(op, square, axes, epsilon, edit)
 
     def _fuse(
         self, op: ops.DivOp, square: NpuOp, axes: tuple[int, ...], epsilon: float, edit: Editor
     ) -> None:
-        x, shape, centring = op.a, edit.facts[op.a].shape, producer(op.a)
+        """Replace `op`, which divides by a root mean `square` over `axes`, with the op that fits, if any."""
+        shape = edit.facts[op.a].shape
         if shape is None or edit.facts[op.result].shape != shape or axes != tuple(range(axes[0], len(shape))):
             return
-        if isinstance(centring, ops.SubOp) and all(use.operation in (op, square) for use in x.uses):
-            found = _mean(centring.b, centring, edit)
-            x = centring.a if found and found[0].data is centring.a and found[1] == axes else x
+        is_unshared = all(use.operation in (op, square) for use in op.a.uses)
+        x = _before_centring(op.a, axes, edit) if is_unshared else op.a
+        is_centred = x is not op.a
         sizes = tuple(size for size in shape[axes[0] :] if isinstance(size, int) and size)
         is_fixed = len(sizes) == len(axes) and np.prod(sizes) <= _MAX_NORMALISED_ELEMENTS
-        op_class = ops.RMSNormalizationOp if x is op.a else ops.LayerNormalizationOp
-        feature = Feature.RMS_NORMALIZATION if x is op.a else Feature.LAYER_NORMALIZATION
+        op_class = ops.LayerNormalizationOp if is_centred else ops.RMSNormalizationOp
+        feature = Feature.LAYER_NORMALIZATION if is_centred else Feature.RMS_NORMALIZATION
         if is_fixed and feature in self.features:
             scale = _filled(edit, 1, F32, sizes)
             edit.replace(op, edit.add(op_class, x, scale, axis=-len(axes), epsilon=epsilon))
-        elif x is not op.a and axes[0] == 2 and isinstance(channels := shape[1], int):
+        elif is_centred and axes[0] == 2 and isinstance(channels := shape[1], int):
             # A layer norm is left for runtimes to recognise. onnxruntime can't normalise an empty image.
-            if (is_fixed and len(axes) == 1) or not all(edit.facts.at_least(size, 1) for size in shape[1:]):
+            is_layer_norm = is_fixed and len(axes) == 1
+            if is_layer_norm or not all(edit.facts.at_least(size, 1) for size in shape[1:]):
                 return
             scale, bias = (_filled(edit, number, F32, (channels,)) for number in (1, 0))
             edit.replace(op, edit.add(ops.InstanceNormalizationOp, x, scale, bias, epsilon=epsilon))
 
 
+def _before_centring(value: SSAValue, axes: tuple[int, ...], edit: Editor) -> SSAValue:
+    """`x` if `value` is `x - reduce_mean(x, axes)`, and otherwise `value`."""
+    centring = producer(value)
+    if not isinstance(centring, ops.SubOp) or (found := _mean(centring.b, centring, edit)) is None:
+        return value
+    mean, mean_axes = found
+    return centring.a if mean.data is centring.a and mean_axes == axes else value
+
+
 class AbsorbScaleAndBias(Pattern):
-    """A normalisation without a scale, or without a bias, takes the one that follows it."""
+    """layer_normalization(x, ones) * scale -> layer_normalization(x, scale)
+    rms_normalization(x, ones) * scale -> rms_normalization(x, scale)
+    layer_normalization(x, scale) + bias -> layer_normalization(x, scale, bias)
+
+    The new operand has the shape of the normalised axes, and the normalisation has no other reader.
+    """
 
     roots = (ops.MulOp, ops.AddOp)
 
     def rewrite(self, op: ops.MulOp | ops.AddOp, edit: Editor) -> None:
-        for normalised, factor in either_order(op):
-            source = sole_source(normalised, NpuOp, op)
-            if (
-                not isinstance(source, ops.LayerNormalizationOp | ops.RMSNormalizationOp)
-                or len(source.inputs) != 2
-            ):
+        scales = isinstance(op, ops.MulOp)
+        for normalised, operand in either_order(op):
+            norm = sole_source(normalised, NpuOp, op)
+            if not isinstance(norm, _Normalization) or operand is normalised:
                 continue
-            sizes, data = edit.facts[source.scale].shape, constant_data(factor)
-            shape, given = edit.facts[source.x].shape, edit.facts[factor].shape
-            if len(source.results) > 1 or shape is None or given is None or sizes != shape[source.axis :]:
-                continue
-            extra = len(given) - len(sizes or ())
-            fits = given[extra:] == sizes and (extra == 0 or (data is not None and set(given[:extra]) == {1}))
-            takes = (
-                is_filled_with(source.scale, 1) if isinstance(op, ops.MulOp) else source.result_range[1] > 1
-            )
-            if fits and takes and extra >= 0 and len(given) <= len(shape) and factor is not normalised:
-                if extra and data is not None:
-                    factor = edit.constant(data.reshaped(data.shape[extra:]))
-                operands = (factor,) if isinstance(op, ops.MulOp) else (source.scale, factor)
-                edit.replace(op, edit.add_like(source, source.x, *operands).result)
+            is_plain = len(norm.inputs) == 2 and len(norm.results) == 1
+            has_room = is_filled_with(norm.scale, 1) if scales else isinstance(norm, ops.LayerNormalizationOp)
+            if is_plain and has_room and (fitted := _shaped_like_scale(operand, norm, edit)) is not None:
+                operands = (fitted,) if scales else (norm.scale, fitted)
+                edit.replace(op, edit.add_like(norm, norm.x, *operands).result)
                 return
+
+
+def _shaped_like_scale(value: SSAValue, norm: _Normalization, edit: Editor) -> SSAValue | None:
+    """`value` with just the axes that `norm` normalises. A constant may have more in front, of size 1."""
+    shape, given = edit.facts[norm.x].shape, edit.facts[value].shape
+    if shape is None or given is None or len(given) > len(shape):
+        return None
+    sizes = shape[norm.axis :]
+    if edit.facts[norm.scale].shape != sizes:
+        return None
+    if given == sizes:
+        return value
+    data, extra = constant_data(value), len(given) - len(sizes)
+    if data is None or given != (1,) * extra + sizes:
+        return None
+    return edit.constant(data.reshaped(data.shape[extra:]))

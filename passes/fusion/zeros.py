@@ -3,18 +3,26 @@
 from xdsl.dialects.func import ReturnOp
 from xdsl.ir import Operation, SSAValue
 
-from ...dialects.npu import ops
+from ...dialects.npu import NPU, ops
 from ...dialects.npu.core.graphs import is_root, ops_in
-from ...dialects.npu.core.op import NpuOp
 from ...dialects.npu.ops.common.shape_reader import ShapeReaderOp
 from ...dialects.npu.rewrite.editor import Editor
 from ...dialects.npu.rewrite.matching import either_order, forward, is_filled_with, number_in
 from ...dialects.npu.rewrite.pattern import Pattern
 
 _BLIND = (ops.ExpOp, ops.SoftmaxOp, ops.SigmoidOp, ops.CosOp, ops.AbsOp, ShapeReaderOp)
+"""The ops that give the same result for 0.0 and -0.0."""
+_PASS_SIGN_ON = frozenset(NPU.operations) - {ops.OpaqueOp, ops.ReciprocalOp}
+"""The ops in which a zero's sign reaches only the sign of a zero, but for a divisor or a power's base."""
 
 
 class DropAddedZero(Pattern):
+    """x + 0.0 -> x
+
+    The sum turns -0.0 into 0.0, so it goes only where that can change nothing but the sign of a zero in the
+    outputs: nothing may divide by the result, for one.
+    """
+
     roots = (ops.AddOp,)
 
     def __init__(self, graph: Operation) -> None:
@@ -42,12 +50,8 @@ def _harmless_zeros(graph: Operation) -> set[SSAValue]:
             continue
         if isinstance(op, ops.AddOp) and any(map(number_in, op.operands)):
             continue
-        is_ours = isinstance(op, NpuOp) and op.name.startswith("npu.") and not op.regions and op.results
-        if (
-            not is_ours
-            or isinstance(op, ops.OpaqueOp | ops.ReciprocalOp)
-            or not telling.isdisjoint(op.results)
-        ):
+        passes_sign_on = type(op) in _PASS_SIGN_ON and not op.regions and op.results
+        if not passes_sign_on or not telling.isdisjoint(op.results):
             telling.update(op.operands)
         elif isinstance(op, ops.DivOp):
             telling.add(op.b)

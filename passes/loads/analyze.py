@@ -23,6 +23,11 @@ __all__ = ["AnalyzeLoadsPass", "plan_copy"]
 
 @dataclass
 class AnalyzeLoad(Pattern):
+    """load(x, layout) -> load(x, layout, access, plan)
+
+    The plan is added only for a device.
+    """
+
     roots = (LoadOp,)
 
     device: Device | None

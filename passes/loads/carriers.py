@@ -19,6 +19,8 @@ from ...dialects.npu.tensors.types import spec_of
 
 
 class _Carrier(NamedTuple):
+    """A value that has a symbol as the size of `axis`. `position` is its op's in the graph, or -1."""
+
     value: SSAValue
     axis: int
     position: int
@@ -66,6 +68,7 @@ class Carriers:
         return LoadOp.assemble(operands, properties, LoadOp.placeholders(1))
 
     def _candidates(self, part: Expr, source: SSAValue, anchor: Operation) -> Iterator[_Carrier]:
+        """The values that have `part` as a size and that `anchor` can read, `source` first."""
         if part in (shape := self._facts[source].shape or ()):
             yield _Carrier(source, shape.index(part), -1)
         op: Operation | None = anchor

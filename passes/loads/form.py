@@ -26,6 +26,8 @@ from .views import view_of
 
 
 class _Read(NamedTuple):
+    """One way to compute a value: a load of `source` with `layout`."""
+
     source: SSAValue
     layout: Layout
     absorbed: tuple[LoadOp, ...] = ()
@@ -34,7 +36,12 @@ class _Read(NamedTuple):
 
 @dataclass
 class FormLoad(Pattern):
-    """Replaces a view op with loads, and merges each load into those that it reads."""
+    """view(x) -> load(x, layout)
+    view(load(x, a)) -> load(x, b)
+    load(load(x, a), b) -> load(x, c)
+
+    The new layout must be one strided view of `x`, with symbols that can be read from values at hand.
+    """
 
     roots = (ViewOp, LoadOp)
 
@@ -55,6 +62,7 @@ class FormLoad(Pattern):
         edit.replace(op, [load and edit.insert(load).result for load in loads])
 
     def _load_for(self, op: ViewOp | LoadOp, index: int, facts: Inference) -> LoadOp | None:
+        """A load, not yet inserted, that gives result `index` of `op` from as far up the chain as it can."""
         reads: list[_Read] = []
         # An expression past the limit cuts the chain there: the reads found so far stand.
         with suppress(ExpressionTooLarge):
@@ -93,6 +101,7 @@ def _fits_64_bits(layout: Layout) -> bool:
 
 
 def _never_runs(op: Operation | None, facts: Inference) -> bool:
+    """Whether `op` is in a branch that inference found can't run."""
     while op is not None and facts.unreachable:
         if op.parent in facts.unreachable:
             return True
@@ -101,12 +110,13 @@ def _never_runs(op: Operation | None, facts: Inference) -> bool:
 
 
 def is_size_arithmetic(op: NpuOp, facts: Inference) -> bool:
-    """Shapes and axes are put together on the host, and are no copy worth planning."""
+    """Whether `op` only rearranges sizes or axes, which the host does, with no copy worth planning."""
     values: Sequence[SSAValue] = (op.operands[0], *op.results)
     return all(_holds_sizes(facts[value]) for value in values)
 
 
 def _holds_sizes(fact: Fact) -> bool:
+    """Whether `fact` is of a scalar or a vector of known integers, none read from a tensor's elements."""
     items = fact.items if fact.dtype in INDEX and fact.rank in (0, 1) else None
     return items is not None and not any(map(reads_data, items))
 

@@ -9,14 +9,14 @@ from ...dialects.npu.dims import Dim
 from ...dialects.npu.dims.typical import typical
 from ...dialects.npu.dtypes import DType
 from ...dialects.npu.loads.bounds import holds
-from ...dialects.npu.loads.discontinuity import copy_kind
+from ...dialects.npu.loads.discontinuity import CopyKind, copy_kind
 from ...dialects.npu.loads.plan import Plan
 from ...dialects.npu.loads.strided import Axis, Layout, merged_runs
 from ...dialects.npu.support.errors import OpError
 
 
 def plan_copy(layout: Layout, dtype: DType, device: Device) -> Plan:
-    """The plan is within the device's limits at every value of the layout's symbols."""
+    """How `device` would copy `layout`. The plan is within its limits at every value of the symbols."""
     width = dtype.bits // 8
     if width > min(device.vector_buffer_bytes, device.max_block_bytes):
         raise OpError(f"one {dtype} element is more than {device.name} can copy or hold")
@@ -63,12 +63,14 @@ def _symbols(axes: Sequence[Axis], offset: Dim) -> list[dims.Expr]:
 
 
 class _Planner:
+    """Makes the choices of a plan, for merged `axes` of elements that take `width` bytes."""
+
     def __init__(self, axes: Sequence[Axis], width: int, device: Device) -> None:
         self.axes = axes
         self.width = width
         self.device = device
 
-    def choose_tile(self) -> tuple[Literal["compact", "aligned", "nddma", "loops"], list[int]]:
+    def choose_tile(self) -> tuple[CopyKind | Literal["loops"], list[int]]:
         """The largest tile, and the copy that the load analysis picks for the axes in it."""
         tile = self._fit(pads=False, is_plain=True)
         kind = self._kind(tile)
@@ -80,11 +82,14 @@ class _Planner:
         kind = self._kind(tile)
         return "loops" if kind == "nddma" else kind, tile
 
-    def _kind(self, tile: Sequence[int]) -> Literal["compact", "aligned", "nddma"]:
+    def _kind(self, tile: Sequence[int]) -> CopyKind:
         return copy_kind([Axis(extent, axis.stride) for extent, axis in zip(tile, self.axes)])
 
     def _fit(self, *, pads: bool, is_plain: bool) -> list[int]:
-        """Fills the buffer from the innermost axis outward."""
+        """The largest tile that fits the buffer, which is filled from the innermost axis outward.
+
+        With `pads`, each row is aligned. With `is_plain`, the limits of a copy that isn't NDDMA apply.
+        """
         device, tile, filled = self.device, list[int](), self.width
         room = device.vector_buffer_bytes
         room -= room % device.alignment_bytes if pads else 0
@@ -103,6 +108,7 @@ class _Planner:
         return used + -used % self.device.alignment_bytes if pads else used
 
     def buffer_strides(self, tile: Sequence[int], pads: bool) -> tuple[int, ...]:
+        """The stride of each axis of `tile` in the buffer, in bytes."""
         strides, filled = [self.width], self._row_bytes(tile[-1], pads)
         for extent in reversed(tile[:-1]):
             strides.append(filled)
@@ -115,7 +121,8 @@ class _Planner:
 
         def is_expressible(stride: Dim) -> bool:
             # No descriptor steps backwards, and the blocks of a plain copy don't overlap.
-            least = (0,) if is_nddma else (tile[tail], sizes[tail]) if has_rows else (1,)
+            block = (tile[tail], sizes[tail]) if has_rows else (1,)
+            least = (0,) if is_nddma else block
             return any(holds(stride - bound, sizes) for bound in least)
 
         candidates = [
@@ -128,6 +135,8 @@ class _Planner:
         return tuple(sorted(candidates[:available]))
 
     def padding_bytes(self, row: int) -> Dim:
+        """The bytes that aligning rows of `row` elements adds, over all tiles."""
+
         def padding(elements: Dim) -> Dim:
             return dims.mod(-elements * self.width, self.device.alignment_bytes)
 

@@ -42,6 +42,7 @@ def view_of(op: ViewOp, index: int, data: Layout, facts: Inference) -> Layout | 
 
 
 def _expanded(data: Layout, shape: Shape, facts: Inference) -> Layout:
+    """The layout of `data` broadcast to `shape`."""
     strides: list[Dim] = [0] * (len(shape) - len(data.repeats))
     for (size, stride), wanted in zip(data.extents, shape[len(strides) :]):
         stays = size == wanted or facts.differ(size, 1)
@@ -50,6 +51,7 @@ def _expanded(data: Layout, shape: Shape, facts: Inference) -> Layout:
 
 
 def _sliced(op: SliceOp, data: Layout, shape: Sequence[Dim], facts: Inference) -> Layout | None:
+    """The layout of what `op` takes from `data`. None if its bounds are unknown."""
     axes, steps = (None if value is None else facts[value] for value in (op.axes, op.steps))
     bounds = op.bounds(facts, len(shape), facts[op.starts], facts[op.ends], axes, steps)
     if bounds is None:

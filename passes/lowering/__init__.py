@@ -69,6 +69,7 @@ class ToLinalgPass(NpuPass):
 
 
 def _tokens_before(graph: Operation, facts: Facts) -> dict[NpuOp, tuple[SSAValue, ...]]:
+    """The tokens that each of our ops in `graph` comes after. Empty if the graph has none."""
     carriers = [op for op in ops_in(graph) if isinstance(op, NpuOp) and not isinstance(op, YieldOp)]
     if not (carriers and facts.has_tokens):
         return {}

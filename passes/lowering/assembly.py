@@ -13,6 +13,7 @@ from .views import transpose
 
 
 def _join(b: Builder, parts: Sequence[Tensor], axis: int) -> Tensor:
+    """`parts` concatenated along `axis`, in the shape of the op's result."""
     parts = [
         b.cast(part, with_axis(b.shape, axis, part.shape[axis])) for part in parts if part.shape[axis] != 0
     ]
@@ -39,7 +40,7 @@ def _tile(b: Builder, op: ops.TileOp, data: Tensor, repeats: Tensor) -> Tensor:
 
 
 def _cropped(b: Builder, data: Tensor, before: Sequence[Dim], after: Sequence[Dim]) -> Tensor:
-    """What negative padding leaves."""
+    """What is left of `data` once the negative amounts of padding are cut off."""
     most = b.facts.maximum
     starts = [b.facts.minimum(most(-amount, 0), dim) for amount, dim in zip(before, data.shape)]
     shape = tuple(most(dim - start - most(-end, 0), 0) for dim, start, end in zip(data.shape, starts, after))
@@ -49,7 +50,7 @@ def _cropped(b: Builder, data: Tensor, before: Sequence[Dim], after: Sequence[Di
 def pad(
     b: Builder, data: Tensor, before: Sequence[Dim], after: Sequence[Dim], item: Scalar | float
 ) -> Tensor:
-    """A negative amount crops."""
+    """`data`, with so many copies of `item` before and after each axis. A negative amount crops."""
     shape = [dim + start + end for dim, start, end in zip(data.shape, before, after)]
     kept = _cropped(b, data, before, after)
     if all(b.facts.at_least(0, amount) for amount in (*before, *after)):
@@ -59,7 +60,7 @@ def pad(
 
 
 def _folded(index: Scalar, size: Scalar, mode: str) -> Scalar:
-    """The position within an axis that one outside it copies."""
+    """The position within an axis that padding in `mode` copies to `index`, which may lie outside."""
     if mode == "edge":
         return index.maximum(0).minimum(size - 1)
     period = size if mode == "wrap" else (size * 2 - 2).maximum(1)

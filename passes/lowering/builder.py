@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, TypeAlias
+from typing import TypeAlias, TypeVar, cast
 
 from xdsl.dialects import builtin, tensor
 from xdsl.dialects.linalg import ops as linalg
@@ -18,14 +18,18 @@ from ...dialects.npu.dims import Dim, product
 from ...dialects.npu.dtypes import BY_NAME, Array, DType
 from ...dialects.npu.inference import Fact, Shape
 from ...dialects.npu.tensors.types import tensor_type
-from .scalars import POSITION, Formula, Scalar, Unsupported, constant, element_type
+from .scalars import POSITION, Element, Formula, Scalar, Unsupported, constant, element_type
 from .sizes import Facts, SizeValues
 
+_Item = TypeVar("_Item")
+_Groups: TypeAlias = "builtin.ArrayAttr[builtin.ArrayAttr[builtin.IntegerAttr]]"
 
-def plain_type(dtype: DType, shape: Sequence[Dim]) -> Any:
-    """A tensor type without names or a sign."""
+
+def plain_type(dtype: DType, shape: Sequence[Dim]) -> builtin.TensorType[Element]:
+    """The tensor type that `linalg` takes: with no names of sizes, and no sign."""
     signless = BY_NAME[dtype.name.removeprefix("u")]
-    return tensor_type(signless, [dim if isinstance(dim, int) else None for dim in shape])
+    sizes = [dim if isinstance(dim, int) else None for dim in shape]
+    return cast("builtin.TensorType[Element]", tensor_type(signless, sizes))
 
 
 @dataclass(frozen=True)
@@ -42,28 +46,33 @@ class Tensor:
 
     @property
     def rank(self) -> int:
+        """The number of axes."""
         return len(self.shape)
 
     @property
     def fact(self) -> Fact:
+        """What inference knows of the tensor."""
         return Fact(self.dtype, self.shape, self.elements)
 
     def along(self, loops: Iterable[int | AffineExpr]) -> Tensor:
+        """The same tensor, as an operand whose axes run along `loops`."""
         return replace(self, loops=tuple(loops))
 
     def ints(self, what: str) -> list[int]:
+        """The elements as numbers. Raises Unsupported, naming the operand as `what`, if they are unknown."""
         if (ints := [] if 0 in self.shape else self.fact.ints) is None:
             raise Unsupported(f"its {what} must be constant")
         return ints
 
     def items(self, what: str) -> list[Dim]:
+        """The elements as sizes. Raises Unsupported, naming the operand as `what`, if they are unknown."""
         if (items := [] if 0 in self.shape else self.fact.items) is None:
             raise Unsupported(f"its {what} must be a short vector of known length")
         return items
 
 
 Lowerings: TypeAlias = Mapping[type[Operation], Callable[..., Tensor | Sequence[Tensor]]]
-"""Each function takes the builder, the op, and a Tensor or None for each operand."""
+"""Each function takes the builder (`b` everywhere), the op, and a Tensor or None for each operand."""
 
 
 class Builder:
@@ -79,9 +88,11 @@ class Builder:
         self._body: Block | None = None
 
     def move_to(self, anchor: Operation, rewriter: PatternRewriter) -> None:
+        """Insert before `anchor` from now on."""
         self._anchor, self._rewriter = anchor, rewriter
 
     def emit(self, op: Operation) -> SSAValue:
+        """Insert `op`, into the loop body if one is being built, and return its result."""
         if self._body is None:
             op.location = self._anchor.location
             self._rewriter.insert(op, InsertPoint.before(self._anchor))
@@ -93,7 +104,7 @@ class Builder:
     # Scalars
 
     def size(self, dim: Dim) -> Scalar:
-        """It is computed outside any loop nest, so that it can be shared."""
+        """`dim` as an `index` value. It is computed outside any loop nest, so that it can be shared."""
         body, self._body = self._body, None
         try:
             return self.sizes[dim]
@@ -101,10 +112,11 @@ class Builder:
             self._body = body
 
     def counter(self, loop: int) -> Scalar:
+        """The current index of loop number `loop`, in the nest that is being built."""
         return Scalar(self.emit, self.emit(linalg.IndexOp(loop)), POSITION)
 
     def read(self, source: Tensor, place: Sequence[Scalar] | None = None) -> Scalar:
-        """One element: by default the first."""
+        """The element of `source` at `place`, or by default the first."""
         indices = [index.value for index in place or [self.size(0)] * source.rank]
         value = self.emit(tensor.ExtractOp(source.value, indices, element_type(source.dtype)))
         return Scalar(self.emit, value, source.dtype)
@@ -112,23 +124,28 @@ class Builder:
     # Loop nests
 
     def _mixed(self, dims: Iterable[Dim]) -> list[SSAValue | int]:
+        """Each size as a number where it is one, and otherwise as an `index` value."""
         return [dim if isinstance(dim, int) else self.size(dim).value for dim in dims]
 
     def _dynamic(self, dims: Iterable[Dim]) -> list[SSAValue]:
+        """The `index` values of the sizes that aren't numbers."""
         return [size for size in self._mixed(dims) if not isinstance(size, int)]
 
     def _tensor(self, op: Operation, dtype: DType, shape: Iterable[Dim]) -> Tensor:
+        """Insert `op`, and return its result as a Tensor."""
         return Tensor(self.emit(op), dtype, tuple(shape))
 
     def empty(self, dtype: DType, shape: Sequence[Dim]) -> Tensor:
+        """A tensor whose elements aren't set."""
         return self._tensor(tensor.EmptyOp(self._dynamic(shape), plain_type(dtype, shape)), dtype, shape)
 
     def fill(self, dtype: DType, shape: Sequence[Dim], item: Scalar | Array | float) -> Tensor:
+        """A tensor that has `item` everywhere."""
         scalar = item if isinstance(item, Scalar) else constant(self.emit, item, dtype)
         return self._tensor(linalg.FillOp([scalar.value], [self.empty(dtype, shape).value]), dtype, shape)
 
     def map(self, dtype: DType, shape: Sequence[Dim], operands: Sequence[Tensor], body: Formula) -> Tensor:
-        """Each element is `body` of the operands' elements, which broadcast."""
+        """A tensor in which each element is `body` of the operands' elements, which broadcast."""
 
         def element(unset: Scalar, *items: Scalar) -> Scalar:
             return body(*items)
@@ -138,11 +155,11 @@ class Builder:
     def each(
         self, dtype: DType, shape: Sequence[Dim], source: Tensor, body: Callable[[Scalar], Scalar]
     ) -> Tensor:
-        """`map`, of one operand."""
+        """A tensor in which each element is `body` of the element of `source`."""
         return self.map(dtype, shape, [source], body)
 
     def generate(self, dtype: DType, shape: Sequence[Dim], body: Callable[[list[Scalar]], Scalar]) -> Tensor:
-        """Each element is `body` of its position."""
+        """A tensor in which each element is `body` of its position."""
         return self.map(dtype, shape, (), lambda: body([self.counter(loop) for loop in range(len(shape))]))
 
     def reduce(
@@ -154,7 +171,7 @@ class Builder:
         start: float,
         body: Formula,
     ) -> Tensor:
-        """Folds `body(total, *elements)` over the `reduced` loops. The result lies along the others."""
+        """`body(total, *elements)` folded from `start` over the `reduced` loops, along the other loops."""
         kept = [loop for loop in range(len(extents)) if loop not in reduced]
         totals = self.fill(dtype, [extents[loop] for loop in kept], start)
         return self._nest(extents, operands, totals, reduced, body).along(kept)
@@ -167,15 +184,15 @@ class Builder:
         reduced: Sequence[int],
         body: Callable[..., Scalar],
     ) -> Tensor:
+        """`output`, updated by `body(output's element, *operands' elements)` in loops of `extents`."""
         if 0 in extents:
             return output
         loops = range(len(extents))
         places = [_affine_place(operand, extents) for operand in operands]
         inputs = [operand for operand, place in zip(operands, places) if place is not None]
-        block = Block(arg_types=[element_type(source.dtype) for source in (*inputs, output)])
-        arguments = (
-            Scalar(self.emit, arg, source.dtype) for arg, source in zip(block.args, (*inputs, output))
-        )
+        sources = (*inputs, output)
+        block = Block(arg_types=[element_type(source.dtype) for source in sources])
+        arguments = (Scalar(self.emit, arg, source.dtype) for arg, source in zip(block.args, sources))
         self._body = block
         try:
             items = [
@@ -200,7 +217,10 @@ class Builder:
         return self._tensor(op, output.dtype, output.shape)
 
     def _read_stretched(self, source: Tensor, extents: Sequence[Dim]) -> Scalar:
-        """An indexing map can't say "0 if this size turns out to be 1"."""
+        """The current element of `source`, which has a size that may turn out to be 1 and so broadcast.
+
+        An indexing map can't say that, so the element is read by its position.
+        """
         place: list[Scalar] = []
         for dim, loop in zip(source.shape, _loops(source, extents)):
             assert isinstance(loop, int)
@@ -226,7 +246,7 @@ class Builder:
         return self._tensor(tensor.CastOp(source.value, wanted), source.dtype, shape)
 
     def reshape(self, source: Tensor, target: Sequence[Dim]) -> Tensor:
-        """Collapses the axes that change into one, then expands that."""
+        """`source` in the shape `target`. The axes that change are collapsed into one, then expanded."""
         old, new, dtype = source.shape, tuple(target), source.dtype
         if old == new:
             return self.cast(source, new)
@@ -258,6 +278,7 @@ class Builder:
         return self._tensor(expand, dtype, new)
 
     def extract(self, source: Tensor, starts: Sequence[Dim], shape: Sequence[Dim]) -> Tensor:
+        """The box of `shape` that begins at `starts` in `source`."""
         if 0 in shape:
             return self.empty(source.dtype, shape)
         box = self._mixed(starts), self._mixed(shape), [1] * len(shape)
@@ -265,6 +286,7 @@ class Builder:
         return self._tensor(op, source.dtype, shape)
 
     def insert(self, part: Tensor, whole: Tensor, starts: Sequence[Dim]) -> Tensor:
+        """`whole`, with `part` in place of the box that begins at `starts`."""
         if 0 in part.shape:
             return whole
         op = tensor.InsertSliceOp.get(
@@ -280,11 +302,12 @@ class Builder:
 
 
 def _loops(source: Tensor, extents: Sequence[Dim]) -> Sequence[int | AffineExpr]:
+    """The loop that runs along each axis of `source`, in a nest of `extents`."""
     return range(len(extents) - source.rank, len(extents)) if source.loops is None else source.loops
 
 
 def _affine_place(source: Tensor, extents: Sequence[Dim]) -> tuple[AffineExpr, ...] | None:
-    """None if it only shows at run time whether an axis stretches."""
+    """The indexing map's results for `source`. None if only run time shows whether an axis broadcasts."""
     place: list[AffineExpr] = []
     for dim, loop in zip(source.shape, _loops(source, extents), strict=True):
         if not isinstance(loop, int):
@@ -296,7 +319,7 @@ def _affine_place(source: Tensor, extents: Sequence[Dim]) -> tuple[AffineExpr, .
     return tuple(place)
 
 
-def _merged(shape: Shape, front: int, back: int) -> tuple[Shape, Any]:
+def _merged(shape: Shape, front: int, back: int) -> tuple[Shape, _Groups]:
     """The shape with all but so many outer and inner axes merged, and the groups as an attribute."""
     end = len(shape) - back
     groups = [*([i] for i in range(front)), range(front, end), *([i] for i in range(end, len(shape)))]
@@ -306,6 +329,6 @@ def _merged(shape: Shape, front: int, back: int) -> tuple[Shape, Any]:
     return (*shape[:front], product(shape[front:end]), *shape[end:]), attribute
 
 
-def with_axis(items: Sequence[Any], axis: int, *new: Any) -> list[Any]:
+def with_axis(items: Sequence[_Item], axis: int, *new: _Item) -> list[_Item]:
     """`items`, with `new` in place of the one at `axis`."""
     return [*items[:axis], *new, *items[axis + 1 :]]

@@ -14,6 +14,7 @@ _TO_WHOLE = {"rint": math.RoundEvenOp, "round": math.RoundOp, "floor": math.Floo
 
 
 def _to_integer(x: Scalar, target: DType, mode: str, saturate: bool) -> Scalar:
+    """`x`, rounded by `mode` and perhaps saturated, so that a plain conversion to `target` finishes it."""
     least, most = bounds(target)
     if not x.dtype.is_float:
         own_least, own_most = bounds(x.dtype)
@@ -28,6 +29,7 @@ def _to_integer(x: Scalar, target: DType, mode: str, saturate: bool) -> Scalar:
 
 
 def _to_float(x: Scalar, target: DType, mode: str, saturate: bool) -> Scalar:
+    """`x`, rounded by `mode` and perhaps saturated, so that a plain conversion to `target` finishes it."""
     if saturate:
         most = float(target.info.max)
         if x.dtype.is_float and most <= float(x.dtype.info.max):
@@ -46,7 +48,7 @@ def _to_float(x: Scalar, target: DType, mode: str, saturate: bool) -> Scalar:
 
 
 def _round_directed(x: Scalar, target: DType, mode: str) -> Scalar:
-    """Picks one of the two floats around `x`, whose bits differ by 1."""
+    """The float of type `target` that `mode` picks from the two around `x`, whose bits differ by 1."""
     nearest = x.to(target)
     near, bits = nearest.to(x.dtype), nearest.bitcast(bits_of(target))
     inward = (absolute(near) > absolute(x)).choose(bits - 1, bits)
@@ -56,12 +58,15 @@ def _round_directed(x: Scalar, target: DType, mode: str) -> Scalar:
         goes_out = (gap_out <= gap_in) | absolute(near).equals(inf)
     elif mode == "odd":
         goes_out = (inward & 1).equals(0)
+    elif mode in ("floor", "ceil"):
+        goes_out = x < 0 if mode == "floor" else x > 0
     else:
-        goes_out = x < 0 if mode == "floor" else x > 0 if mode == "ceil" else constant(x.emit, 0, BOOL)
+        goes_out = constant(x.emit, 0, BOOL)
     return (((near < x) | (near > x)) & goes_out).choose(outward, inward).bitcast(target)
 
 
 def _convert(b: Builder, source: Tensor, mode: str, saturate: bool) -> Tensor:
+    """`source` in the element type of the op's result."""
     if b.dtype is BOOL or (mode == "none" and not saturate):
         return b.copy(source, b.shape, b.dtype)
     convert = _to_float if b.dtype.is_float else _to_integer

@@ -10,6 +10,7 @@ from ...dialects.npu.rewrite.refinement import forget_symbols
 
 
 def inline_composites(graph: Operation) -> None:
+    """Replace each composite op in `graph` with its body, and so on for those in the body."""
     while composites := [op for op in ops_in(graph) if isinstance(op, CompositeOp)]:
         for op in composites:
             _inline(op)
@@ -22,7 +23,7 @@ def _inline(op: CompositeOp) -> None:
     forget_symbols(op.walk())
 
     def bridge(value: SSAValue, expected: Attribute) -> NpuOp:
-        """Keeps the type that the readers expect, and carries the control edges."""
+        """An identity that gives `value` the type that its readers expect, and carries the control edges."""
         return IdentityOp.assemble([value], {}, [expected], op.tokens)
 
     end = body.last_op

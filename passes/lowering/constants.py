@@ -8,7 +8,7 @@ from xdsl.printer import Printer
 
 from ...dialects.npu import ops
 from ...dialects.npu.dims import Dim
-from ...dialects.npu.dtypes import BOOL, F64, FLOAT8, I8, I64, Array, DType, widen
+from ...dialects.npu.dtypes import BOOL, F64, FLOAT8, I64, Array, DType, widen
 from ...dialects.npu.inference import Shape
 from ...dialects.npu.tensors.data import CHUNK_BYTES, InlineData, TensorData
 from .builder import Builder, Lowerings, Tensor, plain_type
@@ -21,6 +21,7 @@ _LEAST_IN_HEX = 1e6
 
 
 def _survives_text(array: Array, dtype: DType) -> bool:
+    """Whether xDSL would print the elements and read them back bit for bit."""
     if not dtype.is_float or dtype in FLOAT8:
         return dtype.is_integer
     if array.size <= _MOST_LISTED and not (np.abs(widen(array)) < _LEAST_IN_HEX).all():
@@ -36,7 +37,7 @@ def _print_hex(raw: bytes, printer: Printer) -> None:
 
 
 def lower_data(b: Builder, data: TensorData) -> Tensor:
-    """What xDSL's text would change is given as integers, and converted back bit for bit."""
+    """A constant that holds `data`. What xDSL's text would change is given as integers, and bitcast."""
     dtype, shape = data.dtype, data.shape
     if isinstance(data, InlineData) and data.is_splat:
         return b.fill(dtype, shape, data.stored().reshape(()))
@@ -46,7 +47,7 @@ def lower_data(b: Builder, data: TensorData) -> Tensor:
     is_exact = _survives_text(array, dtype)
     if bits.min() == bits.max() and (data.size > 1 or not is_exact):
         return b.fill(dtype, shape, array[:1].reshape(()))
-    stored = dtype if is_exact else I8 if dtype is BOOL else bits_of(dtype)
+    stored = dtype if is_exact else bits_of(dtype)
     dense = builtin.DenseIntOrFPElementsAttr(plain_type(stored, shape), builtin.BytesAttr(raw))
     if data.size > _MOST_LISTED:
         # The same text as xDSL's method gives, which first makes a Python number of each element.
@@ -58,10 +59,10 @@ def lower_data(b: Builder, data: TensorData) -> Tensor:
 
 
 def lower_items(b: Builder, dtype: DType, shape: Shape, items: list[Dim]) -> Tensor:
+    """A tensor whose elements are the sizes `items`."""
     elements = [b.size(item).to(dtype).value for item in items]
-    return Tensor(
-        b.emit(tensor.FromElementsOp(*elements, result_type=plain_type(dtype, shape))), dtype, shape
-    )
+    op = tensor.FromElementsOp(*elements, result_type=plain_type(dtype, shape))
+    return Tensor(b.emit(op), dtype, shape)
 
 
 def _constant(b: Builder, op: ops.ConstantOp) -> Tensor:

@@ -16,7 +16,10 @@ from .scalars import Scalar, add
 
 
 def absolute(x: Scalar) -> Scalar:
-    return x.apply(math.AbsFOp) if x.dtype.is_float else x.maximum(-x) if x.is_signed else x
+    """The magnitude of `x`."""
+    if x.dtype.is_float:
+        return x.apply(math.AbsFOp)
+    return x.maximum(-x) if x.is_signed else x
 
 
 def _sign(x: Scalar) -> Scalar:
@@ -41,7 +44,7 @@ def _mod(op: ops.ModOp, a: Scalar, b: Scalar) -> Scalar:
 
 
 def _shift(op: ops.BitShiftOp, x: Scalar, y: Scalar) -> Scalar:
-    """`arith` leaves a shift by the width or more undefined."""
+    """`x` shifted by `y`, also by the width or more, which `arith` leaves undefined."""
     last = x.dtype.bits - 1
     fits = (y >= 0) & (y <= last)
     amount = fits.choose(y, last)
@@ -51,7 +54,7 @@ def _shift(op: ops.BitShiftOp, x: Scalar, y: Scalar) -> Scalar:
 
 
 def _integer_power(x: Scalar, y: Scalar) -> Scalar:
-    """By squaring. A negative power is truncated, so it is 0 unless `x` is 1 or -1."""
+    """`x ** y`, by squaring. A negative power is truncated, so it is 0 unless `x` is 1 or -1."""
     result, square = x.like(1), x
     for bit in range(y.dtype.bits - y.is_signed):
         result = (y & 2**bit).differs(0).choose(result * square, result)
@@ -134,7 +137,7 @@ _FUNCTIONS: Mapping[type[NpuOp], Callable[..., Operation]] = {
     ops.TanhOp: math.TanhOp,
 }
 
-_OPERATORS: Mapping[type[NpuOp], Callable[..., Any]] = {
+_OPERATORS: Mapping[type[NpuOp], Callable[..., Scalar]] = {
     ops.AbsOp: absolute,
     ops.AddOp: operator.add,
     ops.AndOp: Scalar.__and__,
@@ -187,6 +190,7 @@ _OF_SEVERAL: Mapping[type[NpuOp], Callable[[Any, tuple[Scalar, ...]], Scalar]] =
 
 
 def _formula(op: NpuOp, *items: Scalar) -> Scalar:
+    """One element of the result of `op`, from one element of each operand."""
     kind = type(op)
     if kind in _FUNCTIONS:
         return items[0].as_float().apply(_FUNCTIONS[kind])

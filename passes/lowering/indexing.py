@@ -8,12 +8,16 @@ from .scalars import POSITION, Scalar, Unsupported
 
 
 def _from_start(b: Builder, index: Scalar, size: Dim) -> Scalar:
+    """`index` counted from the front of an axis of `size`."""
     index = index.to(POSITION)
     return (index < 0).choose(index + b.size(size), index)
 
 
 def _position(b: Builder, index: Scalar, size: Dim) -> Scalar:
-    """A loop nest can't raise an error, so a bad index is clamped rather than left to read other memory."""
+    """`index` counted from the front, and clamped to the axis.
+
+    A loop nest can't raise an error, and a bad index must not read other memory.
+    """
     return _from_start(b, index, size).minimum(b.size(size - 1)).maximum(0)
 
 
@@ -36,9 +40,8 @@ def _gather_elements(b: Builder, op: ops.GatherElementsOp, data: Tensor, indices
     axis = normalize_axis(op.axis, data.rank)
 
     def element(index: Scalar) -> Scalar:
-        return b.read(
-            data, with_axis(_counters(b, 0, data.rank), axis, _position(b, index, data.shape[axis]))
-        )
+        place = _counters(b, 0, data.rank)
+        return b.read(data, with_axis(place, axis, _position(b, index, data.shape[axis])))
 
     return b.map(b.dtype, b.shape, [indices], element)
 

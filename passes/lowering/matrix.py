@@ -14,11 +14,12 @@ from .scalars import Scalar, accumulator, multiply
 
 
 def add_product(so_far: Scalar, *factors: Scalar) -> Scalar:
+    """One step of a contraction: `so_far` plus the product of `factors`."""
     return so_far + reduce(multiply, factors)
 
 
 def _contract(b: Builder, operands: Sequence[Tensor], subscripts: Subscripts) -> Tensor:
-    """The sums, not yet rounded."""
+    """The sums of products that `subscripts` describes, not yet rounded to the op's type."""
     extents: dict[str, Dim] = dict(zip(subscripts.result, b.shape))
     for operand, labels in zip(operands, subscripts.operands):
         for label, dim in zip(labels, operand.shape):
@@ -37,22 +38,24 @@ def _contract(b: Builder, operands: Sequence[Tensor], subscripts: Subscripts) ->
 
 
 def _batch(rank: int) -> list[str]:
+    """Labels for the batch axes of an operand of `rank`, counted from the back so that they broadcast."""
     return [str(axis) for axis in range(2 - rank, 0)]
 
 
 def _product(b: Builder, left: Tensor, right: Tensor, flips: tuple[bool, bool] = (False, False)) -> Tensor:
+    """The matrix product, not yet rounded. `flips` says which operands are transposed."""
     rows, columns = ["m"] * (left.rank > 1), ["n"] * (right.rank > 1)
     matrices = [*rows, "k"], ["k", *columns]
     labels = [
         _batch(operand.rank) + (own[::-1] if flip else own)
         for operand, own, flip in zip((left, right), matrices, flips)
     ]
-    return _contract(
-        b, [left, right], Subscripts(labels, _batch(max(left.rank, right.rank)) + rows + columns)
-    )
+    result = _batch(max(left.rank, right.rank)) + rows + columns
+    return _contract(b, [left, right], Subscripts(labels, result))
 
 
 def mat_mul(b: Builder, op: NpuOp, left: Tensor, right: Tensor) -> Tensor:
+    """The matrix product, as the result of `op`."""
     return as_result(b, _product(b, left, right))
 
 

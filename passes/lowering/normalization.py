@@ -10,24 +10,20 @@ from ...dialects.npu.dtypes import F64, DType
 from ...dialects.npu.inference import normalize_axis
 from .assembly import pad
 from .builder import Builder, Lowerings, Tensor, with_axis
-from .reductions import Axes, largest, mean, norm, square, then, total
+from .reductions import Axes, exp_below, largest, mean, norm, square, then, total
 from .scalars import Scalar, accumulator
 from .windows import fold_windows
-
-
-def _exp_below(item: Scalar, peak: Scalar) -> Scalar:
-    return (item - peak).apply(math.ExpOp)
 
 
 def _softmax(b: Builder, op: ops.SoftmaxOp, x: Tensor) -> Tensor:
     axes = [normalize_axis(op.axis, x.rank)]
     peaks = largest(b, x, axes)
-    operands = [x, peaks, total(b, [x, peaks], axes, _exp_below)]
-    return b.map(b.dtype, b.shape, operands, lambda item, peak, whole: _exp_below(item, peak) / whole)
+    operands = [x, peaks, total(b, [x, peaks], axes, exp_below)]
+    return b.map(b.dtype, b.shape, operands, lambda item, peak, whole: exp_below(item, peak) / whole)
 
 
 def _log_softmax(b: Builder, op: ops.LogSoftmaxOp, x: Tensor) -> Tensor:
-    """The peaks' terms, each 1, are summed apart, so that they don't absorb the small ones."""
+    """The log of the softmax. The peaks' terms, each 1, are summed apart, so as not to absorb small ones."""
     axes = [normalize_axis(op.axis, x.rank)]
     peaks = largest(b, x, axes)
 
@@ -35,7 +31,7 @@ def _log_softmax(b: Builder, op: ops.LogSoftmaxOp, x: Tensor) -> Tensor:
         return (item - peak).equals(0)
 
     def small_term(item: Scalar, peak: Scalar) -> Scalar:
-        return (~is_peak(item, peak)).choose(_exp_below(item, peak), 0)
+        return (~is_peak(item, peak)).choose(exp_below(item, peak), 0)
 
     def body(item: Scalar, peak: Scalar, ones: Scalar, rest: Scalar) -> Scalar:
         return item - peak - (ones - 1 + rest).apply(math.Log1pOp)
@@ -45,15 +41,18 @@ def _log_softmax(b: Builder, op: ops.LogSoftmaxOp, x: Tensor) -> Tensor:
 
 
 def _stash(x: Tensor, stash_type: int) -> DType:
+    """The type in which the statistics of `x` are computed."""
     return F64 if stash_type == F64.code else accumulator(x.dtype)
 
 
 def _moments(b: Builder, x: Tensor, axes: Axes, dtype: DType | None = None) -> tuple[Tensor, Tensor]:
+    """The mean and the variance of `x` along `axes`."""
     centre = mean(b, [x], axes, dtype=dtype)
     return centre, mean(b, [x, centre], axes, lambda item, middle: square(item - middle), dtype)
 
 
 def _inverse_deviation(b: Builder, variance: Tensor, epsilon: float) -> Tensor:
+    """`1 / sqrt(variance + epsilon)`, along the same loops as `variance`."""
     wide = b.copy(variance.along(range(variance.rank)), variance.shape, accumulator(variance.dtype))
     return then(b, wide.along(variance.loops or ()), lambda item: 1 / (item + epsilon).apply(math.SqrtOp))
 

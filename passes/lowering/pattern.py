@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
+from typing import cast
 
 from xdsl.dialects import builtin, tensor
 from xdsl.ir import Attribute, Block, Operation, SSAValue
@@ -51,7 +51,11 @@ LOWERINGS: Lowerings = {kind: lower for family in _FAMILIES for kind, lower in f
 
 
 class LowerToLinalg(Pattern):
-    """Lowers each op that it can, in one forward sweep. A result keeps its declared type through a cast."""
+    """op(x, …) -> linalg, tensor, arith and math ops
+
+    The op must be pure, have a lowering, and have operands and results of known rank. A result keeps its
+    declared type through a cast.
+    """
 
     roots = (Operation,)
 
@@ -89,6 +93,7 @@ class LowerToLinalg(Pattern):
         edit.rewriter.replace(op, [], values)
 
     def _lower(self, op: NpuOp) -> Sequence[Tensor]:
+        """The lowered results of `op`. Raises Unsupported if there are none."""
         b, lower = self.builder, LOWERINGS.get(type(op))
         if op not in self._pure or op.regions or not op.results:
             raise Unsupported("it has no lowering")
@@ -104,6 +109,7 @@ class LowerToLinalg(Pattern):
         return [lowered] if isinstance(lowered, Tensor) else lowered
 
     def _checked(self, value: SSAValue) -> Fact:
+        """The fact of `value`. Raises Unsupported unless it is a ranked tensor that `linalg` takes."""
         fact = self._facts[value]
         if fact.dtype not in ANY or has_foreign_encoding(value.type):
             raise Unsupported(f"{value.type} is not a tensor that linalg computes with")
@@ -112,7 +118,7 @@ class LowerToLinalg(Pattern):
         return fact
 
     def _from_fact(self, fact: Fact) -> Tensor | None:
-        """A result whose elements inference knows needs no computing. That covers shape arithmetic."""
+        """The tensor that `fact` describes, if inference knows its elements, as in shape arithmetic."""
         b, shape = self.builder, fact.shape or ()
         if 0 in shape and all(map(b.sizes.has, shape)):
             return b.empty(fact.dtype, shape)
@@ -125,6 +131,7 @@ class LowerToLinalg(Pattern):
         return None
 
     def _operand(self, value: SSAValue) -> Tensor:
+        """`value` as a Tensor of its plain type."""
         if (known := self._tensors.get(value)) is not None:
             return known
         fact = self._checked(value)
@@ -132,10 +139,10 @@ class LowerToLinalg(Pattern):
         return Tensor(self._converted(value, plain_type(fact.dtype, shape)), fact.dtype, shape, fact.value)
 
     def _converted(self, value: SSAValue, wanted: Attribute) -> SSAValue:
+        """`value` as type `wanted`, through a cast if it has another."""
         if value.type == wanted:
             return value
         source, target = spec_of(value.type), spec_of(wanted)
         if source.dtype is target.dtype:
-            ranked: Any = wanted
-            return self.builder.emit(tensor.CastOp(value, ranked))
+            return self.builder.emit(tensor.CastOp(value, cast("builtin.TensorType[Attribute]", wanted)))
         return self.builder.emit(builtin.UnrealizedConversionCastOp.get([value], [wanted]))

@@ -15,7 +15,7 @@ from .windows import conv
 
 
 def _along(b: Builder, parameter: Tensor, axis: int, rank: int) -> Tensor:
-    """One number, or a vector that lies along `axis`."""
+    """A scale or a zero point as an operand: one number, or a vector that lies along `axis`."""
     if parameter.fact.size == 1:
         return b.reshape(parameter, ())
     return parameter.along([normalize_axis(axis, rank)])
@@ -41,8 +41,9 @@ def _spread(
 
 
 def _quantized(ratio: Scalar, dtype: DType, *zero_point: Scalar) -> Scalar:
-    """NaN becomes the least value."""
-    (least, most), shifted = bounds(dtype), sum(zero_point, ratio.apply(math.RoundEvenOp))
+    """`ratio` rounded, shifted by any zero point, and saturated to `dtype`. NaN becomes the least value."""
+    least, most = bounds(dtype)
+    shifted = sum(zero_point, ratio.apply(math.RoundEvenOp))
     return (shifted > least).choose(shifted.minimum(most), least).to(dtype)
 
 
@@ -77,6 +78,7 @@ def _dynamic_quantize(b: Builder, op: ops.DynamicQuantizeLinearOp, x: Tensor) ->
 
 
 def _centred(b: Builder, operand: Tensor, zero_point: Tensor | None, axis: int) -> Tensor:
+    """`operand` as i32, less any zero point. A vector of zero points lies along `axis`."""
     if zero_point is None:
         return b.copy(operand, operand.shape, I32)
     if zero_point.rank < 2:

@@ -25,7 +25,13 @@ def _itself(item: Scalar) -> Scalar:
 
 
 def square(item: Scalar) -> Scalar:
+    """`item * item`."""
     return item * item
+
+
+def exp_below(item: Scalar, peak: Scalar) -> Scalar:
+    """`exp(item - peak)`, which can't overflow when `peak` is the largest item."""
+    return (item - peak).apply(math.ExpOp)
 
 
 def total(
@@ -45,7 +51,7 @@ def total(
 
 
 def then(b: Builder, totals: Tensor, finish: Callable[[Scalar], Scalar]) -> Tensor:
-    """Maps the result of a reduction, which still lies along the same loops."""
+    """`finish` of each element of `totals`, the result of a reduction, along the same loops."""
     result = b.map(totals.dtype, totals.shape, [totals.along(range(totals.rank))], finish)
     return result.along(totals.loops or ())
 
@@ -57,23 +63,28 @@ def mean(
     term: Formula = _itself,
     dtype: DType | None = None,
 ) -> Tensor:
+    """As `total`, divided by the number of terms."""
     count = b.facts.maximum(product(operands[0].shape[axis] for axis in axes), 1)
     return then(b, total(b, operands, axes, term, dtype), lambda item: item / b.size(count))
 
 
 def largest(b: Builder, data: Tensor, axes: Axes) -> Tensor:
+    """The maximum of `data` along `axes`."""
     return b.reduce(accumulator(data.dtype), data.shape, axes, [data], bounds(data.dtype)[0], Scalar.maximum)
 
 
 def smallest(b: Builder, data: Tensor, axes: Axes) -> Tensor:
+    """The minimum of `data` along `axes`."""
     return b.reduce(accumulator(data.dtype), data.shape, axes, [data], bounds(data.dtype)[1], Scalar.minimum)
 
 
-def _real(data: Tensor) -> DType:
+def _float_type(data: Tensor) -> DType:
+    """The type for a reduction of `data` that needs floats."""
     return accumulator(data.dtype) if data.dtype.is_float else F64
 
 
-def _roomy(data: Tensor) -> DType:
+def _widest_sum_type(data: Tensor) -> DType:
+    """The type in which `data` is summed for a mean: 64 bits for integers, so that the sum seldom wraps."""
     return {"signed": I64, "unsigned": UI64}.get(data.dtype.kind) or accumulator(data.dtype)
 
 
@@ -83,50 +94,56 @@ def _log_sum_exp(b: Builder, data: Tensor, axes: Axes) -> Tensor:
 
     shift = largest(b, data, axes)
     shift = then(b, shift, finite) if data.dtype.is_float else shift
-    sums = total(b, [data, shift], axes, lambda item, peak: (item - peak).apply(math.ExpOp), _real(data))
+    sums = total(b, [data, shift], axes, exp_below, _float_type(data))
     operands = [operand.along(range(sums.rank)) for operand in (sums, shift)]
     return b.map(sums.dtype, sums.shape, operands, lambda item, peak: item.apply(math.LogOp) + peak)
 
 
 def scaled_power(item: Scalar, peak: Scalar, p: int) -> Scalar:
-    """A term of a p-norm. Dividing by the largest magnitude keeps it from overflowing."""
+    """A term of a p-norm, divided by the largest magnitude `peak` so that it can't overflow."""
     ratio = absolute(item) / _unit(peak)
-    return ratio if p == 1 else square(ratio) if p == 2 else ratio.apply(math.PowFOp, p)
+    if p == 1:
+        return ratio
+    return square(ratio) if p == 2 else ratio.apply(math.PowFOp, p)
 
 
 def scaled_root(powers: Scalar, peak: Scalar, p: int) -> Scalar:
-    root = powers if p == 1 else powers.apply(math.SqrtOp) if p == 2 else powers.apply(math.PowFOp, 1 / p)
-    return root * _unit(peak)
+    """The p-norm, from the sum of the terms that `scaled_power` gave."""
+    if p != 1:
+        powers = powers.apply(math.SqrtOp) if p == 2 else powers.apply(math.PowFOp, 1 / p)
+    return powers * _unit(peak)
 
 
 def _unit(peak: Scalar) -> Scalar:
+    """`peak` if it is safe to divide by, and otherwise 1."""
     return ((peak > 0) & (peak < inf)).choose(peak, 1)
 
 
 def larger_magnitude(so_far: Scalar, item: Scalar) -> Scalar:
+    """One step of finding the largest magnitude."""
     return so_far.maximum(absolute(item))
 
 
 def norm(b: Builder, data: Tensor, axes: Axes, p: int) -> Tensor:
+    """The p-norm of `data` along `axes`."""
     peaks = b.reduce(accumulator(data.dtype), data.shape, axes, [data], 0, larger_magnitude)
     powers = total(b, [data, peaks], axes, partial(scaled_power, p=p))
     operands = [operand.along(range(peaks.rank)) for operand in (powers, peaks)]
     return b.map(peaks.dtype, peaks.shape, operands, partial(scaled_root, p=p)).along(peaks.loops or ())
 
 
-def _applying(function: Callable[..., Operation]) -> Callable[[Scalar], Scalar]:
-    return lambda item: item.apply(function)
+def _of_sum(function: Callable[..., Operation], term: Formula, b: Builder, x: Tensor, axes: Axes) -> Tensor:
+    """`function` of the sum of `term` along `axes`, computed in floats."""
+    return then(b, total(b, [x], axes, term, _float_type(x)), lambda item: item.apply(function))
 
 
 _REDUCTIONS: Mapping[type[ReduceOp], Callable[[Builder, Tensor, Axes], Tensor]] = {
     ops.ReduceL1Op: lambda b, x, axes: total(b, [x], axes, absolute),
-    ops.ReduceL2Op: lambda b, x, axes: then(b, total(b, [x], axes, square, _real(x)), _applying(math.SqrtOp)),
+    ops.ReduceL2Op: partial(_of_sum, math.SqrtOp, square),
     ops.ReduceLogSumExpOp: _log_sum_exp,
-    ops.ReduceLogSumOp: lambda b, x, axes: then(
-        b, total(b, [x], axes, dtype=_real(x)), _applying(math.LogOp)
-    ),
+    ops.ReduceLogSumOp: partial(_of_sum, math.LogOp, _itself),
     ops.ReduceMaxOp: largest,
-    ops.ReduceMeanOp: lambda b, x, axes: mean(b, [x], axes, dtype=_roomy(x)),
+    ops.ReduceMeanOp: lambda b, x, axes: mean(b, [x], axes, dtype=_widest_sum_type(x)),
     ops.ReduceMinOp: smallest,
     ops.ReduceProdOp: lambda b, x, axes: b.reduce(accumulator(x.dtype), x.shape, axes, [x], 1, multiply),
     ops.ReduceSumOp: lambda b, x, axes: total(b, [x], axes),
@@ -135,7 +152,7 @@ _REDUCTIONS: Mapping[type[ReduceOp], Callable[[Builder, Tensor, Axes], Tensor]] 
 
 
 def as_result(b: Builder, totals: Tensor) -> Tensor:
-    """Rounds the result of a reduction to the op's type, and restores any axes that the op keeps."""
+    """`totals`, the result of a reduction, rounded to the op's type and with any axes that the op keeps."""
     return b.reshape(b.copy(totals.along(range(totals.rank)), totals.shape, b.dtype), b.shape)
 
 
@@ -145,7 +162,10 @@ def _reduce(b: Builder, op: ReduceOp, data: Tensor, axes: Tensor | None) -> Tens
 
 
 def _place_of(b: Builder, data: Tensor, axis: int, extreme: Tensor, last: bool = False) -> Tensor:
-    """Finding the extreme first leaves two reductions that may run in any order."""
+    """The first or the last index along `axis` at which `data` is `extreme` or NaN.
+
+    Finding the extreme first leaves two reductions that may run in any order.
+    """
     nowhere = 0 if last else bounds(I64)[1]
 
     def body(found: Scalar, item: Scalar, wanted: Scalar) -> Scalar:
@@ -171,7 +191,7 @@ def _hardmax(b: Builder, op: ops.HardmaxOp, data: Tensor) -> Tensor:
 
 
 def _running(b: Builder, op: ops.CumSumOp | ops.CumProdOp, data: Tensor, axis: Tensor) -> Tensor:
-    """`linalg` has no scan, so each sum or product is taken alone."""
+    """The running sums or products. `linalg` has no scan, so each is taken alone."""
     along, inner = normalize_axis(axis.ints("axis")[0], data.rank), data.rank
     combine, start = (add, 0) if isinstance(op, ops.CumSumOp) else (multiply, 1)
 

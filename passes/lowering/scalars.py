@@ -9,13 +9,14 @@ from dataclasses import dataclass
 from typing import Any, TypeAlias, cast
 
 from xdsl.dialects import arith, builtin
-from xdsl.ir import Attribute, Operation, SSAValue
+from xdsl.ir import Operation, SSAValue
 
 from ...dialects.npu.dtypes import BOOL, BY_NAME, F32, F64, FLOAT8, I64, Array, DType, round_to
 
 POSITION = DType("index", builtin.IndexType(), "signed", 64, numpy_name="int64")
 """MLIR's `index`, the type of sizes and loop counters."""
 
+Element: TypeAlias = builtin.AnyFloat | builtin.IntegerType | builtin.IndexType
 Emit: TypeAlias = Callable[[Operation], SSAValue]
 """Inserts an op, and gives its result."""
 _Binary: TypeAlias = Callable[[SSAValue, SSAValue], Operation]
@@ -25,35 +26,38 @@ class Unsupported(Exception):
     """Why the current op can't be lowered."""
 
 
-def element_type(dtype: DType) -> Any:
-    """`arith` has no unsigned types: its ops carry the sign instead."""
-    return builtin.IntegerType(dtype.bits) if dtype.kind == "unsigned" else dtype.attribute
+def element_type(dtype: DType) -> Element:
+    """The MLIR type for `dtype`, without a sign: in `arith` the ops carry the sign instead."""
+    return builtin.IntegerType(dtype.bits) if dtype.kind == "unsigned" else cast("Element", dtype.attribute)
 
 
 def bits_of(dtype: DType) -> DType:
+    """The signed integer type that is as wide as `dtype`."""
     return BY_NAME[f"i{dtype.bits}"]
 
 
 def accumulator(dtype: DType) -> DType:
-    """What the interpreter computes this type in."""
+    """The type that the interpreter computes `dtype` in: f32 for a narrow float."""
     return F32 if dtype.is_narrow else dtype
 
 
 def bounds(dtype: DType) -> tuple[float, float]:
+    """The least and the greatest value of `dtype`, which for floats are the infinities."""
     if dtype.is_float:
         return -math.inf, math.inf
     return (0, 1) if dtype is BOOL else (int(dtype.info.min), int(dtype.info.max))
 
 
 def constant(emit: Emit, number: float | Array, dtype: DType) -> Scalar:
+    """Emit `number`, rounded to `dtype`."""
     array = round_to(number, dtype)
     if dtype.is_float and (dtype in FLOAT8 or math.isnan(array)):
         # A Python float would not keep the bits of a NaN.
         return constant(emit, array.view(bits_of(dtype).numpy), bits_of(dtype)).bitcast(dtype)
-    if dtype.is_float:
-        attribute = builtin.FloatAttr(float(array), element_type(dtype))
+    if isinstance(element := element_type(dtype), builtin.IntegerType | builtin.IndexType):
+        attribute = builtin.IntegerAttr(int(array), element)
     else:
-        attribute = builtin.IntegerAttr(int(array), element_type(dtype))
+        attribute = builtin.FloatAttr(float(array), element)
     return Scalar(emit, emit(arith.ConstantOp(attribute)), dtype)
 
 
@@ -66,23 +70,28 @@ class Scalar:
     dtype: DType
 
     def like(self, other: Scalar | float) -> Scalar:
+        """`other` in this scalar's type."""
         return other.to(self.dtype) if isinstance(other, Scalar) else constant(self.emit, other, self.dtype)
 
     def _result(self, op: Operation, dtype: DType | None = None) -> Scalar:
+        """Emit `op`, and return its result: of `dtype`, or by default of this scalar's type."""
         return Scalar(self.emit, self.emit(op), dtype or self.dtype)
 
     @property
     def is_signed(self) -> bool:
+        """Whether the type is a signed integer."""
         return self.dtype.kind == "signed"
 
     def widened(self) -> Scalar:
+        """The scalar as f32 if it is a narrow float, and otherwise unchanged."""
         return self.to(accumulator(self.dtype))
 
     def as_float(self) -> Scalar:
+        """The scalar as a float of at least 32 bits. An integer becomes f64."""
         return self.widened() if self.dtype.is_float else self.to(F64)
 
     def to(self, target: DType) -> Scalar:
-        """A plain `npu.cast`."""
+        """The scalar converted to `target`, as by a plain `npu.cast`."""
         source = self.dtype
         if source is target:
             return self
@@ -115,15 +124,18 @@ class Scalar:
         return self._result(convert(self.value, element_type(target)), target)
 
     def bitcast(self, target: DType) -> Scalar:
-        return self._result(arith.BitcastOp(self.value, cast(Attribute, element_type(target))), target)
+        """The same bits, read as `target`."""
+        return self._result(arith.BitcastOp(self.value, element_type(target)), target)
 
     def apply(self, function: Callable[..., Operation], *others: Scalar | float) -> Scalar:
-        """Emit an op whose operands and result have one type."""
+        """The result of the op `function` on this scalar, widened, and on `others` in the same type."""
         wide = self.widened()
         return wide._result(function(wide.value, *(wide.like(other).value for other in others)))
 
     def _by_kind(self, other: Scalar | float, real: _Binary, signed: _Binary, unsigned: _Binary) -> Scalar:
-        return self.apply(real if self.dtype.is_float else signed if self.is_signed else unsigned, other)
+        """Apply whichever of the three ops is for this scalar's kind of type."""
+        integer = signed if self.is_signed else unsigned
+        return self.apply(real if self.dtype.is_float else integer, other)
 
     def __add__(self, other: Scalar | float) -> Scalar:
         return self._by_kind(other, arith.AddfOp, arith.AddiOp, arith.AddiOp)
@@ -135,7 +147,7 @@ class Scalar:
         return self._by_kind(other, arith.MulfOp, arith.MuliOp, arith.MuliOp)
 
     def __truediv__(self, other: Scalar | float) -> Scalar:
-        """Integers round toward zero."""
+        """The quotient. Integers round toward zero."""
         return self._by_kind(other, arith.DivfOp, arith.DivSIOp, arith.DivUIOp)
 
     def __rtruediv__(self, other: float) -> Scalar:
@@ -145,13 +157,15 @@ class Scalar:
         return self.apply(arith.NegfOp) if self.dtype.is_float else self.like(0) - self
 
     def remainder(self, other: Scalar | float) -> Scalar:
-        """Of integers, with the sign of `self`."""
+        """The remainder of two integers, with the sign of `self`."""
         return self.apply(arith.RemSIOp if self.is_signed else arith.RemUIOp, other)
 
     def maximum(self, other: Scalar | float) -> Scalar:
+        """The greater of the two, or NaN if either is."""
         return self._by_kind(other, arith.MaximumfOp, arith.MaxSIOp, arith.MaxUIOp)
 
     def minimum(self, other: Scalar | float) -> Scalar:
+        """The lesser of the two, or NaN if either is."""
         return self._by_kind(other, arith.MinimumfOp, arith.MinSIOp, arith.MinUIOp)
 
     def __and__(self, other: Scalar | int) -> Scalar:
@@ -171,13 +185,16 @@ class Scalar:
         operands = wide.value, wide.like(other).value
         if self.dtype.is_float:
             return self._result(arith.CmpfOp(*operands, "une" if relation == "ne" else f"o{relation}"), BOOL)
-        sign = "" if relation in ("eq", "ne") else "s" if self.is_signed else "u"
-        return self._result(arith.CmpiOp(*operands, sign + relation), BOOL)
+        sign = "s" if self.is_signed else "u"
+        predicate = relation if relation in ("eq", "ne") else sign + relation
+        return self._result(arith.CmpiOp(*operands, predicate), BOOL)
 
     def equals(self, other: Scalar | float) -> Scalar:
+        """`self == other`, as a boolean scalar."""
         return self._compare("eq", other)
 
     def differs(self, other: Scalar | float) -> Scalar:
+        """`self != other`, as a boolean scalar. True if either is NaN."""
         return self._compare("ne", other)
 
     def __lt__(self, other: Scalar | float) -> Scalar:
@@ -193,9 +210,11 @@ class Scalar:
         return self._compare("ge", other)
 
     def is_nan(self) -> Scalar:
+        """A boolean scalar that is true for NaN."""
         return self.differs(self)
 
     def choose(self, if_true: Scalar, if_false: Scalar | float) -> Scalar:
+        """`if_true` where this boolean holds, and otherwise `if_false`, in the type of `if_true`."""
         return if_true._result(arith.SelectOp(self.value, if_true.value, if_true.like(if_false).value))
 
 

@@ -85,11 +85,10 @@ class SizeValues:
                     self._offer(fact.value.item(place), partial(self._read_element, value, place))
 
     def _offer(self, dim: Dim, read: Callable[[], Scalar]) -> None:
-        if (
-            not isinstance(dim, Expr)
-            or dim in self._known
-            or all(part in self._known for part in dim.symbols)
-        ):
+        """Note that `read` gives `dim`, unless that size can be had already."""
+        if not isinstance(dim, Expr) or dim in self._known:
+            return
+        if all(part in self._known for part in dim.symbols):
             return
         self._known[dim] = read
         # A type that says only `2 * n + 1` still tells `n`.
@@ -108,10 +107,12 @@ class SizeValues:
         return Scalar(self._emit, self._emit(op), dtype).to(POSITION)
 
     def define(self, dim: Dim, value: Scalar) -> None:
+        """Say that `value` is the size `dim`, which a lowering has computed by itself."""
         if isinstance(dim, Expr):
             self._known[dim] = value
 
     def has(self, dim: Dim) -> bool:
+        """Whether `dim` can be computed here. If so, its ops are emitted."""
         try:
             self[dim]
         except Unsupported:

@@ -15,11 +15,12 @@ from .scalars import POSITION, Scalar, Unsupported, add, bounds, multiply
 
 
 def _same_order(b: Builder, op: NpuOp, data: Tensor, *rest: Tensor | None) -> Tensor:
+    """The lowering of an op that keeps the elements and their order."""
     return b.reshape(data, b.shape)
 
 
 def _dropout(b: Builder, op: ops.DropoutOp, data: Tensor, *rest: Tensor | None) -> list[Tensor]:
-    """Only one that isn't training is pure, and so gets here."""
+    """`data`, and a mask of ones if one is wanted. A dropout that trains isn't pure, and never gets here."""
     return [data, *(b.fill(BOOL, b.shape, 1) for _ in op.results[1:])]
 
 
@@ -36,6 +37,7 @@ def _reshape(b: Builder, op: ops.ReshapeOp, data: Tensor, shape: Tensor) -> Tens
 
 
 def transpose(b: Builder, data: Tensor, order: Sequence[int]) -> Tensor:
+    """A copy of `data` whose axis `i` is axis `order[i]` of `data`."""
     return b.copy(data.along(map(order.index, range(data.rank))), [data.shape[axis] for axis in order])
 
 
@@ -90,6 +92,7 @@ def _slice(b: Builder, op: ops.SliceOp, data: Tensor, *operands: Tensor | None) 
 
 
 def _parts(b: Builder, data: Tensor, axis: int, lengths: Sequence[Dim]) -> list[Tensor]:
+    """`data` cut along `axis` into pieces of `lengths`."""
     return [
         b.extract(data, with_axis([0] * data.rank, axis, start), with_axis(data.shape, axis, length))
         for start, length in zip(accumulate(lengths, initial=0), lengths)

@@ -40,6 +40,7 @@ def _covered(
 
 
 def _sliding(slides: Sequence[Slide], first_place: int, first_tap: int) -> list[AffineExpr]:
+    """For each spatial axis, the index that a window reads, from the loops over places and over taps."""
     loop = AffineExpr.dimension
     return [loop(first_place + i) * s.stride + loop(first_tap + i) * s.dilation for i, s in enumerate(slides)]
 
@@ -47,7 +48,7 @@ def _sliding(slides: Sequence[Slide], first_place: int, first_tap: int) -> list[
 def _convolve(
     b: Builder, x: Tensor, w: Tensor, bias: Tensor | None, slides: Sequence[Slide], group: int
 ) -> Tensor:
-    """`x` is padded, and `w` is [filters, channels / group, …]."""
+    """The convolution of `x`, which is padded already, with `w` of [filters, channels / group, …]."""
     (batch, filters, *counts), (_, channels, *kernel) = b.shape, w.shape
     groups = [group] if group > 1 else []
     outer = [batch, *groups, filters // group]
@@ -68,15 +69,18 @@ def _convolve(
 
 
 def conv(b: Builder, op: ops.ConvOp | ops.ConvIntegerOp, x: Tensor, w: Tensor, bias: Tensor | None) -> Tensor:
+    """The result of the convolution `op`, with its padding, strides and groups."""
     kernel = w.shape[2:]
     before, after = zip(*_padding(b, op, x, kernel))
-    return _convolve(
-        b, pad(b, x, [0, 0, *before], [0, 0, *after], 0), w, bias, op.slides(len(kernel)), op.group
-    )
+    padded = pad(b, x, [0, 0, *before], [0, 0, *after], 0)
+    return _convolve(b, padded, w, bias, op.slides(len(kernel)), op.group)
 
 
 def _spread(b: Builder, x: Tensor, lengths: Sequence[Dim], slides: Sequence[Slide]) -> Tensor:
-    """Puts zeros between the elements. IREE drops the strides of an `insert_slice` that padding follows."""
+    """`x` with zeros between its elements, so that they lie a stride apart.
+
+    IREE drops the strides of an `insert_slice` that padding follows, so the elements are read one by one.
+    """
 
     def element(place: list[Scalar]) -> Scalar:
         pairs = list(zip(place[2:], (slide.stride for slide in slides)))
@@ -121,7 +125,10 @@ def fold_windows(
     combine: Formula,
     *others: Tensor,
 ) -> Tensor:
-    """Reduces to the op's shape, which `others` have. `loops` reads `x`; the last loops are the taps."""
+    """`combine` folded from `start` over each window of `x`, in the op's shape, which `others` have too.
+
+    `loops` says where `x` is read. The last loops of the nest are the taps of `kernel`.
+    """
     extents = [*b.shape, *kernel]
     taps = range(len(b.shape), len(extents))
     # linalg takes the length of each loop from an operand.
@@ -135,6 +142,7 @@ def fold_windows(
 
 
 def _pool(b: Builder, op: WindowOp, x: Tensor, start: float, combine: Formula, *others: Tensor) -> Tensor:
+    """`combine` folded over each window of the pool `op`. `start` is also what `x` is padded with."""
     kernel = op.kernel_shape
     slides, before = op.slides(len(kernel)), [amount for amount, _ in _padding(b, op, x, kernel)]
     padded = _covered(b, x, kernel, slides, before, start)

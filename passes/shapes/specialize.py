@@ -54,6 +54,7 @@ class SpecializePass(NpuPass):
             op.attributes[FIXED] = StringsProperty().encode(sorted({*fixed, *pairs}))
 
     def _sizes(self) -> dict[str, int]:
+        """The size that `dims` gives each name. Raises NpuError for a bad pair."""
         sizes: dict[str, int] = {}
         for pair in self.dims:
             name, _, size = pair.rpartition("=")
@@ -80,6 +81,7 @@ class SpecializePass(NpuPass):
 
 
 def _refine_or_blame(function: FuncOp) -> None:
+    """Infer the types of `function`. If the sizes conflict, raise the error of the op at fault."""
     try:
         refine_types(function)
     except OpError:
@@ -93,13 +95,17 @@ def _refine_or_blame(function: FuncOp) -> None:
 
 
 def _input_symbols(graph: Operation) -> list[Expr]:
+    """The symbols in the inputs' sizes, if `graph` is a public function."""
     arguments = graph.args if isinstance(graph, FuncOp) and graphs.is_root(graph) else ()
     sizes = [size for argument in arguments for size in spec_of(argument.type).shape or ()]
     return sorted({part for size in sizes for part in dims.symbols_of(size)}, key=str)
 
 
 def _substitute(function: FuncOp, bindings: Mapping[Expr, Dim]) -> None:
-    """The arguments take the sizes. Our ops forget the symbols, so that their own rules find any conflict."""
+    """Put the sizes in `bindings` into the arguments and loads of `function`, and repair its calls.
+
+    Our other ops forget those symbols, so that their own rules find any conflict.
+    """
     body, entry = graphs.ops_in(function), function.body.blocks[0]
     assert entry.first_op is not None
     rewriter = Editor(entry.first_op, Inference()).rewriter
@@ -124,6 +130,7 @@ def _substitute(function: FuncOp, bindings: Mapping[Expr, Dim]) -> None:
 
 
 def _substituted(declared: Attribute, bindings: Mapping[Expr, Dim], keeps_sizes: bool) -> Attribute:
+    """`declared`, with each size that has a bound symbol worked out if `keeps_sizes`, or else unknown."""
     dtype, shape = spec_of(declared)
     changed = [not dims.symbols_of(size).isdisjoint(bindings) for size in shape or ()]
     if shape is None or not any(changed) or has_foreign_encoding(declared):
@@ -135,6 +142,7 @@ def _substituted(declared: Attribute, bindings: Mapping[Expr, Dim], keeps_sizes:
 
 
 def _freeze_defaults(function: FuncOp) -> bool:
+    """Turn each input that has a default into that constant. Returns whether there was any."""
     block, attributes = function.body.blocks[0], graphs.argument_attributes(function)
     entries = list(zip(block.args, graphs.input_names(function), graphs.input_defaults(function)))
     if not any(default for _, _, default in entries):

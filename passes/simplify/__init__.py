@@ -39,15 +39,8 @@ def simplifications(features: Features) -> tuple[Pattern, ...]:
 class SimplifyPass(InferringPass):
     """Leaves fewer ops that give exactly the same results.
 
-    It shares equal constants and common subexpressions; drops casts, views, pads and arithmetic that do
-    nothing; merges chains of reshapes, transposes, slices and concats; cancels transposes across
-    elementwise ops; turns slices that cover an axis into a split; and leaves broadcasting to the op that
-    would do it anyway.
-
-    With `fuse`, which -O3 sets, it also makes rewrites that may change rounding, into standard ops of the
-    module's opset: batch normalisation, scales, biases and padding go into convolutions; a matrix product
-    and an addition become `npu.gemm`; and spelled-out layer, RMS and instance normalisation, GELU, hard
-    sigmoid and hard swish become one op each. An added 0.0 goes where the sign of a zero can't matter.
+    With `fuse`, which -O3 sets, the pass also makes rewrites that may change rounding. They bring in only
+    standard ops of the module's opset.
     """
 
     name = "npu-simplify"

@@ -9,6 +9,12 @@ from ...dialects.npu.rewrite.pattern import Pattern
 
 
 class KeepReducedAxes(Pattern):
+    """unsqueeze(reduce(x, axes), axes) -> reduce(x, axes, keepdims)
+    squeeze(reduce(x, axes, keepdims), axes) -> reduce(x, axes)
+
+    Any reshape to the same shape counts. The reduction has no other reader.
+    """
+
     roots = (ReshapingOp,)
 
     def rewrite(self, op: ReshapingOp, edit: Editor) -> None:
@@ -16,15 +22,18 @@ class KeepReducedAxes(Pattern):
         if source is None or (axes := reduced_axes(source, edit)) is None:
             return
         sizes = list(enumerate(edit.facts[source.data].shape or ()))
-        other = [
-            1 if axis in axes else size for axis, size in sizes if not (source.keepdims and axis in axes)
-        ]
-        if edit.facts[op.result].shape == tuple(other):
+        dropped = tuple(size for axis, size in sizes if axis not in axes)
+        kept = tuple(1 if axis in axes else size for axis, size in sizes)
+        if edit.facts[op.result].shape == (dropped if source.keepdims else kept):
             edit.replace(op, edit.add_like(source, *source.inputs, keepdims=not source.keepdims).result)
 
 
 class GatherWithItsAxis(Pattern):
-    """A constant index gives the axis of size 1, or leaves it out, by its own shape."""
+    """unsqueeze(gather(x, i, axis), axis) -> gather(x, [i], axis)
+    squeeze(gather(x, [i], axis), axis) -> gather(x, i, axis)
+
+    `i` is known, and any reshape to the same shape counts. The gather has no other reader.
+    """
 
     roots = (ReshapingOp,)
 
@@ -36,6 +45,5 @@ class GatherWithItsAxis(Pattern):
             return
         axis, ones = source.axis % len(have), len(want) - len(have) + 1
         if ones in (0, 1) and want == (*have[:axis], *(1,) * ones, *have[axis + 1 :]):
-            edit.replace(
-                op, edit.add_like(source, source.data, edit.constant([index] if ones else index)).result
-            )
+            indices = edit.constant([index] if ones else index)
+            edit.replace(op, edit.add_like(source, source.data, indices).result)

@@ -16,25 +16,20 @@ from ...dialects.npu.tensors.attributes import TensorAttr
 from ...dialects.npu.tensors.data import TensorData
 
 # Not pow: runtimes round a cube differently when the exponent is a scalar.
-_BROADCASTING = (
-    ops.AddOp,
-    ops.SubOp,
-    ops.MulOp,
-    ops.DivOp,
-    ops.AndOp,
-    ops.OrOp,
-    ops.XorOp,
-    ops.WhereOp,
-)
+_BROADCASTING = (ops.AddOp, ops.SubOp, ops.MulOp, ops.DivOp, ops.AndOp, ops.OrOp, ops.XorOp, ops.WhereOp)
 
 
 def _broadcasts_freely(op: NpuOp) -> bool:
+    """Whether `op` gives the same elements whether or not its operands are expanded first."""
     is_comparison = isinstance(op, ElementwiseOp) and op.gives_boolean and len(op.inputs) == 2
     return is_comparison or isinstance(op, _BROADCASTING)
 
 
 class ComputeOnFill(Pattern):
-    """An elementwise op on filled tensors fills its result with another number."""
+    """f(constant_of_shape(shape, a), b, …) -> constant_of_shape(shape, f(a, b, …))
+
+    `f` is elementwise, one number fills each operand, and the result has that shape.
+    """
 
     roots = (ElementwiseOp,)
 
@@ -44,7 +39,8 @@ class ComputeOnFill(Pattern):
         if fill is None or result.shape is None or edit.facts[fill.result].shape != result.shape:
             return
         elements = [uniform_element(value) for value in op.inputs]
-        if not result.dtype.is_native or any(e is None and v for e, v in zip(elements, op.inputs)):
+        all_filled = all(value is None or item is not None for value, item in zip(op.inputs, elements))
+        if not result.dtype.is_native or not all_filled:
             return
         try:
             with np.errstate(all="ignore"):
@@ -56,7 +52,12 @@ class ComputeOnFill(Pattern):
 
 
 class BroadcastInPlace(Pattern):
-    """An op that broadcasts needs no operand expanded or filled for it."""
+    """f(expand(x, shape), y) -> f(x, y)
+    f(constant_of_shape(shape, a), y) -> f(a, y)
+
+    `f` is add, sub, mul, div, and, or, xor, where, a comparison or an expand, and its result keeps its
+    shape.
+    """
 
     roots = (ElementwiseOp, ops.ExpandOp)
 
@@ -72,6 +73,7 @@ class BroadcastInPlace(Pattern):
                 return
 
     def _result_stays(self, op: NpuOp, index: int, smaller: Shape, edit: Editor) -> bool:
+        """Whether the result of `op` keeps its shape when operand `index` has the shape `smaller`."""
         facts = edit.facts
         if isinstance(op, ops.ExpandOp):
             others = [facts[op.shape].items if index == 0 else None]

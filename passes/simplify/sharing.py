@@ -20,6 +20,8 @@ _COMMUTATIVE = (ops.AddOp, ops.MulOp, ops.AndOp, ops.OrOp, ops.XorOp, ops.EqualO
 
 
 class _Sharing(Pattern):
+    """The base of the patterns that replace an op with an earlier one that has the same key."""
+
     def start_sweep(self) -> None:
         self._seen = BlockTable[tuple[NpuOp, Hashable]]()
 
@@ -33,12 +35,17 @@ class _Sharing(Pattern):
 
 
 def _meaningful_attributes(op: Operation) -> Hashable:
-    """Notes from the ONNX file describe a node, and don't change what it does."""
+    """The attributes of `op` as a key, without the notes from the ONNX file, which change no result."""
     kept = [(name, value) for name, value in op.attributes.items() if not name.startswith("onnx.")]
     return frozenset(kept) if kept else None
 
 
 class ShareConstants(_Sharing):
+    """constant(a), constant(a) -> constant(a)
+
+    The two have the same type, bytes and control edges.
+    """
+
     roots = (ops.ConstantOp,)
 
     def __init__(self) -> None:
@@ -58,6 +65,7 @@ class ShareConstants(_Sharing):
             edit.replace(op, other.result)
 
     def _head(self, data: TensorData) -> Hashable:
+        """A key that equal constants share, made without reading a whole weight."""
         if isinstance(data, InlineData):
             return data
         if data not in self._heads:
@@ -79,6 +87,12 @@ class ShareConstants(_Sharing):
 
 
 class ShareSubexpressions(_Sharing):
+    """f(x, y), f(x, y) -> f(x, y)
+
+    `f` is pure, and has the same properties both times. The operands of add, mul, and, or, xor and equal
+    may be in either order.
+    """
+
     revealed = False
     """Whether two values turned out to be one, though inference had told their sizes apart."""
 
@@ -96,14 +110,13 @@ class ShareSubexpressions(_Sharing):
             *(spec_of(result.type).dtype for result in op.results),
         )
         if (other := self.earlier(op, key)) is not None and op.is_pure:
-            differ = any(
-                edit.facts[a].shape != edit.facts[b].shape for a, b in zip(op.results, other.results)
-            )
+            pairs = zip(op.results, other.results)
+            differ = any(edit.facts[a].shape != edit.facts[b].shape for a, b in pairs)
             self.revealed |= edit.replace(op, other.results) and differ
 
 
 def _properties(op: NpuOp) -> Hashable:
-    """Leaves out those that only spell their default."""
+    """The properties of `op` as a key, without those that only spell their default."""
     if not op.properties:
         return None
     found: list[tuple[str, object]] = []

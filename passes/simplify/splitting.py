@@ -13,9 +13,11 @@ from ...dialects.npu.rewrite.editor import Editor
 from ...dialects.npu.rewrite.pattern import Pattern
 
 _Part = tuple[ops.SliceOp, int]
+"""A slice, and its length."""
 
 
 def join_slices(graph: Operation, facts: Inference) -> bool:
+    """Find the slices that together cover an axis, and apply `JoinSlices`. Returns whether any were found."""
     slices = [op for op in ops_in(graph) if isinstance(op, ops.SliceOp) and not op.tokens]
     siblings: dict[tuple[SSAValue, Block | None, int], dict[int, _Part]] = {}
     for op in slices:
@@ -32,11 +34,14 @@ def join_slices(graph: Operation, facts: Inference) -> bool:
             covered += parts[-1][1]
         if len(parts) > 1 and covered == (facts[data].shape or ())[axis]:
             plans[min((op for op, _ in parts), key=positions.__getitem__)] = axis, parts
-    return bool(plans) and sweep(graph, (_JoinSlices(plans),), facts)
+    return bool(plans) and sweep(graph, (JoinSlices(plans),), facts)
 
 
-class _JoinSlices(Pattern):
-    """The split stands where the first of the slices stood."""
+class JoinSlices(Pattern):
+    """slice(x, 0, a), slice(x, a, b), …, slice(x, z, size) -> split(x)
+
+    The slices are in one block, and cover one axis of fixed size with a step of 1.
+    """
 
     roots = (ops.SliceOp,)
 

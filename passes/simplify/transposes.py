@@ -21,9 +21,11 @@ from ..deferred import derived
 
 Order = tuple[int, ...]
 _MAX_TRIED_ORDERS = 3
+_MOVABLE = (ElementwiseOp, ops.ConcatOp, ops.SplitOp, ops.PadOp, ReduceOp)
 
 
 def cancel_transposes(graph: Operation, facts: Inference, *, may_reorder_sums: bool) -> bool:
+    """Apply `MoveBeforeTranspose` to each group of ops that gains by it. Returns whether any did."""
     body = ops_in(graph)
     grouped: set[Operation] = set()
     taken: set[Operation] = set()
@@ -35,10 +37,11 @@ def cancel_transposes(graph: Operation, facts: Inference, *, may_reorder_sums: b
                 group = analysis.group_of(use.operation)
                 grouped.update(group)
                 # The savings of two groups don't add up if they count the same transpose.
-                if (order := analysis.best_order(group)) and taken.isdisjoint(border := _border(group)):
+                order, border = analysis.best_order(group), _border(group)
+                if order and taken.isdisjoint(border):
                     taken |= border
                     chosen.update(dict.fromkeys(group, order))
-    return bool(chosen) and sweep(graph, (_MoveBeforeTranspose(chosen),), facts)
+    return bool(chosen) and sweep(graph, (MoveBeforeTranspose(chosen),), facts)
 
 
 def _inverse(order: Sequence[int]) -> Order:
@@ -50,6 +53,7 @@ def _moves_all(op: Operation) -> bool:
 
 
 def _moving_operands(op: Operation) -> Sequence[SSAValue]:
+    """The operands of `op` whose axes are reordered with the op's, unlike a pad's amounts."""
     assert isinstance(op, NpuOp)
     return [value for value in (op.inputs if _moves_all(op) else op.inputs[:1]) if value is not None]
 
@@ -59,16 +63,19 @@ def _readers(op: Operation) -> list[Operation]:
 
 
 def _border(group: dict[Operation, None]) -> set[Operation]:
+    """The transposes that the ops of `group` read or are read by."""
     near = (other for op in group for other in (*map(producer, op.operands), *_readers(op)))
     return {op for op in near if isinstance(op, ops.TransposeOp)}
 
 
 def _reduced(op: ReduceOp, facts: Inference) -> list[int]:
+    """The axes that `op` names, counted from the front. Empty if it names none, or they are unknown."""
     written = facts[op.axes].ints if op.axes is not None else None
     return sorted({axis % (facts[op.data].rank or 1) for axis in written or ()})
 
 
 def _result_order(op: Operation, order: Order, facts: Inference) -> Order:
+    """What is left of `order` in the result of `op`, which may drop reduced axes."""
     if not isinstance(op, ReduceOp) or op.keepdims:
         return order
     gone = _reduced(op, facts)
@@ -77,6 +84,8 @@ def _result_order(op: Operation, order: Order, facts: Inference) -> Order:
 
 
 class _Analysis:
+    """Finds the groups of ops that can change their order of axes together, and the best order for each."""
+
     def __init__(self, facts: Inference, may_reorder_sums: bool) -> None:
         self._facts = facts
         self._may_reorder_sums = may_reorder_sums
@@ -84,11 +93,9 @@ class _Analysis:
         self._rank = cache(self._highest_rank)
 
     def _can_move(self, op: Operation) -> bool:
+        """Whether `op` can work on its operands in another order of axes."""
         facts = self._facts
-        if (
-            not isinstance(op, ElementwiseOp | ops.ConcatOp | ops.SplitOp | ops.PadOp | ReduceOp)
-            or not op.pure
-        ):
+        if not isinstance(op, _MOVABLE) or not op.pure:
             return False
         ranks = [facts[value].rank for value in _moving_operands(op)]
         if None in ranks or (rank := max(rank or 0 for rank in ranks)) < 2:
@@ -107,6 +114,7 @@ class _Analysis:
         return max(self._facts[value].rank or 0 for value in _moving_operands(op))
 
     def _joins(self, source: Operation | None, reader: Operation, value: SSAValue) -> bool:
+        """Whether `value`, which `source` gives and `reader` reads, puts the two in one group."""
         if source is None or source.parent is not reader.parent or not self.can_move(source):
             return False
         if not self.can_move(reader) or not (_moves_all(reader) or value is reader.operands[0]):
@@ -117,9 +125,8 @@ class _Analysis:
         group, pending = {seed: None}, [seed]
         while pending:
             op = pending.pop()
-            near = [
-                producer(value) for value in _moving_operands(op) if self._joins(producer(value), op, value)
-            ]
+            read = _moving_operands(op)
+            near = [producer(value) for value in read if self._joins(producer(value), op, value)]
             near += [u.operation for r in op.results for u in r.uses if self._joins(op, u.operation, r)]
             for other in near:
                 if other is not None and other not in group:
@@ -143,19 +150,20 @@ class _Analysis:
         return None
 
     def _entry_cost(self, value: SSAValue, order: Order, group: dict[Operation, None]) -> float:
+        """The transposes added, less those saved, by giving `value` to the group in the new order."""
         source, fact = producer(value), self._facts[value]
         if fact.size == 1:
             return 0
         goes = all(use.operation in group for use in value.uses)
         if (data := constant_data(value)) is not None:
-            return (
-                0 if (goes or data.nbytes <= INLINE_BYTES) and data.dtype.kind != "stored" else float("inf")
-            )
+            is_free = (goes or data.nbytes <= INLINE_BYTES) and data.dtype.kind != "stored"
+            return 0 if is_free else float("inf")
         if not isinstance(source, ops.TransposeOp):
             return 1
         return (source.order(len(order)) != order) - goes
 
     def _exit_cost(self, op: Operation, order: Order, group: dict[Operation, None]) -> int:
+        """The transposes added, less those saved, by giving the results of `op` to readers outside."""
         own, cost = _result_order(op, order, self._facts), 0
         for result in op.results:
             outside = [u.operation for u in result.uses if not self._joins(op, u.operation, result)]
@@ -166,8 +174,12 @@ class _Analysis:
         return cost
 
 
-class _MoveBeforeTranspose(Pattern):
-    """`op(x)` becomes `transpose(op(x'))`, where `x` is `transpose(x')`. Those between such ops cancel."""
+class MoveBeforeTranspose(Pattern):
+    """f(transpose(x, p), transpose(y, p)) -> transpose(f(x, y), p)
+
+    `f` is elementwise, a concat, a split or a pad, or with `fuse` a reduction; its axes are renumbered. A
+    connected group of such ops moves as one, and only if that leaves fewer transposes.
+    """
 
     def __init__(self, chosen: dict[Operation, Order]) -> None:
         self._chosen = chosen
@@ -185,10 +197,8 @@ class _MoveBeforeTranspose(Pattern):
         elif isinstance(op, ReduceOp):
             inputs[1] = edit.constant(sorted(order[axis] for axis in _reduced(op, facts)))
         elif isinstance(op, ops.PadOp):
-            pads = facts[op.pads].ints or []
-            inputs[1] = edit.constant(
-                [pads[half + axis] for half in (0, len(order)) for axis in _inverse(order)]
-            )
+            pads, back = facts[op.pads].ints or [], _inverse(order)
+            inputs[1] = edit.constant([pads[half + axis] for half in (0, len(order)) for axis in back])
         own = _result_order(op, order, facts)
         results: list[SSAValue] = list(edit.add_like(op, *inputs, **changes).results)
         if own != tuple(range(len(own))):
@@ -196,6 +206,7 @@ class _MoveBeforeTranspose(Pattern):
         edit.replace(op, results)
 
     def _untransposed(self, value: SSAValue, order: Order, edit: Editor) -> SSAValue:
+        """A value whose transpose by `order` is `value`."""
         source, back = producer(value), _inverse(order)
         if edit.facts[value].size == 1:
             return value

@@ -15,7 +15,10 @@ from ..rewrite.pattern import Pattern
 
 
 class DropIdentity(Pattern):
-    """One stays where it keeps a function's result from sharing the memory of an argument."""
+    """identity(x) -> x
+
+    An identity stays where it keeps a function's result from sharing the memory of an argument.
+    """
 
     roots = (ops.IdentityOp,)
 
@@ -30,6 +33,11 @@ class DropIdentity(Pattern):
 
 
 class DropInferenceDropout(Pattern):
+    """dropout(x) -> x
+
+    The op must be known not to be training, and its mask must be unused.
+    """
+
     roots = (ops.DropoutOp,)
 
     def rewrite(self, op: ops.DropoutOp, edit: Editor) -> None:
@@ -39,21 +47,32 @@ class DropInferenceDropout(Pattern):
 
 
 class DropEmptyWork(Pattern):
-    """A pad of nothing, a tile of one, a split into one, and the sum, mean, max or min of one operand."""
+    """pad(x, [0, …]) -> x
+    tile(x, [1, …]) -> x
+    split(x) -> x
+    f(x) -> x
+
+    The split has one result, and `f` is a sum, mean, max or min of one operand.
+    """
 
     roots = (ops.PadOp, ops.TileOp, ops.SplitOp, ops.SumOp, ops.MeanOp, ops.MaxOp, ops.MinOp)
 
     def rewrite(self, op: NpuOp, edit: Editor) -> None:
         if isinstance(op, ops.PadOp | ops.TileOp):
-            amounts = edit.facts[op.operands[1]].ints
-            is_empty = amounts is not None and set(amounts) <= {int(isinstance(op, ops.TileOp))}
+            amounts, neutral = edit.facts[op.operands[1]].ints, 1 if isinstance(op, ops.TileOp) else 0
+            does_nothing = amounts is not None and set(amounts) <= {neutral}
         else:
-            is_empty = len(op.results if isinstance(op, ops.SplitOp) else op.inputs) == 1
-        if is_empty:
+            does_nothing = len(op.results if isinstance(op, ops.SplitOp) else op.inputs) == 1
+        if does_nothing:
             edit.replace(op, op.operands[0])
 
 
 class DropGatherOfAll(Pattern):
+    """gather(x, [0, 1, …, n - 1], axis) -> x
+
+    `n` is the size of that axis of `x`.
+    """
+
     roots = (ops.GatherOp,)
 
     def rewrite(self, op: ops.GatherOp, edit: Editor) -> None:
@@ -69,7 +88,13 @@ class DropGatherOfAll(Pattern):
 
 
 class ShortenCasts(Pattern):
-    """A cast to the same type goes, and so does the first of two if it loses nothing."""
+    """cast(x, type of x) -> x
+    cast(cast(x, a), b) -> cast(x, b)
+
+    Type `a` must hold every value of the type of `x`, and neither cast may have a rounding mode or
+    saturate. A pair stays where runtimes might disagree on the single cast: on overflow into an integer,
+    and on 8-bit floats.
+    """
 
     roots = (ops.CastOp,)
 
@@ -81,10 +106,10 @@ class ShortenCasts(Pattern):
         elif isinstance(first, ops.CastOp) and first.is_plain and op.is_plain and middle.holds(first.source):
             source = first.source
             # Runtimes disagree on a float that doesn't fit an integer, and on saturating to 8-bit floats.
-            is_doubtful = middle.is_float and not source.is_float and target.is_integer
+            may_overflow = middle.is_float and not source.is_float and target.is_integer
             if source is target:
                 edit.replace(op, first.input)
-            elif not (is_doubtful and not target.holds(source)) and FLOAT8.isdisjoint((source, target)):
+            elif (not may_overflow or target.holds(source)) and FLOAT8.isdisjoint((source, target)):
                 edit.set_inputs(op, [first.input])
 
 
@@ -103,6 +128,19 @@ _NEUTRAL: dict[type[NpuOp], tuple[float, bool]] = {
 
 
 class DropNeutralOperand(Pattern):
+    """x + -0.0 -> x
+    x - 0.0 -> x
+    x * 1 -> x
+    x / 1 -> x
+    pow(x, 1) -> x
+    and(x, true) -> x
+    or(x, false) -> x
+    xor(x, false) -> x
+
+    The constant may come first where the op commutes, and must not broadcast `x`. For integers the zeros
+    are 0. The base of the power must be a float.
+    """
+
     roots = tuple(_NEUTRAL)
 
     def rewrite(self, op: NpuOp, edit: Editor) -> None:
@@ -116,7 +154,12 @@ class DropNeutralOperand(Pattern):
 
 
 class DropRepeatedOp(Pattern):
-    """Twice is the same as not at all, or as once."""
+    """neg(neg(x)) -> x
+    not(not(x)) -> x
+    f(f(x)) -> f(x)
+
+    `f` is abs, relu, sign, floor, ceil or round.
+    """
 
     roots = (ops.NegOp, ops.NotOp, ops.AbsOp, ops.ReluOp, ops.SignOp, ops.FloorOp, ops.CeilOp, ops.RoundOp)
 
@@ -126,6 +169,11 @@ class DropRepeatedOp(Pattern):
 
 
 class DropRepeatedOperand(Pattern):
+    """f(x, …, x) -> x
+
+    `f` is and, or, max or min.
+    """
+
     roots = (ops.AndOp, ops.OrOp, ops.MaxOp, ops.MinOp)
 
     def rewrite(self, op: NpuOp, edit: Editor) -> None:
@@ -134,12 +182,21 @@ class DropRepeatedOperand(Pattern):
 
 
 class SimplifyWhere(Pattern):
+    """where(true, x, y) -> x
+    where(false, x, y) -> y
+    where(c, x, x) -> x
+    where(not(c), x, y) -> where(c, y, x)
+    where(c, true, false) -> c
+
+    An operand stands for the result only if the op doesn't broadcast that operand.
+    """
+
     roots = (ops.WhereOp,)
 
     def rewrite(self, op: ops.WhereOp, edit: Editor) -> None:
-        decided, negation = uniform_element(op.condition), producer(op.condition)
-        if decided is not None or op.x is op.y:
-            forward(op, op.y if decided is not None and not decided else op.x, edit)
+        known, negation = uniform_element(op.condition), producer(op.condition)
+        if known is not None or op.x is op.y:
+            forward(op, op.x if known is None or known else op.y, edit)
         elif isinstance(negation, ops.NotOp):
             edit.set_inputs(op, [negation.x, op.y, op.x])
         elif edit.facts[op.x].dtype is BOOL and is_filled_with(op.x, 1) and is_filled_with(op.y, 0):

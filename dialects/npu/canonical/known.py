@@ -13,13 +13,21 @@ FREE_BYTES = 256
 
 
 class EraseUnused(Pattern):
+    """op(…) -> nothing
+
+    The op is pure, and nothing reads its results.
+    """
+
     def rewrite(self, op: NpuOp, edit: Editor) -> None:
         if is_dead(op):
             edit.erase(op)
 
 
 class ForgetSpelling(Pattern):
-    """Once a model is being optimised, export may spell it in fewer nodes than it was read from."""
+    """op(…) {notes on its ONNX nodes} -> op(…)
+
+    Once a model is being optimised, export may spell an op in fewer nodes than the op was read from.
+    """
 
     def rewrite(self, op: NpuOp, edit: Editor) -> None:
         if op.attributes:
@@ -28,7 +36,11 @@ class ForgetSpelling(Pattern):
 
 
 class FoldKnownElements(Pattern):
-    """A small result whose elements are known, such as a rank or a static shape, becomes a constant."""
+    """op(…) -> constant
+
+    Inference knows the elements of the result, as with a rank or a static shape. They take at most 256
+    bytes.
+    """
 
     def rewrite(self, op: NpuOp, edit: Editor) -> None:
         if op.is_constant or op.regions:
@@ -42,6 +54,12 @@ class FoldKnownElements(Pattern):
 
 
 class ResolveCastLike(Pattern):
+    """cast_like(x, y) -> cast(x, type of y)
+    cast_like(x, y) -> x
+
+    The second holds where `x` has that element type already.
+    """
+
     roots = (CastLikeOp,)
 
     def rewrite(self, op: CastLikeOp, edit: Editor) -> None:

@@ -13,16 +13,23 @@ from .slicing import windows_of
 
 
 def same_axis(a: int, b: int, rank: int | None) -> bool:
-    return a == b or (bool(rank) and (a - b) % (rank or 1) == 0)
+    """Whether `a` and `b`, which may count from the back, are known to be one axis."""
+    return a == b or bool(rank and (a - b) % rank == 0)
 
 
 def _is_stacked_along(pack: PackOp, axis: int, edit: Editor) -> bool:
+    """Whether `axis` of the result is the one that `pack` adds."""
     rank = edit.facts[pack.result].rank
     # Scalars pack along their one axis whatever `axis` says, so without a rank only the ends are certain.
     return same_axis(pack.position(rank - 1), axis, rank) if rank else axis == pack.axis and axis in (0, -1)
 
 
 class PackOfUnpack(Pattern):
+    """pack(unpack(x, axis), axis) -> x
+
+    The pack takes all the parts, in order.
+    """
+
     roots = (PackOp,)
 
     def rewrite(self, op: PackOp, edit: Editor) -> None:
@@ -34,6 +41,8 @@ class PackOfUnpack(Pattern):
 
 
 class UnpackOfPack(Pattern):
+    """unpack(pack(a, b, …, axis), axis) -> a, b, …"""
+
     roots = (UnpackOp,)
 
     def rewrite(self, op: UnpackOp, edit: Editor) -> None:
@@ -45,6 +54,11 @@ class UnpackOfPack(Pattern):
 
 
 class GatherOfPack(Pattern):
+    """gather(pack(x0, x1, …, axis), i, axis) -> xi
+
+    `i` is a known scalar.
+    """
+
     roots = (GatherOp,)
 
     def rewrite(self, op: GatherOp, edit: Editor) -> None:
@@ -57,7 +71,14 @@ class GatherOfPack(Pattern):
 
 
 class ShortenConcat(Pattern):
-    """Drops empty operands, rejoins the parts of a split, and absorbs a concat along the same axis."""
+    """concat(a, empty, b) -> concat(a, b)
+    concat(a, split(x), b) -> concat(a, x, b)
+    concat(a, concat(b, c)) -> concat(a, b, c)
+    concat(x) -> x
+
+    All are along one axis. The split gives all its parts, in order, and the inner concat has no other
+    reader.
+    """
 
     roots = (ConcatOp,)
 
@@ -84,17 +105,22 @@ class ShortenConcat(Pattern):
 
 
 def _starts_with(values: Sequence[SSAValue], index: int, parts: Sequence[SSAValue]) -> bool:
+    """Whether `parts` stand in `values` from `index` on."""
     return values[index] is parts[0] and tuple(values[index : index + len(parts)]) == tuple(parts)
 
 
 def _is_last_link(value: SSAValue, reader: ConcatOp) -> bool:
-    """A chain is absorbed once, from its end, which keeps the work linear."""
+    """Whether `reader` should absorb the concat that gives `value`.
+
+    A chain of concats is absorbed once, from its end, which keeps the work linear.
+    """
     following = reader.result.get_user_of_unique_use()
     is_absorbed = isinstance(following, ConcatOp) and following.axis == reader.axis
     return value.has_one_use() and not is_absorbed
 
 
 def _leaves(concat: ConcatOp, rank: int | None) -> list[SSAValue]:
+    """The operands of `concat`, with each unshared concat along the same axis replaced by its own."""
     leaves: list[SSAValue] = []
     pending = list(reversed(concat.values))
     while pending:
@@ -107,11 +133,17 @@ def _leaves(concat: ConcatOp, rank: int | None) -> list[SSAValue]:
 
 
 def _lengths(values: Sequence[SSAValue], axis: int, edit: Editor) -> list[Dim] | None:
+    """The size of each value along `axis`. None if a shape is unknown."""
     shapes = [edit.facts[value].shape for value in values]
     return None if None in shapes else [shape[axis] for shape in shapes if shape]
 
 
 class SplitOfConcat(Pattern):
+    """split(concat(a, b, …, axis), axis) -> a, b, …
+
+    The parts have the lengths of the operands.
+    """
+
     roots = (SplitOp,)
 
     def rewrite(self, op: SplitOp, edit: Editor) -> None:
@@ -125,7 +157,10 @@ class SplitOfConcat(Pattern):
 
 
 class SliceOfConcat(Pattern):
-    """A slice that takes just one of the operands."""
+    """slice(concat(…, x, …)) -> x
+
+    The slice takes just the elements that came from `x`, in order.
+    """
 
     roots = (SliceOp,)
 

@@ -16,7 +16,7 @@ from ..rewrite.pattern import Pattern
 from .targets import constant_target
 
 
-def keeps_order(op: object, edit: Editor) -> bool:
+def keeps_order(op: ViewOp, edit: Editor) -> bool:
     """Whether `op` is a reshape, or a transpose or an expand that only moves or adds axes of size 1."""
     if isinstance(op, ReshapingOp):
         return True
@@ -32,7 +32,7 @@ def keeps_order(op: object, edit: Editor) -> bool:
 
 
 def reshape_with_constants(edit: Editor, value: SSAValue, want: Shape) -> SSAValue | None:
-    """At most one op with constant operands that gives `value` the shape `want`, if there is one."""
+    """`value` in the shape `want`, through at most one op with constant operands. None if none does it."""
     have = edit.facts[value].shape
     if have == want:
         return value
@@ -61,14 +61,21 @@ def copies_rightly(solver: Solver, size: Dim, index: int, have: Shape) -> bool:
         return True
     if index >= len(have):
         return False
+    divides_copied = dims.exact_quotient(have[index], size) is not None
     factor = dims.exact_quotient(size, have[index])
-    return dims.exact_quotient(have[index], size) is not None or (
-        factor is not None and solver.at_least(factor, 1)
-    )
+    return divides_copied or (factor is not None and solver.at_least(factor, 1))
 
 
 @dataclass
 class MergeReshapes(Pattern):
+    """reshape(x, shape of x) -> x
+    reshape(reshape(x, a), b) -> reshape(x, b)
+
+    Flatten, squeeze and unsqueeze count as reshapes, and so does a transpose or an expand that only moves
+    or adds axes of size 1. The new op is a squeeze or an unsqueeze where one will do. A pair stays if a
+    size of 0 could change the meaning of the target.
+    """
+
     roots = (ReshapingOp, TransposeOp, ExpandOp)
 
     features: Features
@@ -86,6 +93,7 @@ class MergeReshapes(Pattern):
                 self._keep_target(op, source.data, want, edit)
 
     def _keep_target(self, op: ReshapeOp, value: SSAValue, want: Shape, edit: Editor) -> None:
+        """Make `op` reshape `value` with its computed target, where a 0 in that can't copy a wrong size."""
         facts = edit.facts
         target, have = facts[op.shape].items, facts[value].shape or ()
         if op.allowzero:
@@ -98,6 +106,10 @@ class MergeReshapes(Pattern):
 
 
 class MergeTransposes(Pattern):
+    """transpose(transpose(x, p), q) -> transpose(x, p[q])
+    transpose(transpose(x, p), inverse of p) -> x
+    """
+
     roots = (TransposeOp,)
 
     def rewrite(self, op: TransposeOp, edit: Editor) -> None:
@@ -110,20 +122,24 @@ class MergeTransposes(Pattern):
 
 
 class TransposeBetweenReshapes(Pattern):
-    """Axes that are merged for a transpose, and split again after it, can be transposed as they are."""
+    """reshape(transpose(reshape(x))) -> transpose(x)
+
+    The first reshape only merges neighbouring axes, and the second splits them again. The transpose has no
+    other reader.
+    """
 
     roots = (ReshapeOp,)
 
     def rewrite(self, op: ReshapeOp, edit: Editor) -> None:
-        turn = producer(op.data)
-        if not isinstance(turn, TransposeOp) or not op.data.has_one_use():
+        transpose = producer(op.data)
+        if not isinstance(transpose, TransposeOp) or not op.data.has_one_use():
             return
-        if not isinstance(merge := producer(turn.data), ReshapingOp):
+        if not isinstance(merge := producer(transpose.data), ReshapingOp):
             return
         have, merged = edit.facts[merge.data].shape, edit.facts[merge.result].shape
         if have is None or merged is None or (groups := _merged_axes(have, merged)) is None:
             return
-        order = [axis for group in turn.order(len(merged)) for axis in groups[group]]
+        order = [axis for group in transpose.order(len(merged)) for axis in groups[group]]
         if edit.facts[op.result].shape == tuple(have[axis] for axis in order):
             edit.replace(op, edit.add(TransposeOp, merge.data, perm=order))
 

@@ -15,6 +15,7 @@ Bounds = tuple[int, int, int]
 
 
 def bounds_of(op: SliceOp, facts: Inference) -> dict[int, tuple[Dim, Dim, Dim]] | None:
+    """The start, end and step of `op` on each axis that it names. None when they are unknown."""
     rank, optional = facts[op.data].rank, (value and facts[value] for value in (op.axes, op.steps))
     return None if rank is None else SliceOp.bounds(facts, rank, facts[op.starts], facts[op.ends], *optional)
 
@@ -28,20 +29,26 @@ def windows_of(op: SliceOp, facts: Inference) -> dict[int, Window] | None:
     for axis, limits in bounds.items():
         if (window := slice_window(facts, shape[axis], *limits)) is None:
             return None
-        if facts.resolve(window.length) != shape[axis] or not (
-            shape[axis] == 1 or facts.at_least(window.step, 0)
-        ):
+        takes_all = facts.resolve(window.length) == shape[axis]
+        is_whole = takes_all and (shape[axis] == 1 or facts.at_least(window.step, 0))
+        if not is_whole:
             windows[axis] = window
     return windows
 
 
 def _constant_bounds(op: SliceOp, facts: Inference) -> dict[int, Bounds] | None:
+    """As `bounds_of`, but None unless all the bounds are constants."""
     if any(value is not None and facts[value].constant is None for value in op.inputs[1:]):
         return None
     return cast(dict[int, Bounds] | None, bounds_of(op, facts))
 
 
 class WholeSlice(Pattern):
+    """slice(x) -> x
+
+    The slice takes every element, in order.
+    """
+
     roots = (SliceOp,)
 
     def rewrite(self, op: SliceOp, edit: Editor) -> None:
@@ -50,6 +57,12 @@ class WholeSlice(Pattern):
 
 
 class MergeSlices(Pattern):
+    """slice(slice(x, a), b) -> slice(x, c)
+
+    The bounds are constants. On an axis of unknown size that both cut, they must start from the front and
+    go forwards, and the inner step must be 1.
+    """
+
     roots = (SliceOp,)
 
     def rewrite(self, op: SliceOp, edit: Editor) -> None:
@@ -61,9 +74,8 @@ class MergeSlices(Pattern):
             return
         shape = facts[source.data].shape or ()
         for axis, limits in outer.items():
-            if (
-                both := limits if axis not in merged else _compose(facts, shape[axis], merged[axis], limits)
-            ) is None:
+            both = _compose(facts, shape[axis], merged[axis], limits) if axis in merged else limits
+            if both is None:
                 return
             merged[axis] = both
         starts, ends, steps = zip(*merged.values()) if merged else ((), (), ())
@@ -72,7 +84,7 @@ class MergeSlices(Pattern):
 
 
 def _compose(facts: Inference, size: Dim, inner: Bounds, outer: Bounds) -> Bounds | None:
-    """One slice of an axis that takes what two in a row take."""
+    """The bounds of one slice of an axis that takes what two in a row take. None if none are found."""
     if isinstance(size, int):
         taken = range(size)
         for limits in (inner, outer):

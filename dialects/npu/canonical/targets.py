@@ -13,11 +13,9 @@ from .slicing import END, bounds_of
 
 
 def constant_target(solver: Solver, have: Shape | None, want: Shape) -> list[int] | None:
-    """Numbers, 0 and -1 that reshape `have` to `want` at every size, empty ones too."""
-    target = [
-        size if isinstance(size, int) and size else 0 if (have or ())[index : index + 1] == (size,) else -1
-        for index, size in enumerate(want)
-    ]
+    """Numbers, 0 and -1 that reshape `have` to `want` at every size, empty ones too. None if none do."""
+    copied = {axis: 0 for axis, (own, size) in enumerate(zip(have or (), want)) if own == size}
+    target = [size if isinstance(size, int) and size else copied.get(i, -1) for i, size in enumerate(want)]
     others = [size for size, entry in zip(want, target) if entry != -1]
     if len(others) == len(want):
         return target
@@ -27,6 +25,11 @@ def constant_target(solver: Solver, have: Shape | None, want: Shape) -> list[int
 
 
 class ConstantReshapeTarget(Pattern):
+    """reshape(x, computed) -> reshape(x, constant)
+
+    Numbers, 0 and at most one -1 must give the same shape at every size, empty ones too.
+    """
+
     roots = (ReshapeOp,)
 
     def rewrite(self, op: ReshapeOp, edit: Editor) -> None:
@@ -43,7 +46,10 @@ class ConstantReshapeTarget(Pattern):
 
 
 class ConstantExpandTarget(Pattern):
-    """A size that the operand has already can be given as 1."""
+    """expand(x, computed) -> expand(x, constant)
+
+    Each size is a number, or is one that `x` has already and so can be given as 1.
+    """
 
     roots = (ExpandOp,)
 
@@ -58,7 +64,12 @@ class ConstantExpandTarget(Pattern):
 
 
 class ConstantSliceBounds(Pattern):
-    """A bound that was computed from the axis's own size counts from the back instead."""
+    """slice(x, size - a, size - b) -> slice(x, -a, -b)
+    slice(x, a, size) -> slice(x, a, to the end)
+
+    `size` is that of the sliced axis. The constant bounds must take the same elements however short the
+    axis is.
+    """
 
     roots = (SliceOp,)
 
@@ -77,6 +88,8 @@ class ConstantSliceBounds(Pattern):
 
 
 def _from_the_back(solver: Solver, size: Dim, start: Dim, end: Dim, step: Dim) -> Sequence[int] | None:
+    """A constant start and end that take the same elements of an axis of `size`. None if none do."""
+
     def spelled(index: Dim) -> int | None:
         if isinstance(index, int):
             return index

@@ -7,7 +7,7 @@ import re
 from collections.abc import Callable, Mapping
 from functools import lru_cache
 from threading import Lock
-from typing import Any, Literal, TypeAlias, final
+from typing import Literal, TypeAlias, final
 from weakref import WeakValueDictionary
 
 from ..support.errors import LimitError
@@ -23,6 +23,8 @@ _BARE_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
 
 
 class ExpressionTooLarge(LimitError):
+    """An expression has too many parts, or a number past 64 bits."""
+
     def __init__(self) -> None:
         super().__init__(
             f"a dimension expression is past the limit of {MAX_EXPRESSION_SIZE} parts or 64-bit numbers"
@@ -51,6 +53,7 @@ class Expr:
 
     @property
     def is_symbol(self) -> bool:
+        """Whether the expression is one symbol, rather than a sum or a function."""
         return self.kind in ("name", "unknown", "value")
 
     @property
@@ -88,7 +91,7 @@ class Expr:
     def __repr__(self) -> str:
         return self.text
 
-    def __deepcopy__(self, memo: Any) -> Expr:
+    def __deepcopy__(self, memo: object) -> Expr:
         return self
 
 
@@ -99,18 +102,22 @@ _interning = Lock()
 
 
 def low(dim: Dim) -> float:
+    """A lower bound of `dim`, which may be minus infinity."""
     return dim.low if isinstance(dim, Expr) else dim
 
 
 def high(dim: Dim) -> float:
+    """An upper bound of `dim`, which may be infinity."""
     return dim.high if isinstance(dim, Expr) else dim
 
 
 def symbols_of(dim: Dim | None) -> frozenset[Expr]:
+    """The symbols in `dim`. A number or None has none."""
     return dim.symbols if isinstance(dim, Expr) else frozenset()
 
 
 def terms_of(dim: Dim) -> Terms:
+    """`dim` as a sum: each term's atoms and its coefficient, with any constant term last."""
     if isinstance(dim, Expr):
         return dim.terms
     return (((), int(dim)),) if dim else ()
@@ -131,6 +138,7 @@ def _intern(
     terms: Terms = (),
     name: str = "",
 ) -> Expr:
+    """The one expression that has this `text`, which is made if it is new."""
     if (known := _interned.get(text)) is not None:
         return known
     expr = Expr()
@@ -152,6 +160,7 @@ def symbol(name: str) -> Expr:
 
 
 def anonymous(number: int, *, signed: bool = False) -> Expr:
+    """The symbol without a name that has this number: a size, or if `signed` a tensor's element."""
     if signed:
         return _intern("value", f"?v{number}", (-math.inf, math.inf), ())
     return _intern("unknown", f"?{number}", (0, math.inf), ())
@@ -162,6 +171,7 @@ def _text(dim: Dim) -> str:
 
 
 def call_text(kind: str, a: Dim, b: Dim, spell: Callable[[Dim], str], infix: str | None) -> str:
+    """The text of a function of `a` and `b`: `kind(a, b)`, or with the operator `infix` between them."""
     if infix is None:
         return f"{kind}({spell(a)}, {spell(b)})"
     left, right = (f"({spell(dim)})" if _is_compound(dim) else spell(dim) for dim in (a, b))
@@ -169,31 +179,33 @@ def call_text(kind: str, a: Dim, b: Dim, spell: Callable[[Dim], str], infix: str
 
 
 def _is_compound(dim: Dim) -> bool:
+    """Whether `dim` needs brackets as an operand."""
     return dim.kind in ("sum", "floordiv", "mod") if isinstance(dim, Expr) else dim < 0
 
 
 def sum_text(terms: Terms, spell: Callable[[Dim], str]) -> str:
+    """The text of a sum of `terms`, with each atom as `spell` gives it."""
     text = ""
     for atoms, coefficient in terms:
         alone = len(atoms) == 1 and abs(coefficient) == 1 and (coefficient > 0 or text != "")
         factors = [f"({spell(atom)})" if _is_compound(atom) and not alone else spell(atom) for atom in atoms]
         if abs(coefficient) != 1 or not atoms:
             factors.insert(0, str(abs(coefficient)))
-        sign = (" - " if coefficient < 0 else " + ") if text else "-" if coefficient < 0 else ""
-        text += sign + " * ".join(factors)
+        plus, minus = (" + ", " - ") if text else ("", "-")
+        text += (minus if coefficient < 0 else plus) + " * ".join(factors)
     return text
 
 
 def function_atom(kind: Kind, a: Dim, b: Dim, bounds: tuple[float, float]) -> Dim:
-    """A function that `functions` could not simplify."""
+    """The atom `kind(a, b)`, for a call that can't be simplified. A number if `bounds` allow only one."""
     if bounds[0] == bounds[1]:
         return int(bounds[0])
-    return _intern(
-        kind, call_text(kind, a, b, _text, kind if kind in ("floordiv", "mod") else None), bounds, (a, b)
-    )
+    infix = kind if kind in ("floordiv", "mod") else None
+    return _intern(kind, call_text(kind, a, b, _text, infix), bounds, (a, b))
 
 
 def _times(a: float, b: float) -> float:
+    """The product of two bounds, where 0 times infinity is 0."""
     return a * b if a and b else 0
 
 
@@ -215,6 +227,7 @@ def _term_order(term: tuple[Monomial, int]) -> tuple[bool, bool, int, list[str]]
 
 
 def polynomial(coefficients: Mapping[Monomial, int]) -> Dim:
+    """The sum of each product of atoms times its coefficient, in normal form."""
     terms = tuple(sorted((term for term in coefficients.items() if term[1]), key=_term_order))
     if not terms:
         return 0
@@ -249,6 +262,7 @@ UNBOUNDED = (-math.inf, math.inf)
 
 
 def _leading(dim: Dim) -> tuple[Monomial, int]:
+    """The term of `dim` that long division takes first."""
     return max(terms_of(dim), key=lambda term: (len(term[0]), [atom.text for atom in reversed(term[0])]))
 
 
@@ -278,6 +292,7 @@ def _floor(bound: float, divisor: int) -> float:
 
 
 def _divide_by_number(a: Expr, b: int) -> Dim:
+    """`a floordiv b` for a positive `b`, with the multiples of `b` taken out of the division."""
     whole = polynomial({atoms: factor // b for atoms, factor in a.terms})
     rest = a - whole * b
     if not isinstance(rest, Expr):
@@ -295,10 +310,12 @@ def _divide_by_number(a: Expr, b: int) -> Dim:
 
 @lru_cache(maxsize=4096)
 def floordiv(a: Dim, b: Dim) -> Dim:
-    """Raises ZeroDivisionError when `b` is the number 0."""
+    """`a / b`, rounded down. Raises ZeroDivisionError when `b` is the number 0."""
     if isinstance(b, int):
-        if isinstance(a, int) or b == 0:
-            return a // b if isinstance(a, int) else 1 // b
+        if b == 0:
+            raise ZeroDivisionError("integer division or modulo by zero")
+        if isinstance(a, int):
+            return a // b
         return _divide_by_number(a, b) if b > 0 else floordiv(-a, -b)
     if (quotient := exact_quotient(a, b)) is not None:
         return quotient

@@ -19,6 +19,7 @@ from .proofs import is_nonnegative
 
 
 def product(dims: Iterable[Dim]) -> Dim:
+    """The product of `dims`, which is 1 if there are none."""
     total: Dim = 1
     for dim in dims:
         total = total * dim
@@ -26,6 +27,7 @@ def product(dims: Iterable[Dim]) -> Dim:
 
 
 def ceildiv(a: Dim, b: Dim) -> Dim:
+    """`a / b`, rounded up."""
     return floordiv(a + (b - 1), b) if low(b) >= 0 else -floordiv(-a, b)
 
 
@@ -52,11 +54,13 @@ def members(kind: str, dim: Dim) -> list[Dim]:
 
 
 def in_order(dims: Iterable[Dim]) -> list[Dim]:
+    """`dims` in the order that the normal form uses: by their text, with numbers last."""
     return sorted(dims, key=lambda dim: (isinstance(dim, int), str(dim)))
 
 
 @lru_cache(maxsize=4096)
 def _extreme(a: Dim, b: Dim, sign: int) -> Dim:
+    """The maximum of `a` and `b` if `sign` is 1, or the minimum if -1, without members that can't win."""
     kind, pick = ("max", max) if sign > 0 else ("min", min)
     if is_nonnegative(sign * (a - b)):
         return a
@@ -68,17 +72,18 @@ def _extreme(a: Dim, b: Dim, sign: int) -> Dim:
             kept = [other for other in kept if not is_nonnegative(sign * (dim - other))] + [dim]
     result = kept[0]
     for dim in kept[1:]:
-        result = function_atom(
-            kind, result, dim, (pick(low(result), low(dim)), pick(high(result), high(dim)))
-        )
+        bounds = pick(low(result), low(dim)), pick(high(result), high(dim))
+        result = function_atom(kind, result, dim, bounds)
     return result
 
 
 def minimum(a: Dim, b: Dim) -> Dim:
+    """The lesser of `a` and `b`."""
     return min(a, b) if isinstance(a, int) and isinstance(b, int) else _extreme(a, b, -1)
 
 
 def maximum(a: Dim, b: Dim) -> Dim:
+    """The greater of `a` and `b`."""
     return max(a, b) if isinstance(a, int) and isinstance(b, int) else _extreme(a, b, 1)
 
 
@@ -94,9 +99,8 @@ def broadcast(a: Dim, b: Dim) -> Dim:
                 break
     result: Dim = chain.pop() if chain else 1
     for dim in reversed(chain):
-        result = function_atom(
-            "broadcast", dim, result, (min(low(dim), low(result)), max(high(dim), high(result)))
-        )
+        bounds = min(low(dim), low(result)), max(high(dim), high(result))
+        result = function_atom("broadcast", dim, result, bounds)
     return result
 
 
@@ -111,7 +115,10 @@ FUNCTIONS: Mapping[str, Callable[[Dim, Dim], Dim]] = {
 
 
 def substitute(dim: Dim, bindings: Mapping[Expr, Dim], *, strict: bool = True) -> Dim:
-    """Replace symbols, or whole atoms, all at once. Unless `strict`, a division by zero stays as it was."""
+    """`dim` with the symbols, or whole atoms, in `bindings` replaced all at once.
+
+    A division by zero raises ZeroDivisionError if `strict`, and otherwise stays as it was.
+    """
     if not isinstance(dim, Expr) or not bindings:
         return dim
     if (bound := bindings.get(dim)) is not None:

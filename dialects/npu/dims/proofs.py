@@ -16,6 +16,7 @@ def is_nonnegative(dim: Dim) -> bool:
 
 
 def _proves(dim: Dim, depth: int) -> bool:
+    """Whether `dim >= 0` is proved, by its bounds or by at most `depth` nested splits into cases."""
     if not isinstance(dim, Expr):
         return dim >= 0
     return dim.low >= 0 or (dim.high >= 0 and depth > 0 and _proves_by_cases(dim, depth - 1))

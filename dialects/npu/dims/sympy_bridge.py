@@ -18,6 +18,8 @@ def _sympy() -> Any:
 
 @cache
 def _broadcast() -> Any:
+    """The SymPy function that stands for `broadcast`."""
+
     def evaluate(cls: Any, a: Any, b: Any) -> Any:
         return (b if a == 1 else a) if a.is_Integer else None
 

@@ -9,6 +9,7 @@ from .functions import FUNCTIONS
 
 
 def parse_dim(parser: AttrParser) -> Dim:
+    """Parse one size, such as `2 * n + 1`. A bad one is a parse error at its place."""
     start = parser.pos
     try:
         dim = _parse_sum(parser, 0)
@@ -20,6 +21,7 @@ def parse_dim(parser: AttrParser) -> Dim:
 
 
 def _in_range(dim: Dim) -> Dim:
+    """`dim` itself. Raises ExpressionTooLarge for a number past 64 bits."""
     # The least 64-bit number is written as a sign and 2**63.
     if isinstance(dim, int) and abs(dim) > MAX_SIZE + 1:
         raise ExpressionTooLarge
@@ -70,7 +72,7 @@ def _parse_factor(parser: AttrParser, depth: int) -> Dim:
 
 
 def python_text(dim: Dim) -> str:
-    """A lone symbol is its name; anything else is a Python expression."""
+    """`dim` as ONNX's `dim_param` holds it: a lone symbol's name, or else a Python expression."""
     return dim.name if isinstance(dim, Expr) and dim.kind == "name" else _python(dim)
 
 

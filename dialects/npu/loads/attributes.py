@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import MISSING, dataclass, fields
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, ClassVar, NamedTuple, TypeVar
 
 from xdsl.ir import Data
 from xdsl.irdl import irdl_attr_definition
@@ -20,6 +20,8 @@ _Record = TypeVar("_Record", Layout, Access, Plan)
 
 @dataclass(frozen=True)
 class _Syntax:
+    """How one field's value is parsed and printed."""
+
     parse: Callable[[AttrParser], Any]
     text: Callable[[Any], str] = str
 
@@ -81,79 +83,72 @@ _PLAN = {
 }
 
 
-def _parse_record(parser: AttrParser, kind: type[_Record], syntax: Mapping[str, _Syntax]) -> _Record:
-    values: dict[str, Any] = {}
+class _RecordAttr(Data[_Record]):
+    """An attribute that holds a dataclass of type `record`, with each field spelled as `syntax` says."""
 
-    def entry() -> None:
-        start = parser.pos
-        name = parser.parse_optional_identifier()
-        if name is None or name not in syntax:
-            parser.raise_error(f"expected one of {', '.join(syntax)}", start)
-        if name in values:
-            parser.raise_error(f"'{name}' is given twice", start)
-        parser.parse_punctuation("=")
-        values[name] = syntax[name].parse(parser)
+    record: ClassVar[Any]
+    syntax: ClassVar[Mapping[str, _Syntax]]
 
-    opening = parser.pos
-    parser.parse_comma_separated_list(parser.Delimiter.ANGLE, entry)
-    for field in fields(kind):
-        if field.name not in values and field.default is MISSING:
-            parser.raise_error(f"the {kind.__name__.lower()} needs '{field.name}'", opening)
-    return kind(**values)
+    @classmethod
+    def parse_parameter(cls, parser: AttrParser) -> _Record:
+        values: dict[str, object] = {}
 
+        def entry() -> None:
+            start = parser.pos
+            name = parser.parse_optional_identifier()
+            if name is None or name not in cls.syntax:
+                parser.raise_error(f"expected one of {', '.join(cls.syntax)}", start)
+            if name in values:
+                parser.raise_error(f"'{name}' is given twice", start)
+            parser.parse_punctuation("=")
+            values[name] = cls.syntax[name].parse(parser)
 
-def _print_record(printer: Printer, record: Layout | Access | Plan, syntax: Mapping[str, _Syntax]) -> None:
-    entries = [
-        f"{field.name} = {syntax[field.name].text(value)}"
-        for field in fields(record)
-        if (value := getattr(record, field.name)) != field.default
-    ]
-    printer.print_string(f"<{', '.join(entries)}>")
+        opening = parser.pos
+        parser.parse_comma_separated_list(parser.Delimiter.ANGLE, entry)
+        for field in fields(cls.record):
+            if field.name not in values and field.default is MISSING:
+                parser.raise_error(f"the {cls.record.__name__.lower()} needs '{field.name}'", opening)
+        return cls.record(**values)
+
+    def print_parameter(self, printer: Printer) -> None:
+        entries = [
+            f"{field.name} = {self.syntax[field.name].text(value)}"
+            for field in fields(self.record)
+            if (value := getattr(self.data, field.name)) != field.default
+        ]
+        printer.print_string(f"<{', '.join(entries)}>")
 
 
 @irdl_attr_definition
-class LayoutAttr(Data[Layout]):
+class LayoutAttr(_RecordAttr[Layout]):
     """What a load reads: `axes`, `repeats`, `strides`, `vectorized` and, optionally, `offset`."""
 
     name = "npu.layout"
-
-    @classmethod
-    def parse_parameter(cls, parser: AttrParser) -> Layout:
-        return _parse_record(parser, Layout, _LAYOUT)
-
-    def print_parameter(self, printer: Printer) -> None:
-        _print_record(printer, self.data, _LAYOUT)
+    record = Layout
+    syntax = _LAYOUT
 
 
 @irdl_attr_definition
-class AccessAttr(Data[Access]):
+class AccessAttr(_RecordAttr[Access]):
     """How contiguous a load is, as `npu-analyze-loads` found."""
 
     name = "npu.access"
-
-    @classmethod
-    def parse_parameter(cls, parser: AttrParser) -> Access:
-        return _parse_record(parser, Access, _ACCESS)
-
-    def print_parameter(self, printer: Printer) -> None:
-        _print_record(printer, self.data, _ACCESS)
+    record = Access
+    syntax = _ACCESS
 
 
 @irdl_attr_definition
-class PlanAttr(Data[Plan]):
+class PlanAttr(_RecordAttr[Plan]):
     """How a device would copy a load, as `npu-analyze-loads{device=…}` planned it."""
 
     name = "npu.plan"
-
-    @classmethod
-    def parse_parameter(cls, parser: AttrParser) -> Plan:
-        return _parse_record(parser, Plan, _PLAN)
-
-    def print_parameter(self, printer: Printer) -> None:
-        _print_record(printer, self.data, _PLAN)
+    record = Plan
+    syntax = _PLAN
 
 
 class SymbolSource(NamedTuple):
+    """Says that `symbol` is the size of `axis` of a load's operand number `operand`."""
+
     symbol: Expr
     operand: int
     axis: int

@@ -12,7 +12,7 @@ _MAX_CASE_DEPTH = 5
 
 
 def for_positive_symbols(dim: Dim) -> Dim:
-    """Takes, over all sizes, the values that `dim` takes over sizes of at least 1."""
+    """`dim` with each size `n` replaced by `n + 1`, so that a proof about it holds for sizes from 1 up."""
     try:
         return substitute(dim, {part: part + 1 for part in symbols_of(dim) if part.low == 0}, strict=False)
     except ExpressionTooLarge:
@@ -35,12 +35,13 @@ def holds(goal: Dim, positive: Iterable[Dim] = ()) -> bool:
 
 
 def _factors(size: Expr) -> tuple[Dim, ...]:
-    """Each is at least 1 if `size` is."""
+    """Expressions that are each at least 1 if `size` is."""
     atoms = size.terms[0][0]
     return atoms if len(size.terms) == 1 and size.low >= 0 and all(a.low >= 0 for a in atoms) else (size,)
 
 
 def _relevant(goal: Dim, given: Iterable[Dim]) -> tuple[Dim, ...]:
+    """Those of `given` that share a symbol with `goal`."""
     return tuple(dict.fromkeys(fact for fact in given if not symbols_of(fact).isdisjoint(symbols_of(goal))))
 
 
@@ -53,7 +54,7 @@ def _tightened(fact: Dim) -> Dim:
 
 
 def _without_division(fact: Dim) -> Dim:
-    """`a floordiv c + rest >= 0` is `a + c * rest >= 0`."""
+    """The same inequality without a division: `a floordiv c + rest >= 0` becomes `a + c * rest >= 0`."""
     for atoms, factor in fact.terms if isinstance(fact, Expr) else ():
         if factor == 1 and len(atoms) == 1 and atoms[0].kind == "floordiv":
             dividend, divisor = atoms[0].args

@@ -15,6 +15,8 @@ CopyKind: TypeAlias = Literal["compact", "aligned", "nddma"]
 
 @dataclass(frozen=True)
 class Access:
+    """How contiguous the vectorized axes of a layout are, and which kind of copy they need."""
+
     breaks: int
     """The places at which a stride isn't the one that contiguous memory would have."""
     tail_discontinuous: bool
@@ -32,6 +34,7 @@ class _Walk(NamedTuple):
 
 
 def access_of(layout: Layout) -> Access:
+    """The breaks in the vectorized axes of `layout`, and the copy that they call for."""
     by_id = dict(zip(layout.axes, layout.extents))
     axes = [by_id[axis] for axis in layout.vectorized]
     breaks, strided_tail, proven = _walk(axes)
@@ -39,12 +42,15 @@ def access_of(layout: Layout) -> Access:
 
 
 def copy_kind(axes: Sequence[Axis]) -> CopyKind:
-    """An axis of size 1 could fake or hide a strided tail, so those are dropped first."""
+    """The kind of copy that `axes` need. Those of size 1 are left out: they could fake or hide a stride."""
     breaks, strided_tail, _ = _walk([axis for axis in axes if not _equal(axis.size, 1)])
-    return "compact" if breaks <= 1 else "nddma" if strided_tail else "aligned"
+    if breaks <= 1:
+        return "compact"
+    return "nddma" if strided_tail else "aligned"
 
 
 def _walk(axes: Sequence[Axis]) -> _Walk:
+    """Count the breaks in `axes`, from the innermost outward. An axis of stride 0 makes none."""
     moving = [axis for axis in reversed(axes) if not _equal(axis.stride, 0)]
     strided_tail = bool(moving) and not _equal(moving[0].stride, 1)
     proven = not strided_tail or _is_gap(moving[0].stride, 1)
@@ -65,11 +71,12 @@ def _is_gap(stride: Dim, expected: Dim) -> bool:
 
 
 def _equal(a: Dim, b: Dim) -> bool:
+    """Whether `a` and `b` are proved equal for all positive sizes."""
     return a == b or dims.provably_equal(_gap(a, b), 0)
 
 
 def _gap(a: Dim, b: Dim) -> Dim:
-    """Is 0 for some sizes exactly if `a == b` for some positive ones."""
+    """An expression that is 0 for some sizes exactly if `a == b` for some positive ones."""
     gap = a - b
     for part in sorted(dims.symbols_of(gap), key=str):
         while (quotient := dims.exact_quotient(gap, part)) is not None:

@@ -22,9 +22,11 @@ class Cell(NamedTuple):
 
     @property
     def runs(self) -> list[Axis]:
+        """The view's axes in this cell, with those merged that step as one axis would."""
         return merged(list(self.axes.values()))
 
     def stays_inside(self, positive: Sequence[Dim]) -> bool:
+        """Whether every step is proved to stay within the axis, given that `positive` aren't 0."""
         span = reach(self.runs, positive)
         return (
             span is not None

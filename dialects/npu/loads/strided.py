@@ -12,6 +12,8 @@ from .bounds import holds
 
 
 class Axis(NamedTuple):
+    """One axis of a layout: how many elements it has, and how many elements of memory lie in a step."""
+
     size: Dim
     stride: Dim
 
@@ -31,26 +33,29 @@ class Layout:
 
     @staticmethod
     def strided(repeats: Iterable[Dim], strides: Iterable[Dim], offset: Dim = 0) -> Layout:
-        """With the axes numbered from 0, and all of them vectorized."""
+        """A layout with its axes numbered from 0, and all of them vectorized."""
         sizes = tuple(repeats)
         ids = tuple(range(len(sizes)))
         return Layout(ids, sizes, tuple(strides), ids, offset)
 
     @staticmethod
     def contiguous(shape: Sequence[Dim]) -> Layout:
+        """The layout of a row-major tensor of `shape`."""
         return Layout.strided(shape, row_major_strides(shape))
 
     @property
     def extents(self) -> list[Axis]:
+        """The size and the stride of each axis."""
         return [Axis(*pair) for pair in zip(self.repeats, self.strides)]
 
     @property
     def symbols(self) -> list[Expr]:
-        """In alphabetical order."""
+        """The symbols in the sizes, the strides and the offset, in alphabetical order."""
         found = {part for dim in (*self.repeats, *self.strides, self.offset) for part in dims.symbols_of(dim)}
         return sorted(found, key=str)
 
     def map(self, function: Callable[[Dim], Dim]) -> Layout:
+        """The layout with `function` applied to each size, each stride and the offset."""
         return replace(
             self,
             repeats=tuple(map(function, self.repeats)),
@@ -60,6 +65,7 @@ class Layout:
 
 
 def row_major_strides(shape: Sequence[Dim]) -> list[Dim]:
+    """The strides of a contiguous tensor of `shape`, in elements."""
     return [dims.product(shape[axis + 1 :]) for axis in range(len(shape))]
 
 
@@ -78,6 +84,7 @@ def merged_runs(axes: Sequence[Axis]) -> list[tuple[Axis, list[int]]]:
 
 
 def merged(axes: Sequence[Axis]) -> list[Axis]:
+    """The axes of `merged_runs`, without their positions."""
     return [axis for axis, _ in merged_runs(axes)]
 
 

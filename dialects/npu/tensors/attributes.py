@@ -24,6 +24,8 @@ _AwaitingType: TypeAlias = Callable[[Attribute], TensorData]
 
 
 class WeightsPlace(NamedTuple):
+    """Where a weight's bytes lie: the file's name, the offset in it, and their checksum."""
+
     file: str
     offset: int
     crc32: int
@@ -43,7 +45,7 @@ class RelocatingPrinter(Printer):
 
 
 def parse_contents(parser: AttrParser, keyword: str) -> _AwaitingType:
-    """What follows `dense<` or `weights<`."""
+    """Parse what follows `dense<` or `weights<`. Returns a function that makes the data from its type."""
     start = parser.pos
     literal = parse_literal(parser) if keyword == "dense" else None
     reference = _parse_reference(parser) if literal is None else None
@@ -78,6 +80,7 @@ def _parse_reference(parser: AttrParser) -> tuple[str, int, int | None]:
 
 
 def _weights_file(parser: AttrParser, name: str) -> WeightsFile:
+    """The weights file `name` beside the text, which is opened once for each parser."""
     files: dict[str, WeightsFile] = parser_memo(parser, "files")
     if name not in files:
         text_file = Path(parser.lexer.input.name)
@@ -88,7 +91,7 @@ def _weights_file(parser: AttrParser, name: str) -> WeightsFile:
 
 
 def contents_text(printer: Printer, data: TensorData) -> tuple[str, str]:
-    """The keyword, and what follows it in angle brackets."""
+    """The keyword for `data`, `dense` or `weights`, and the text that follows it in angle brackets."""
     place = printer.places.get(data) if isinstance(printer, RelocatingPrinter) else None
     if place is None and isinstance(data, FileData):
         crc32 = data.crc32
@@ -107,6 +110,7 @@ class TensorAttr(Data[TensorData]):
 
     @staticmethod
     def of(data: TensorData) -> "TensorAttr":
+        """The attribute for `data`: a reference if the data is in a file, and otherwise inline."""
         return WeightsAttr(data) if isinstance(data, FileData) else DenseAttr(data)
 
     @classmethod
@@ -117,11 +121,10 @@ class TensorAttr(Data[TensorData]):
             return resolve(parser.parse_type())
 
     def spelling(self, printer: Printer) -> tuple[str, str]:
+        """The keyword, `dense` or `weights`, and the rest of the attribute's text."""
         keyword, contents = contents_text(printer, self.data)
-        return (
-            keyword,
-            f"<{contents}{' ' if contents else ''}: {tensor_type(self.data.dtype, self.data.shape)}>",
-        )
+        declared = tensor_type(self.data.dtype, self.data.shape)
+        return keyword, f"<{contents} : {declared}>" if contents else f"<: {declared}>"
 
     def print_parameter(self, printer: Printer) -> None:
         printer.print_string(self.spelling(printer)[1])
@@ -129,13 +132,18 @@ class TensorAttr(Data[TensorData]):
 
 @irdl_attr_definition
 class DenseAttr(TensorAttr):
+    """A constant whose elements are in the text."""
+
     name = "npu.dense"
 
 
 @irdl_attr_definition
 class WeightsAttr(TensorAttr):
+    """A constant whose elements are in a file beside the text."""
+
     name = "npu.weights"
 
 
 def data_of(attribute: Attribute | None) -> TensorData | None:
+    """The elements that `attribute` holds, or None if it is no constant of ours."""
     return attribute.data if isinstance(attribute, TensorAttr) else None

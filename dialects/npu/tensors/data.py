@@ -40,6 +40,7 @@ class TensorData(ABC):
 
     @staticmethod
     def of(array: Array) -> TensorData:
+        """A copy of the elements of `array`. Raises NpuError for a NumPy type that the dialect lacks."""
         if (dtype := dtype_of_numpy(array.dtype)) is None:
             raise NpuError(f"a constant can't hold NumPy's {array.dtype}")
         array = array.astype(dtype.numpy, copy=False)
@@ -75,9 +76,11 @@ class TensorData(ABC):
         return (self.stored(),) if isinstance(self, InlineData) else self.flat_chunks()
 
     def write_to(self, file: BinaryIO) -> None:
+        """Write the bytes to `file`, without holding them all in memory."""
         file.writelines(self.chunks())
 
     def reshaped(self, shape: Sequence[int]) -> Self:
+        """The same elements in another shape of the same size. Nothing is read or copied."""
         other = copy.copy(self)
         other.shape = tuple(shape)
         return other
@@ -129,6 +132,7 @@ class InlineData(TensorData):
             yield self.raw * (min(CHUNK_BYTES, self.nbytes - start) // len(self.raw))
 
     def require_materialisable(self) -> None:
+        """Raise LimitError for a splat that is too large to expand."""
         if self.is_splat and self.size > MAX_MATERIALISED_ELEMENTS:
             limit = MAX_MATERIALISED_ELEMENTS
             raise LimitError(
@@ -159,7 +163,7 @@ class ComputedData(TensorData):
 
 
 def _array_chunks(array: Array) -> Iterator[bytes]:
-    """Slices the array rather than flattening it, which would copy the whole of a transposed view."""
+    """The bytes of `array` in pieces. Slicing, unlike flattening, doesn't copy a whole transposed view."""
     if array.nbytes <= CHUNK_BYTES:
         yield array.tobytes()
     elif rows := CHUNK_BYTES // (array.nbytes // len(array)):
@@ -171,6 +175,8 @@ def _array_chunks(array: Array) -> Iterator[bytes]:
 
 
 class ConvertedData(TensorData):
+    """The elements of `source` in another type, converted a piece at a time whenever they are read."""
+
     def __init__(self, source: TensorData, dtype: DType, convert: Callable[[Array], Array]) -> None:
         super().__init__(dtype, source.shape)
         self._source = source
@@ -184,7 +190,10 @@ class WeightsFile:
     """A file that holds weights, as it was when the model was read."""
 
     def __init__(self, folder: Path, name: str, real_folder: Path | None = None) -> None:
-        """If the model is a link, as in a download cache, the `real_folder` that it leads to counts too."""
+        """Find the file `name` in the model's `folder`. Raises FileError if it is missing or outside.
+
+        If the model is a link, as in a download cache, the `real_folder` that it leads to counts too.
+        """
         self.name = name
         try:
             homes = (folder.resolve(), real_folder or folder.resolve())
@@ -218,6 +227,7 @@ class WeightsFile:
 
     @contextmanager
     def opened(self) -> Generator[int]:
+        """A descriptor of the file. Raises FileError if the file has changed since the model was read."""
         descriptor = self._open() if self._held is None else self._held
         try:
             if _identity(os.fstat(descriptor)) != self._identity:
@@ -228,10 +238,12 @@ class WeightsFile:
                 os.close(descriptor)
 
     def changed(self) -> FileError:
+        """The error to raise when the file is no longer as it was."""
         return FileError(f"the weights file '{self.name}' changed after the model was read; read it again")
 
 
 def _identity(status: os.stat_result) -> tuple[int, int, int]:
+    """What shows that a file was replaced or written to."""
     return status.st_ino, status.st_size, status.st_mtime_ns
 
 
@@ -278,6 +290,7 @@ class FileData(TensorData):
             super().write_to(file)
 
     def _copy_in_kernel(self, file: BinaryIO) -> bool:
+        """Have the system copy the bytes to `file`. Returns false, with none written, if it can't."""
         file.flush()
         done = 0
         with self.file.opened() as descriptor:

@@ -1,7 +1,7 @@
 """MLIR's `dense<…>` spelling, bit for bit. xDSL's own reads hex floats as integers."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from xdsl.parser import AttrParser
@@ -31,7 +31,7 @@ class DenseLiteral(NamedTuple):
 
 
 def parse_literal(parser: AttrParser) -> DenseLiteral:
-    """What stands between the angle brackets."""
+    """Parse what stands between the angle brackets of `dense<…>`."""
     token, position = current_token(parser), parser.pos
     if token.kind is MLIRTokenKind.GREATER or token.kind is MLIRTokenKind.COLON:
         return DenseLiteral(position)
@@ -48,14 +48,14 @@ def parse_literal(parser: AttrParser) -> DenseLiteral:
 
 
 def _parse_nest(parser: AttrParser, elements: list[_Element], depth: int) -> tuple[int, ...]:
+    """Parse an element or a nested list into `elements`, and return its shape."""
     start = parser.pos
     if current_token(parser).kind is not MLIRTokenKind.L_SQUARE:
         negative = parser.parse_optional_punctuation("-") is not None
         token = current_token(parser)
-        is_number = (
-            token.kind in (MLIRTokenKind.INTEGER_LIT, MLIRTokenKind.FLOAT_LIT) and token.text.isascii()
-        )
-        if not is_number and (negative or token.text not in ("true", "false")):
+        is_number = token.kind in (MLIRTokenKind.INTEGER_LIT, MLIRTokenKind.FLOAT_LIT)
+        is_boolean = not negative and token.text in ("true", "false")
+        if not (is_number and token.text.isascii()) and not is_boolean:
             parser.raise_error("expected a number, true or false; NaN and infinities are written as hex bits")
         elements.append(_Element(negative, next_token(parser).span))
         return ()
@@ -72,6 +72,7 @@ def _parse_nest(parser: AttrParser, elements: list[_Element], depth: int) -> tup
 def resolve_literal(
     parser: AttrParser, literal: DenseLiteral, dtype: DType, shape: tuple[int, ...]
 ) -> InlineData:
+    """The data that `literal` spells in this type and shape. A mismatch is a parse error."""
     raw = literal.raw
     if raw is None:
         if not literal.elements and 0 in shape:
@@ -100,6 +101,7 @@ def _read_integers(parser: AttrParser, elements: Sequence[_Element], dtype: DTyp
         text = {"true": "1", "false": "0"}.get(span.text, span.text) if dtype is BOOL else span.text
         if not text[0].isdigit() or "." in text:
             parser.raise_error(f"expected an integer for {dtype}, not {text}", span)
+        # Python refuses to read a very long number, so one that fits with neither sign stands in.
         value = int(text, 16 if "x" in text else 10) if len(text) < 100 else most + 2 - least
         if not least <= (value := -value if negative else value) <= most:
             parser.raise_error(f"this number doesn't fit {dtype}, which holds {least} to {most}", span)
@@ -126,7 +128,7 @@ def _read_floats(parser: AttrParser, elements: Sequence[_Element], dtype: DType)
     return array
 
 
-def float_text(value: Any) -> str:
+def float_text(value: float | np.floating) -> str:
     """The shortest decimal that reads back as this NumPy scalar. MLIR needs the point."""
     text = str(value)
     return text if "." in text else text.replace("e", ".0e")
@@ -138,11 +140,10 @@ def _element_texts(array: Array, dtype: DType) -> list[str]:
     if dtype.is_integer:
         return list(map(str, array.tolist()))
     wide, bits = widen(array), array.view(f"u{dtype.bits // 8}")
+    printable = array if dtype.is_native else wide
     texts = [
         float_text(value) if finite else f"0x{pattern:0{dtype.bits // 4}X}"
-        for value, finite, pattern in zip(
-            array if dtype.is_native else wide, np.isfinite(wide), bits.tolist()
-        )
+        for value, finite, pattern in zip(printable, np.isfinite(wide), bits.tolist())
     ]
     if dtype is not F64:
         # A decimal is read as f64 and then rounded, which can miss the narrower float by one step.
@@ -153,6 +154,7 @@ def _element_texts(array: Array, dtype: DType) -> list[str]:
 
 
 def literal_text(data: TensorData) -> str:
+    """The text between the brackets of `dense<…>`: nested lists, a splat's one element, or hex bytes."""
     if not data.size:
         return ""
     if not isinstance(data, InlineData) or data.dtype.kind == "stored" or len(data.raw) > 4 * INLINE_BYTES:

@@ -4,12 +4,7 @@ from collections.abc import Sequence
 from functools import lru_cache
 from typing import NamedTuple, TypeAlias, cast
 
-from xdsl.dialects.builtin import (
-    DYNAMIC_INDEX,
-    NoneAttr,
-    TensorType,
-    UnrankedTensorType,
-)
+from xdsl.dialects.builtin import DYNAMIC_INDEX, NoneAttr, TensorType, UnrankedTensorType
 from xdsl.ir import Attribute, Data, Operation, ParametrizedAttribute, SSAValue, TypeAttribute
 from xdsl.irdl import irdl_attr_definition
 from xdsl.parser import AttrParser
@@ -67,10 +62,12 @@ class DimsAttr(Data[DeclaredShape]):
 
 
 def dim_text(dim: Dim | None) -> str:
+    """A size as text shows it, which is `?` for one that text can't spell."""
     return "?" if dim is None or (isinstance(dim, Expr) and not dim.is_named) else str(dim)
 
 
 def shape_text(shape: Sequence[Dim | None] | None) -> str:
+    """A shape for a message, such as `[n, 3, ?]` or `unranked`."""
     return "unranked" if shape is None else f"[{', '.join(map(dim_text, shape))}]"
 
 
@@ -100,7 +97,7 @@ def _tensor_type(dtype: DType, shape: DeclaredShape | None) -> Attribute:
 
 
 def spec_of(attribute: Attribute) -> TensorSpec:
-    """Take a type apart. Raises OpError when its encoding doesn't fit its shape."""
+    """The element type and the shape of a type. Raises OpError when its encoding doesn't fit its shape."""
     # Hashing a type costs more than most shape rules, so the answer is kept on the instance.
     memo = vars(attribute)
     if (spec := memo.get("_npu_spec")) is None:
@@ -128,6 +125,7 @@ def _read_spec(attribute: Attribute) -> TensorSpec:
 
 
 def check_shape(shape: Sequence[Dim | None]) -> None:
+    """Raise OpError if the rank is past the limit, or a size is negative or past 64 bits."""
     if len(shape) > MAX_RANK:
         raise OpError(f"rank {len(shape)} is past the limit of {MAX_RANK}")
     for dim in shape:
@@ -137,17 +135,19 @@ def check_shape(shape: Sequence[Dim | None]) -> None:
 
 
 def has_foreign_encoding(attribute: Attribute) -> bool:
-    """Another dialect's encoding means something that we can't keep true, so such a type is never changed."""
+    """Whether a type has another dialect's encoding. We can't keep that true, so we never change the type."""
     if type(attribute) is not TensorType:
         return False
     return type(attribute.encoding) not in (NoneAttr, DimsAttr)
 
 
 def dtype_of(value: SSAValue) -> DType:
+    """The element type of `value`."""
     return spec_of(value.type).dtype
 
 
 def retyped(declared: Attribute, dtype: DType) -> Attribute:
+    """The type with the shape of `declared` and elements of `dtype`."""
     return tensor_type(dtype, spec_of(declared).shape)
 
 
