@@ -3,19 +3,13 @@
 from collections.abc import Sequence
 
 from ...dialects.npu import dims
+from ...dialects.npu.canonical.slicing import bounds_of
 from ...dialects.npu.dims import Dim
 from ...dialects.npu.inference import Inference, Shape, normalize_axis
 from ...dialects.npu.loads.placement import compose
 from ...dialects.npu.loads.strided import Layout, moves_unless_one
-from ...dialects.npu.ops.tensor.views import (
-    ExpandOp,
-    ReshapingOp,
-    SliceOp,
-    SplitOp,
-    TransposeOp,
-    ViewOp,
-    slice_window,
-)
+from ...dialects.npu.ops import ExpandOp, SliceOp, SplitOp, TransposeOp
+from ...dialects.npu.ops.tensor.views import ReshapingOp, ViewOp, slice_window
 
 
 def view_of(op: ViewOp, index: int, data: Layout, facts: Inference) -> Layout | None:
@@ -52,9 +46,7 @@ def _expanded(data: Layout, shape: Shape, facts: Inference) -> Layout:
 
 def _sliced(op: SliceOp, data: Layout, shape: Sequence[Dim], facts: Inference) -> Layout | None:
     """The layout of what `op` takes from `data`. None if its bounds are unknown."""
-    axes, steps = (None if value is None else facts[value] for value in (op.axes, op.steps))
-    bounds = op.bounds(facts, len(shape), facts[op.starts], facts[op.ends], axes, steps)
-    if bounds is None:
+    if (bounds := bounds_of(op, facts)) is None:
         return None
     strides, offset = list(data.strides), data.offset
     for axis, limits in bounds.items():

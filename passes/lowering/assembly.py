@@ -14,9 +14,8 @@ from .views import transpose
 
 def _join(b: Builder, parts: Sequence[Tensor], axis: int) -> Tensor:
     """`parts` concatenated along `axis`, in the shape of the op's result."""
-    parts = [
-        b.cast(part, with_axis(b.shape, axis, part.shape[axis])) for part in parts if part.shape[axis] != 0
-    ]
+    filled = [part for part in parts if part.shape[axis] != 0]
+    parts = [b.cast(part, with_axis(b.shape, axis, part.shape[axis])) for part in filled]
     if len(parts) == 1:
         return parts[0]
     op = tensor.ConcatOp([part.value for part in parts], axis, plain_type(b.dtype, b.shape))

@@ -28,11 +28,11 @@ def _spread(
 
     def in_blocks(parameter: Tensor) -> Tensor:
         axis = normalize_axis(op.axis, len(b.shape))
-        return b.generate(
-            parameter.dtype,
-            b.shape,
-            lambda place: b.read(parameter, with_axis(place, axis, place[axis] / op.block_size)),
-        )
+
+        def element(place: list[Scalar]) -> Scalar:
+            return b.read(parameter, with_axis(place, axis, place[axis] / op.block_size))
+
+        return b.generate(parameter.dtype, b.shape, element)
 
     return [
         in_blocks(each) if op.block_size and each.fact.size != 1 else _along(b, each, op.axis, len(b.shape))

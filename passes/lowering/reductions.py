@@ -35,11 +35,7 @@ def exp_below(item: Scalar, peak: Scalar) -> Scalar:
 
 
 def total(
-    b: Builder,
-    operands: Sequence[Tensor],
-    axes: Axes,
-    term: Formula = _itself,
-    dtype: DType | None = None,
+    b: Builder, operands: Sequence[Tensor], axes: Axes, term: Formula = _itself, dtype: DType | None = None
 ) -> Tensor:
     """The sum of `term` along axes of the first operand, whose elements it is given as `dtype`."""
     dtype = dtype or accumulator(operands[0].dtype)
@@ -57,11 +53,7 @@ def then(b: Builder, totals: Tensor, finish: Callable[[Scalar], Scalar]) -> Tens
 
 
 def mean(
-    b: Builder,
-    operands: Sequence[Tensor],
-    axes: Axes,
-    term: Formula = _itself,
-    dtype: DType | None = None,
+    b: Builder, operands: Sequence[Tensor], axes: Axes, term: Formula = _itself, dtype: DType | None = None
 ) -> Tensor:
     """As `total`, divided by the number of terms."""
     count = b.facts.maximum(product(operands[0].shape[axis] for axis in axes), 1)

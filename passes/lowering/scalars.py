@@ -6,7 +6,7 @@ import math
 import operator
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, TypeAlias, cast
+from typing import TypeAlias, cast
 
 from xdsl.dialects import arith, builtin
 from xdsl.ir import Operation, SSAValue
@@ -19,6 +19,7 @@ POSITION = DType("index", builtin.IndexType(), "signed", 64, numpy_name="int64")
 Element: TypeAlias = builtin.AnyFloat | builtin.IntegerType | builtin.IndexType
 Emit: TypeAlias = Callable[[Operation], SSAValue]
 """Inserts an op, and gives its result."""
+_Conversion: TypeAlias = Callable[[SSAValue, Element], Operation]
 _Binary: TypeAlias = Callable[[SSAValue, SSAValue], Operation]
 
 
@@ -97,7 +98,6 @@ class Scalar:
             return self
         if target is BOOL:
             return self.differs(0)
-        convert: Callable[[SSAValue, Any], Operation]
         if POSITION in (source, target):
             if I64 not in (source, target):
                 return self.to(I64).to(target)
@@ -121,7 +121,7 @@ class Scalar:
             convert = arith.TruncIOp
         else:
             return Scalar(self.emit, self.value, target)
-        return self._result(convert(self.value, element_type(target)), target)
+        return self._result(cast(_Conversion, convert)(self.value, element_type(target)), target)
 
     def bitcast(self, target: DType) -> Scalar:
         """The same bits, read as `target`."""

@@ -58,9 +58,9 @@ def _measured_window(size: Scalar, start: Scalar, end: Scalar, step: Scalar) -> 
     forwards, first, stop = step > 0, from_front(start).maximum(0), from_front(end)
     first = first.minimum(forwards.choose(size, size - 1))
     is_open = end.equals(TO_THE_END) | end.equals(bounds(POSITION)[1])
-    span = forwards.choose(
-        stop.maximum(0).minimum(size) - first, first - is_open.choose(size.like(-1), stop).maximum(-1)
-    )
+    ahead = stop.maximum(0).minimum(size) - first
+    behind = first - is_open.choose(size.like(-1), stop).maximum(-1)
+    span = forwards.choose(ahead, behind)
     stride = forwards.choose(step, -step.maximum(-size)).maximum(1)
     return first, (span > 0).choose((span - 1) / stride + 1, 0)
 

@@ -1,20 +1,31 @@
 """Writes the op and pass references from the classes themselves. `make docs` runs it."""
 
 import dataclasses
+import importlib
 import inspect
 import sys
+import textwrap
+import tomllib
+from functools import cache
 from itertools import groupby
 from pathlib import Path
 
+from xdsl.pattern_rewriter import RewritePattern
+
 from xdsl_npu.dialects.npu import NPU, OptionalInput, VariadicInput
+from xdsl_npu.dialects.npu.canonical import stock
 from xdsl_npu.dialects.npu.core.fields import REQUIRED
 from xdsl_npu.dialects.npu.core.signature import describe_dtypes
+from xdsl_npu.dialects.npu.rewrite.features import Feature
 from xdsl_npu.interop.onnx.catalog import onnx_type_of
-from xdsl_npu.passes import PASSES
+from xdsl_npu.passes import PASSES, fold, fusion, simplify
 from xdsl_npu.passes.pipelines import pipeline_passes
 
-DOCS = Path(__file__).parents[2] / "docs"
+ROOT = Path(__file__).parents[2]
+DOCS = ROOT / "docs"
 GENERATED = "Generated from the docstrings by `make docs`."
+OPS = "xdsl_npu.dialects.npu.ops"
+FAMILIES = {"math": "Math", "nn": "Neural networks", "tensor": "Tensors", "quantized": "Quantized"}
 
 
 def _operand(field):
@@ -46,7 +57,7 @@ def _op(op):
         "ONNX": (onnx_type_of(op) or ("", ""))[1],
     }
     listed = "\n".join(f"- {label}: {text}" for label, text in facts.items() if text)
-    return f"### `{op.name}`\n\n{inspect.cleandoc(op.__doc__)}\n\n{listed}\n"
+    return f"#### `{op.name}`\n\n{inspect.cleandoc(op.__doc__)}\n\n{listed}\n"
 
 
 def ops_page():
@@ -55,12 +66,88 @@ def ops_page():
         "A property is shown with its default. An op with an ONNX name follows the newest ONNX definition.\n"
         "[The IR](ir.md) has the syntax.\n"
     ]
-    for family, ops in groupby(
-        sorted(NPU.operations, key=lambda op: (op.__module__, op.name)), lambda op: op.__module__
-    ):
-        title = family.rpartition(".")[2].replace("_", " ").capitalize()
-        parts += [f"## {title}\n\n{sys.modules[family].__doc__.splitlines()[0]}\n", *map(_op, ops)]
+    by_module = sorted(NPU.operations, key=lambda op: (op.__module__, op.name))
+    families = {OPS: [], **{f"{OPS}.{name}": [] for name in FAMILIES}}
+    for module, ops in groupby(by_module, lambda op: op.__module__):
+        package, _, name = module.rpartition(".")
+        title = name.replace("_", " ").capitalize()
+        families[package] += [f"### {title}\n\n{_summary(module)}\n", *map(_op, ops)]
+    for title, (package, sections) in zip(("Core", *FAMILIES.values()), families.items()):
+        summary = "The dialect's own ops, and control flow." if package == OPS else _summary(package)
+        parts += [f"## {title}\n\n{summary}\n", *sections]
     return "\n".join(parts)
+
+
+def _summary(module):
+    return sys.modules[module].__doc__.splitlines()[0]
+
+
+@cache
+def all_patterns():
+    """Every concrete rewrite pattern in the source."""
+    folders = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["setuptools"]["package-dir"]
+    files = sorted(p.relative_to(ROOT) for name in folders.values() for p in (ROOT / name).rglob("*.py"))
+    modules = [".".join(("xdsl_npu", *p.with_suffix("").parts)).removesuffix(".__init__") for p in files]
+    return [
+        kind
+        for module in modules
+        for kind in vars(importlib.import_module(module)).values()
+        if inspect.isclass(kind) and kind.__module__ == module
+        if issubclass(kind, RewritePattern) and not inspect.isabstract(kind)
+    ]
+
+
+def equations_and_conditions(pattern):
+    """The lines of the first paragraph of a pattern's own docstring, and the rest of that as one line."""
+    head, _, rest = inspect.cleandoc(pattern.__doc__ or "").partition("\n\n")
+    return head.splitlines(), " ".join(rest.split())
+
+
+def rewrites():
+    """For each heading of the page, the patterns in the lists that the pass runs, then its other ones."""
+
+    def of(listed, *own_modules):
+        prefixes = tuple(f"xdsl_npu.{name}" for name in own_modules)
+        own = [kind for kind in all_patterns() if kind.__module__.startswith(prefixes)]
+        return list(dict.fromkeys([*map(type, listed), *own]))
+
+    features = frozenset(Feature)
+    return {
+        "npu-analyze-loads": of((), "passes.loads.analyze"),
+        "npu-auto-cast": of((), "passes.precision.casts"),
+        "npu-fold": of((*fold.FROM_FACTS, *fold.CANCELLING), "passes.fold"),
+        "npu-form-loads": of((), "passes.loads.form"),
+        "npu-infer-shapes": of((), "dialects.npu.rewrite.refinement"),
+        "npu-mixed-precision": of((), "passes.precision.casts.chains", "passes.precision.casts.placement"),
+        "npu-simplify": of(simplify.simplifications(features), "passes.simplify"),
+        "npu-simplify{fuse=true}": of(fusion.fusions(None, features)),
+        "npu-start-of-sequence": of((), "passes.start_of_sequence"),
+        "npu-to-linalg": of((), "passes.lowering"),
+        "canonicalize": of(stock._OFFERED),
+    }
+
+
+def _name(pattern):
+    return pattern.__name__.lstrip("_")
+
+
+def _filled(text):
+    return textwrap.fill(text, 110, subsequent_indent="  ", break_on_hyphens=False)
+
+
+def _rewrite(pattern):
+    equations, conditions = equations_and_conditions(pattern)
+    lines = [f"- **{_name(pattern)}**", *(f"  `{equation}`" for equation in equations)]
+    return "\\\n".join([*lines, _filled(f"  {conditions}")] if conditions else lines) + "\n"
+
+
+def _rewrite_list(patterns, described):
+    """A pattern that is among those `described` further up is only named."""
+    text = "".join(_rewrite(pattern) for pattern in patterns if pattern not in described)
+    if repeated := [_name(pattern) for pattern in patterns if pattern in described]:
+        text += _filled(f"- As described above: {', '.join(repeated)}.") + "\n"
+    described.update(patterns)
+    return text
 
 
 def _when_it_runs(kind):
@@ -92,7 +179,23 @@ def passes_page():
         "also needs its flag. All keep results exactly, except that `npu-simplify{fuse=true}`,\n"
         "`npu-mixed-precision`, `npu-auto-cast` and `npu-to-linalg` may change rounding.\n"
     )
-    return "\n".join([head, *(_pass(factory()) for factory in PASSES.values())])
+    notation = (
+        "Under each pass are its rewrites, each named as in the source. `a -> b` means that `a` is replaced\n"
+        "with `b`. Ops are written without `npu.`, and with only the operands and properties that matter.\n"
+    )
+    sections = {name: _pass(factory()) for name, factory in PASSES.items()}
+    sections["canonicalize"] = (
+        "## `canonicalize`\n\nxDSL's own pass applies these exact rewrites to our ops. It knows an\n"
+        "operand only by its type, or as a constant, and so finds less than our passes do.\n"
+    )
+    parts, described, by_heading = [head, notation], set(), rewrites()
+    for name, section in sections.items():
+        parts.append(section)
+        for heading, patterns in by_heading.items():
+            if heading.partition("{")[0] == name:
+                title = "Rewrites" if heading == name else f"Further rewrites of `{heading}`"
+                parts += [f"### {title}\n", _rewrite_list(patterns, described)]
+    return "\n".join(parts)
 
 
 PAGES = {DOCS / "ops.md": ops_page, DOCS / "passes.md": passes_page}

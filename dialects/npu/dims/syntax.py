@@ -12,12 +12,11 @@ def parse_dim(parser: AttrParser) -> Dim:
     """Parse one size, such as `2 * n + 1`. A bad one is a parse error at its place."""
     start = parser.pos
     try:
-        dim = _parse_sum(parser, 0)
+        return _parse_sum(parser, 0)
     except ZeroDivisionError:
         parser.raise_error("this dimension divides by zero", start)
     except ExpressionTooLarge as error:
         parser.raise_error(error.message, start)
-    return dim
 
 
 def _in_range(dim: Dim) -> Dim:
