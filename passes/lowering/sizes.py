@@ -42,7 +42,7 @@ class Facts(Inference):
             else dim
             for dim, said in zip(inferred.shape, declared)
         ]
-        return self._intern(Fact(inferred.dtype, shape, inferred.value))
+        return self.intern(Fact(inferred.dtype, shape, inferred.value))
 
     def _can_name(self, dim: Dim) -> bool:
         return isinstance(dim, int) or dim.is_symbol or dim.symbols.isdisjoint(self.losses)
