@@ -18,6 +18,7 @@ _COMMON_TOKEN = re.compile(
     re.ASCII | re.VERBOSE,
 )
 _KINDS = {number: MLIRTokenKind[name] for name, number in _COMMON_TOKEN.groupindex.items()}
+_TOKEN: type[MLIRToken] = Token
 # Possessive, because xDSL's own pattern takes exponential time on a string that is never closed.
 _STRING = re.compile(r'"(?:[^"\\\n\v\f]++|\\(?:["nt\\]|[0-9A-Fa-f]{2}))*+(")?')
 
@@ -32,7 +33,7 @@ class Lexer(HookedLexer):
         if (group := match.lastindex) is None:
             return super().lex()
         span = unchecked(Span, start=match.start(group), end=end, input=self.input, line_offset=0)
-        return unchecked(Token, kind=_KINDS[group], span=span)
+        return unchecked(_TOKEN, kind=_KINDS[group], span=span)
 
     def lex_string(self, start: int) -> MLIRToken:
         match = _STRING.match(self.input.content, start)

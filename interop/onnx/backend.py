@@ -20,11 +20,13 @@ __all__ = ["Backend", "is_compatible", "prepare", "run_model", "run_node", "supp
 
 
 class BackendRep(base.BackendRep):
+    """A model that is ready to run, as often as wanted."""
+
     def __init__(self, interpreter: Interpreter) -> None:
         self._interpreter = interpreter
 
     def run(self, inputs: Any, **kwargs: Any) -> tuple[Any, ...]:
-        """`inputs` go by name, or in order; a shorter list skips the inputs that have defaults."""
+        """The outputs. `inputs` go by name or in order; a short list skips the inputs that have defaults."""
         function = self._interpreter.function
         if not isinstance(inputs, Mapping):
             arrays = cast(Sequence[Any], inputs if isinstance(inputs, list | tuple) else [inputs])
@@ -39,9 +41,11 @@ class BackendRep(base.BackendRep):
 
 
 class Backend(base.Backend):
+    """Runs ONNX models and single nodes on the CPU, with the NumPy interpreter."""
+
     @classmethod
     def prepare(cls, model: onnx.ModelProto, device: str = "CPU", **kwargs: Any) -> BackendRep:
-        """Raises RunError, naming the op, if the model has one that can't be run."""
+        """The model, ready to run. Raises RunError, naming the op, if it has one that can't be run."""
         if not cls.supports_device(device):
             raise RunError(f"the interpreter runs on the CPU, not on {device}")
         function = entry_function(from_proto(model))

@@ -19,13 +19,14 @@ _NOT_ONNX = ("Pack", "Unpack")
 
 @cache
 def standard_ops() -> Mapping[str, type[NpuOp]]:
+    """The dialect's op class for each standard ONNX op type that has one."""
     classes = {op.__name__.removesuffix("Op"): op for op in NPU.operations if issubclass(op, NpuOp)}
     return {name: op for name, op in classes.items() if history(name) and name not in _NOT_ONNX}
 
 
 @cache
 def onnx_type_of(op_class: type[NpuOp]) -> tuple[str, str] | None:
-    """Domain and op type."""
+    """The ONNX domain and op type that `op_class` stands for, or None if it stands for none."""
     name = op_class.__name__.removesuffix("Op")
     return ("", name) if standard_ops().get(name) is op_class else op_class.onnx_type
 
@@ -44,6 +45,7 @@ class Catalog:
             self._custom.setdefault(op.onnx_type, op)
 
     def find(self, domain: str, op_type: str) -> type[NpuOp] | None:
+        """The op class for an ONNX op, or None. The first search in a domain loads its entry points."""
         if not domain and (op := standard_ops().get(op_type)) is not None:
             return op
         if domain and domain not in self._searched:

@@ -1,9 +1,8 @@
 """The kinds of change between opsets that the table in `opsets` is made of."""
 
-from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -16,36 +15,39 @@ NEVER = 2**31
 
 
 @dataclass(frozen=True)
-class Difference(ABC):
+class Difference:
+    """One change to an op. By default an old node is still right, and a new one has no old form."""
+
     since: int
     """The first opset in which the op is as the dialect has it."""
 
-    @abstractmethod
     def upgrade(self, node: Node, graph: NodeBuilder) -> None:
-        """From before `since` to the newest. Raises Inexpressible if the node has to stay opaque."""
+        """Rewrite an old `node` in the terms of opset `since`. Raises Inexpressible if that can't be done."""
 
     def downgrade(self, node: Node, graph: NodeBuilder) -> None:
-        """From the newest to before `since`."""
+        """Rewrite `node` for the opsets before `since`. Raises Inexpressible if that can't be done."""
         raise self.needs("its meaning changed")
 
     def needs(self, reason: str) -> Inexpressible:
+        """The error for a node that needs opset `since`. `reason` says what came then."""
         return Inexpressible(f"{reason} in opset {self.since}", self.since)
 
 
 @dataclass(frozen=True)
 class BecameInput(Difference):
+    """What was `attribute` became the input at `index`."""
+
     attribute: str
     index: int
     dtype: DType | None = I64
-    """None is the type of the first input."""
-    form: str = "list"
-    """Or "scalar", or "single": a number that became a vector of one element."""
+    """The element type of the new input. None stands for that of the first input."""
+    form: Literal["list", "scalar", "single"] = "list"
+    """What the attribute held. "single" is a number that became a vector of one element."""
 
     def upgrade(self, node: Node, graph: NodeBuilder) -> None:
         if (value := node.attributes.pop(self.attribute, None)) is not None:
-            array = round_to(
-                [value] if self.form == "single" else value, self.dtype or graph.spec(node.input(0)).dtype
-            )
+            dtype = self.dtype or graph.spec(node.input(0)).dtype
+            array = round_to([value] if self.form == "single" else value, dtype)
             node.set_input(self.index, graph.constant(array))
 
     def downgrade(self, node: Node, graph: NodeBuilder) -> None:
@@ -62,7 +64,6 @@ class BecameInput(Difference):
         node.inputs[self.index] = ""
 
 
-@dataclass(frozen=True)
 class ClipBounds(Difference):
     """A missing bound was the largest f32, which stops infinities."""
 
@@ -74,10 +75,8 @@ class ClipBounds(Difference):
         node.attributes = {"min": -np.inf, "max": np.inf} | node.attributes
 
 
-@dataclass(frozen=True)
 class SliceSteps(Difference):
-    def upgrade(self, node: Node, graph: NodeBuilder) -> None:
-        pass
+    """Slice had no steps."""
 
     def downgrade(self, node: Node, graph: NodeBuilder) -> None:
         if node.input(4):
@@ -86,9 +85,8 @@ class SliceSteps(Difference):
             node.inputs[4] = ""
 
 
-@dataclass(frozen=True)
 class FlattenedSoftmax(Difference):
-    """It normalised over all axes from `axis` on."""
+    """Softmax and its kin normalised over all the axes from `axis` on."""
 
     def upgrade(self, node: Node, graph: NodeBuilder) -> None:
         axis = node.attributes.setdefault("axis", 1)
@@ -118,20 +116,18 @@ def _only_ones_follow(axis: int, shape: Sequence[object] | None) -> bool:
     return -len(shape) <= axis < len(shape) and all(size == 1 for size in shape[axis + 1 :])
 
 
-@dataclass(frozen=True)
 class UnevenSplit(Difference):
-    def upgrade(self, node: Node, graph: NodeBuilder) -> None:
-        pass
+    """Without explicit sizes, Split could only make equal parts."""
 
     def downgrade(self, node: Node, graph: NodeBuilder) -> None:
         if node.attributes.pop("num_outputs", None) and not node.input(1):
             axis: int = node.attributes.get("axis", 0)
-            size = (shape := graph.spec(node.input(0)).shape) and shape[axis]
+            shape = graph.spec(node.input(0)).shape
+            size = shape[axis] if shape else None
             if not isinstance(size, int) or size % len(node.outputs):
                 raise self.needs("unequal parts came")
 
 
-@dataclass(frozen=True)
 class ScalesOnlyResize(Difference):
     """Resize took only scales, as Upsample did, with asymmetric coordinates."""
 
@@ -162,12 +158,8 @@ class ScalesOnlyResize(Difference):
         node.inputs, node.attributes = [node.input(0), node.input(2)], {"mode": mode}
 
 
-@dataclass(frozen=True)
 class AsUpsample(Difference):
     """Before there was Resize, there was Upsample."""
-
-    def upgrade(self, node: Node, graph: NodeBuilder) -> None:
-        pass
 
     def downgrade(self, node: Node, graph: NodeBuilder) -> None:
         scales = graph.value_of(node.input(1))
@@ -180,12 +172,11 @@ class AsUpsample(Difference):
 
 @dataclass(frozen=True)
 class BecameOptional(Difference):
+    """The inputs at `indices` were required. Zeros of this shape and type stand in for a skipped one."""
+
     indices: tuple[int, ...]
     shape: tuple[int, ...]
     dtype: DType | None
-
-    def upgrade(self, node: Node, graph: NodeBuilder) -> None:
-        pass
 
     def downgrade(self, node: Node, graph: NodeBuilder) -> None:
         for index in self.indices:
@@ -194,7 +185,6 @@ class BecameOptional(Difference):
                 node.set_input(index, graph.constant(np.zeros(self.shape, dtype.numpy)))
 
 
-@dataclass(frozen=True)
 class OldBatchNormalization(Difference):
     """Training was asked for by listing more outputs, and statistics could be kept per pixel."""
 
@@ -213,9 +203,6 @@ class MixedFloats(Difference):
 
     groups: tuple[tuple[int, ...], ...]
 
-    def upgrade(self, node: Node, graph: NodeBuilder) -> None:
-        pass
-
     def downgrade(self, node: Node, graph: NodeBuilder) -> None:
         dtypes = [graph.spec(name).dtype for name in node.inputs]
         if node.op_type == "Cast" or not all(dtype.is_float for dtype in dtypes):
@@ -223,9 +210,8 @@ class MixedFloats(Difference):
         if all(dtypes[index] is dtypes[group[0]] for group in self.groups for index in group):
             return
         if len(node.outputs) > 1:
-            raise Inexpressible(
-                "its operands differ in element type", None if self.since == NEVER else self.since
-            )
+            opset = None if self.since == NEVER else self.since
+            raise Inexpressible("its operands differ in element type", opset)
         wide = F64 if F64 in dtypes else F32
         node.inputs = [
             name if dtype is wide else graph.emit("Cast", name, to=wide.code)
@@ -236,7 +222,6 @@ class MixedFloats(Difference):
             node.op_type, node.attributes = "Cast", {"to": dtypes[0].code}
 
 
-@dataclass(frozen=True)
 class FloatMask(Difference):
     """Dropout's mask had the type of its input."""
 
@@ -249,7 +234,6 @@ class FloatMask(Difference):
             raise self.needs("the boolean mask came")
 
 
-@dataclass(frozen=True)
 class ScalesPerGroup(Difference):
     """GroupNormalization had one scale and bias for each group, not for each channel."""
 
@@ -264,6 +248,8 @@ class ScalesPerGroup(Difference):
 
 @dataclass(frozen=True)
 class NewDefault(Difference):
+    """The default of `attribute` went from `old` to `new`."""
+
     attribute: str
     old: int
     new: int
@@ -275,7 +261,6 @@ class NewDefault(Difference):
         node.attributes.setdefault(self.attribute, self.new)
 
 
-@dataclass(frozen=True)
 class PlanarModes(Difference):
     """GridSample's modes were "bilinear" and "bicubic"."""
 
@@ -290,14 +275,11 @@ class PlanarModes(Difference):
 
 @dataclass(frozen=True)
 class Extension(Difference):
-    """The op took in a case that it had no meaning for."""
+    """The op gained a case, called `what`, that was invalid before."""
 
     what: str
     is_used: Callable[[Node, TensorSpec], bool]
-    """Is given the type of the first input."""
-
-    def upgrade(self, node: Node, graph: NodeBuilder) -> None:
-        pass
+    """Whether a node, whose first input has the given type, is such a case."""
 
     def downgrade(self, node: Node, graph: NodeBuilder) -> None:
         if self.is_used(node, graph.spec(node.input(0))):
@@ -305,15 +287,12 @@ class Extension(Difference):
 
 
 def other_ranks(since: int, rank: int) -> Extension:
+    """The difference of an op whose first input had to have `rank`."""
     return Extension(since, f"ranks other than {rank}", lambda _, x: len(x.shape or range(rank)) != rank)
 
 
-@dataclass(frozen=True)
 class NegativeAxes(Difference):
-    """Where the rank is unknown they stay, since runtimes took them before ONNX did."""
-
-    def upgrade(self, node: Node, graph: NodeBuilder) -> None:
-        pass
+    """Axes couldn't be negative. Those of an unknown rank stay so, as runtimes took them before ONNX."""
 
     def downgrade(self, node: Node, graph: NodeBuilder) -> None:
         if (shape := graph.spec(node.input(0)).shape) is None:
@@ -325,7 +304,6 @@ class NegativeAxes(Difference):
             node.attributes["axes"] = tuple(axis % rank for axis in axes)
 
 
-@dataclass(frozen=True)
 class TwoFloatTypes(Difference):
     """In every opset the scale may have a type of its own. The dialect leaves that to the function body."""
 
@@ -351,7 +329,8 @@ class Renamed(Difference):
         node.op_type = self.old
 
 
-@dataclass(frozen=True)
 class Unrelated(Difference):
+    """The op meant something else, so an old node is only carried and a new one has no old form."""
+
     def upgrade(self, node: Node, graph: NodeBuilder) -> None:
         raise Inexpressible("it meant something else")

@@ -13,7 +13,10 @@ _Function = TypeVar("_Function", bound=Hashable)
 def check_expansion(
     called: Iterable[_Function | None], body_of: Callable[[_Function], Iterable[_Function | None]]
 ) -> None:
-    """`called`, like each body, has an entry for each op: the function that it calls, or None."""
+    """Raise LimitError if inlining every call would never end, or would give too many ops.
+
+    `called`, like each body, has an entry for each op: the function that the op calls, or None.
+    """
     sizes: dict[_Function, float] = {}
 
     def size(function: _Function | None, depth: int) -> float:

@@ -37,6 +37,7 @@ class Export(NamedTuple):
     """Why the opset is above the module's own, if it had to rise."""
 
     def whole(self) -> pb.ModelProto:
+        """The model with its weights in it. Call this once: it adds them to `model`."""
         for tensor, data in self.weights:
             tensor.raw_data = b"".join(data.chunks())
             self.model.graph.initializer.append(tensor)
@@ -50,6 +51,7 @@ def to_proto(module: ModuleOp, *, opset: int | None = None) -> pb.ModelProto:
 
 
 def export_model(module: ModuleOp, opset: int | None) -> Export:
+    """The entry function at `opset`, or by default at the lowest that works from the module's own up."""
     own = graphs.opset_of(module)
     least, version = own or OLDEST_OPSET, opset or own or DEFAULT_OPSET
     if not max(least, OLDEST_OPSET) <= version <= newest_opset():
@@ -86,9 +88,8 @@ def _export_at(
     assert block.last_op is not None
     exporter.export_block(block, names, list(block.last_op.operands), graphs.output_names(function))
 
-    for info, entry, default in zip(
-        graph.input, graphs.argument_attributes(function), graphs.input_defaults(function)
-    ):
+    entries, defaults = graphs.argument_attributes(function), graphs.input_defaults(function)
+    for info, entry, default in zip(graph.input, entries, defaults):
         notes.write_notes(info, notes.COMMON, entry.data)
         if (serialised := text_of(entry.data.get(SERIALISED_TYPE))) is not None:
             _restore_spelling(info.type, notes.from_hex(pb.TypeProto, serialised))
@@ -121,6 +122,7 @@ def _restore_spelling(written: pb.TypeProto, original: pb.TypeProto) -> None:
 
 
 def _filled_in(inferred: Attribute, declared: Attribute) -> Attribute:
+    """The `inferred` type, with the rank and sizes that it lacks taken from the `declared` one."""
     (dtype, shape), said = spec_of(inferred), spec_of(declared).shape
     if inferred == UNKNOWN_TYPE:
         return declared

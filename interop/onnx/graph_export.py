@@ -11,7 +11,6 @@ from xdsl.dialects.builtin import DictionaryAttr
 from xdsl.ir import Attribute, Block, Operation, SSAValue
 
 from ...dialects.npu import ops
-from ...dialects.npu.core.fields import FloatsProperty
 from ...dialects.npu.core.graphs import CONSTANT_NODE
 from ...dialects.npu.core.op import NpuOp
 from ...dialects.npu.dtypes import BOOL, BY_CODE, F32, I64, Array, DType
@@ -20,17 +19,16 @@ from ...dialects.npu.ops.opaque import CarriedOp
 from ...dialects.npu.support.errors import LimitError, NpuError
 from ...dialects.npu.support.limits import MAX_ONNX_NESTING
 from ...dialects.npu.support.locations import Origin
-from ...dialects.npu.tensors.attributes import TensorAttr
 from ...dialects.npu.tensors.data import INLINE_BYTES, TensorData
 from ...dialects.npu.tensors.types import TensorSpec, TokenType, is_tensor_cast, spec_of, tensor_type
 from . import notes, opsets
 from .catalog import onnx_type_of
-from .graph_import import SUBGRAPH_INPUTS, VALUE_NOTES
+from .fitting import fit_schema, needs_f32
 from .names import Names
-from .nodes import Floats, Inexpressible, Node, from_parameter, write_attribute
+from .nodes import Node, from_parameter, write_attribute
+from .properties import from_property
 from .protos import pb
-from .schemas import history, schema_at
-from .spelling import SPELLINGS, is_raised_size
+from .spelling import SPELLINGS, Speller, is_raised_size
 from .tensors import describe_tensor, fill_tensor
 from .value_types import UNKNOWN_TYPE, write_type
 
@@ -39,6 +37,8 @@ _BOOLEAN_RESULTS = ("Less", "Greater", "IsNaN")
 
 @dataclass
 class _Graph:
+    """A graph that is being written. `shared` names the helper values that its nodes can reuse."""
+
     proto: pb.GraphProto
     parent: _Graph | None
     outputs: set[str] = field(default_factory=set[str])
@@ -47,7 +47,7 @@ class _Graph:
 
 @dataclass
 class _Constant:
-    """Written when a node first reads it, since an old opset may turn it into an attribute instead."""
+    """A constant, written only when a node reads it: an old opset may make it an attribute instead."""
 
     data: TensorData
     graph: _Graph
@@ -55,8 +55,8 @@ class _Constant:
     is_written: bool = False
 
 
-class GraphExporter:
-    """Exports the graphs of one model. It is the `NodeBuilder` that downgrades nodes.
+class GraphExporter(Speller):
+    """Exports the graphs of one model at one opset.
 
     `weights` collects the main graph's large initializers, without their bytes, for the caller to stream.
     """
@@ -86,22 +86,8 @@ class GraphExporter:
     def export_block(
         self, block: Block, inputs: Sequence[str], results: Sequence[SSAValue], outputs: Sequence[str]
     ) -> None:
-        """Fills in the current graph's nodes, and lists its inputs and outputs with their types."""
-        graph = self._graph
-        is_main = graph.parent is None
-        for argument, wanted in zip(block.args, inputs, strict=True):
-            if not self._value_names.take(wanted) and is_main:
-                raise NpuError(f"two inputs are called '{wanted}'")
-            name = (
-                wanted
-                if is_main or wanted not in self._types
-                else self._value_names.unique(wanted or "input")
-            )
-            self._describe(
-                graph.proto.input.add(),
-                self._bind(argument, name or self._value_names.unique("input")),
-                argument.type,
-            )
+        """Fill in the current graph: its inputs, nodes and outputs. A subgraph has no `outputs` names."""
+        self._export_inputs(block.args, inputs)
         given: dict[str, SSAValue] = {self._names[argument]: argument for argument in block.args}
         for value, name in zip(results, outputs):
             if given.setdefault(name, value) is not value:
@@ -110,31 +96,43 @@ class GraphExporter:
                 self._bind(value, name)
         body = list(block.ops)[:-1]
         self._claim_names(body)
-        own = (
-            {result for op in body if not is_tensor_cast(op) for result in op.results}
-            if not is_main
-            else set[SSAValue]()
+        self._graph.outputs.update(
+            outputs or (self._names[value] for value in results if value in self._names)
         )
-        graph.outputs.update(outputs or (self._names[value] for value in results if value in self._names))
         for op in body:
             try:
                 self._export_op(op)
             except NpuError as error:
                 raise error.at(op) from None
-        for index, value in enumerate(results):
+        if self._graph.parent is None:
+            for value, name in zip(results, outputs):
+                self._export_output(value, name)
+            return
+        # Each output of a subgraph must be given by a node of its own, inside that subgraph.
+        own: set[SSAValue] = {result for op in body if not is_tensor_cast(op) for result in op.results}
+        for value in results:
             name = self._names[value]
-            # A subgraph's output must be given by a node of its own.
-            wanted = (
-                outputs[index] if is_main else name if value in own and name not in self._constants else ""
-            )
+            self._export_output(value, name if value in own and name not in self._constants else "")
             own.discard(value)
-            self._use(name)
-            if wanted != name and (not wanted or wanted not in self._types):
-                wanted = wanted or self._value_names.unique(name)
-                self._types[wanted] = value.type
-                graph.outputs.add(wanted)
-                self._finish(Node("Identity", [name], [wanted]))
-            self._describe(graph.proto.output.add(), wanted, value.type)
+
+    def _export_inputs(self, arguments: Sequence[SSAValue], names: Sequence[str]) -> None:
+        is_main = self._graph.parent is None
+        for argument, name in zip(arguments, names, strict=True):
+            if not self._value_names.take(name) and is_main:
+                raise NpuError(f"two inputs are called '{name}'")
+            if not name or (not is_main and name in self._types):
+                name = self._value_names.unique(name or "input")
+            self._describe(self._graph.proto.input.add(), self._bind(argument, name), argument.type)
+
+    def _export_output(self, value: SSAValue, wanted: str) -> None:
+        """List `value` as the output `wanted`, through an Identity if need be. "" asks for a new name."""
+        name = self._use(self._names[value])
+        if wanted != name and (not wanted or wanted not in self._types):
+            wanted = wanted or self._value_names.unique(name)
+            self._types[wanted] = value.type
+            self._graph.outputs.add(wanted)
+            self._finish(Node("Identity", [name], [wanted]))
+        self._describe(self._graph.proto.output.add(), wanted, value.type)
 
     def _bind(self, value: SSAValue, name: str) -> str:
         self._names[value] = name
@@ -142,10 +140,11 @@ class GraphExporter:
         return name
 
     def _claim_names(self, body: Sequence[Operation]) -> None:
-        """Names that the source gave go first, so that no made-up name displaces one."""
+        """Claim the names that the source gave, before any made-up name can displace one."""
         for op in body:
             node, values, _ = Origin.of(op.location)
-            if node and values and (not isinstance(op, ops.ConstantOp) or CONSTANT_NODE in op.attributes):
+            is_initializer = isinstance(op, ops.ConstantOp) and CONSTANT_NODE not in op.attributes
+            if node and values and not is_initializer:
                 self._node_name_of[op] = node if self._node_names.take(node) else ""
             for inner in op.walk() if op.regions else ():
                 if (origin := Origin.of(inner.location)).node and origin.values:
@@ -153,12 +152,8 @@ class GraphExporter:
             for result, name in zip(op.results, values):
                 if result in self._names:
                     continue
-                if (
-                    not name
-                    and result.first_use is None
-                    and len(values) > 1
-                    and not isinstance(op, ops.SplitOp)
-                ):
+                is_unwanted = not name and result.first_use is None
+                if is_unwanted and len(values) > 1 and not isinstance(op, ops.SplitOp):
                     self._names[result] = ""
                 elif self._value_names.take(name):
                     self._bind(result, name)
@@ -178,7 +173,7 @@ class GraphExporter:
         self._graph = _Graph(pb.GraphProto(name="body"), outer)
         self._depth += 1
         notes.write_notes(self._graph.proto, notes.GRAPH, attributes)
-        names = notes.strings_of(attributes.get(SUBGRAPH_INPUTS)) + [""] * len(block.args)
+        names = notes.strings_of(attributes.get(notes.SUBGRAPH_INPUTS)) + [""] * len(block.args)
         with self._value_names.scope(self._hoisted), self._node_names.scope([]):
             self.export_block(block, names[: len(block.args)], yielded(block), ())
         proto, self._graph = self._graph.proto, outer
@@ -204,21 +199,17 @@ class GraphExporter:
         for result in op.results:
             if result not in names:
                 wanted = values[result.index] if result.index < len(values) else ""
-                self._bind(
-                    result,
-                    self._value_names.unique(wanted or result.name_hint or f"{self._base_name}_output"),
-                )
+                wanted = wanted or result.name_hint or f"{self._base_name}_output"
+                self._bind(result, self._value_names.unique(wanted))
         outputs = [names[result] for result in op.results]
         if isinstance(op, ops.ConstantOp):
-            self._export_constant(op, outputs[0])
+            self._constants[outputs[0]] = _Constant(op.data, self._graph, op)
+            if op.result.first_use is None:
+                self._use(outputs[0])
             return
         inputs = ["" if value is None else names[value] for value in op.inputs]
-        node = Node(
-            "",
-            inputs,
-            outputs,
-            name=self._node_name_of.get(op) or (self._node_names.unique(source) if source else ""),
-        )
+        node_name = self._node_name_of.get(op) or (self._node_names.unique(source) if source else "")
+        node = Node("", inputs, outputs, name=node_name)
         if isinstance(op, CarriedOp):
             self._export_carried(op, node)
         elif (spell := SPELLINGS.get(type(op))) is not None:
@@ -228,18 +219,17 @@ class GraphExporter:
         elif (onnx_type := onnx_type_of(type(op))) is not None:
             node.domain, node.op_type = onnx_type
             node.attributes = {
-                name: _attribute_value(op, name) for name in op.properties if name in op.property_fields
+                key: from_property(op, key) for key in op.properties if key in op.property_fields
             }
-            if op.regions:
-                node.attributes |= {
-                    n: self._export_region(r.block) for n, r in zip(op.region_names or (), op.regions)
-                }
+            for name, region in zip(op.region_names or (), op.regions):
+                node.attributes[name] = self._export_region(region.block)
             self._remember_shared(op, node)
             self._finish(node, op)
         else:
             raise NpuError("has no ONNX form; give its class an `onnx_type`")
 
     def _remember_shared(self, op: NpuOp, node: Node) -> None:
+        """Let a later Pack or Rank reuse `node`, if that is an Unsqueeze or a plain Shape."""
         axes = self.value_of(node.input(1)) if isinstance(op, ops.UnsqueezeOp) else None
         if axes is not None or (isinstance(op, ops.ShapeOp) and not node.attributes):
             for wanted in ("", node.outputs[0]):
@@ -263,13 +253,8 @@ class GraphExporter:
 
     # Constants
 
-    def _export_constant(self, op: ops.ConstantOp, name: str) -> None:
-        self._constants[name] = _Constant(op.data, self._graph, op)
-        if op.result.first_use is None:
-            self._use(name)
-
     def _use(self, name: str) -> str:
-        """Write the constant of this name, if it is one, and give the name to read it by."""
+        """Return `name`, after writing the constant of that name if that is still to do."""
         constant = self._constants.get(name)
         if constant is None or constant.is_written:
             return name
@@ -294,6 +279,7 @@ class GraphExporter:
     def add_initializer(
         self, graph: pb.GraphProto, name: str, data: TensorData, attributes: Mapping[str, Attribute]
     ) -> None:
+        """Add a small initializer to `graph`, or list a large one in `weights`."""
         if data.nbytes <= INLINE_BYTES:
             fill_tensor(tensor := graph.initializer.add(name=name), data)
         else:
@@ -304,7 +290,7 @@ class GraphExporter:
     # Nodes
 
     def _finish(self, node: Node, op: Operation | None = None) -> None:
-        """Write a node that is in the newest opset's terms."""
+        """Write a node that is in the newest opset's terms, in those of the opset being exported."""
         if not node.domain:
             opsets.downgrade(node, self._opset, self)
             while node.inputs and not node.inputs[-1]:
@@ -312,51 +298,18 @@ class GraphExporter:
             inputs, outputs = self._dtypes(node.inputs), self._dtypes(node.outputs)
             key = node.op_type, inputs, outputs, *node.attributes
             if key not in self._accepted:
-                if self._needs_f32(node, inputs, outputs):
+                if needs_f32(node, inputs, outputs):
                     self._finish_in_f32(node, op)
                     return
-                if self._fit_schema(node, inputs, outputs):
+                if fit_schema(node, self._opset, inputs, outputs):
                     self._accepted.add(key)
         self._write(node, op)
 
     def _dtypes(self, names: Sequence[str]) -> tuple[DType | None, ...]:
         return tuple(spec_of(self._types[name]).dtype if name else None for name in names)
 
-    def _fit_schema(
-        self, node: Node, inputs: Sequence[DType | None], outputs: Sequence[DType | None]
-    ) -> bool:
-        """Drops attributes that the opset lacks and that say nothing. Returns whether there were none."""
-        newest, schema = history(node.op_type)[-1], schema_at(node.op_type, self._opset)
-        telling = {name for name, value in node.attributes.items() if value != newest.attributes.get(name)}
-
-        def fits(candidate: Any) -> bool:
-            has_outputs = len(outputs) <= len(candidate.outputs) or len(newest.outputs) == 1
-            return candidate.takes(inputs, outputs) and telling <= candidate.attributes.keys() and has_outputs
-
-        if schema is None or not fits(schema):
-            later = next((s.since for s in history(node.op_type) if s.since > self._opset and fits(s)), None)
-            form = ", ".join([*(str(dtype) for dtype in inputs if dtype), *sorted(telling)])
-            when = f"came in opset {later}" if later else "is in no opset"
-            raise Inexpressible(
-                f"{node.op_type} with {form} {when}", later or self._next_change(node.op_type)
-            )
-        before = len(node.attributes)
-        node.attributes = {
-            name: value for name, value in node.attributes.items() if name in schema.attributes
-        }
-        return len(node.attributes) == before
-
-    def _next_change(self, op_type: str) -> int | None:
-        """A downgraded node may fit no later schema although the op that it came from does."""
-        return next((schema.since for schema in history(op_type) if schema.since > self._opset), None)
-
-    def _needs_f32(self, node: Node, inputs: Sequence[DType | None], outputs: Sequence[DType | None]) -> bool:
-        if node.op_type == "Cast" or not any(dtype and dtype.is_narrow for dtype in (*inputs, *outputs)):
-            return False
-        return not any(schema.takes(inputs, outputs) for schema in history(node.op_type)) and not node.graphs
-
     def _finish_in_f32(self, node: Node, op: Operation | None) -> None:
-        """ONNX has no narrow form of the op. Computing in f32 and rounding once is what our kernel does."""
+        """Write `node` between casts. Computing in f32 and rounding once is what our kernel does too."""
         for index, dtype in enumerate(self._dtypes(node.inputs)):
             if dtype is not None and dtype.is_narrow:
                 node.inputs[index] = self.emit("Cast", node.inputs[index], to=F32.code)
@@ -366,12 +319,13 @@ class GraphExporter:
                 name = node.outputs[index]
                 node.outputs[index] = self._new_value(tensor_type(F32, self.spec(name).shape))
                 casts.append(Node("Cast", [node.outputs[index]], [name], {"to": dtype.code}))
-        self._fit_schema(node, self._dtypes(node.inputs), self._dtypes(node.outputs))
+        fit_schema(node, self._opset, self._dtypes(node.inputs), self._dtypes(node.outputs))
         self._write(node, op)
         for narrowing in casts:
             self._finish(narrowing)
 
     def _write(self, node: Node, op: Operation | None) -> pb.NodeProto:
+        """Append `node` as it is, with the notes of `op` and the types of its outputs."""
         graph = self._graph
         inputs = [self._use(name) for name in node.inputs]
         proto = graph.proto.node.add(op_type=node.op_type, input=inputs, output=node.outputs)
@@ -384,7 +338,7 @@ class GraphExporter:
             write_attribute(proto.attribute.add(), name, value)
         attributes = op.attributes if op is not None else {}
         notes.write_notes(proto, notes.NODE, attributes)
-        described = notes.items_of(attributes.get(VALUE_NOTES)) if attributes else ()
+        described = notes.items_of(attributes.get(notes.VALUE_NOTES)) if attributes else ()
         for index, name in enumerate(node.outputs):
             if name and name not in graph.outputs and (declared := self._types[name]) != UNKNOWN_TYPE:
                 self._describe(info := graph.proto.value_info.add(), name, declared)
@@ -392,12 +346,11 @@ class GraphExporter:
                     notes.write_notes(info, notes.COMMON, entry.data)
         return proto
 
-    # NodeBuilder and Speller
+    # Speller
 
     def _new_value(self, declared: Attribute, wanted: str = "") -> str:
-        name = (
-            wanted if self._value_names.take(wanted) else self._value_names.unique(f"{self._base_name}_part")
-        )
+        is_free = self._value_names.take(wanted)
+        name = wanted if is_free else self._value_names.unique(f"{self._base_name}_part")
         self._types[name] = declared
         self._constants.pop(name, None)
         return name
@@ -440,9 +393,8 @@ class GraphExporter:
                 shape = [*shape[: axes[0]], 1, *shape[axes[0] :]] if axes[0] >= 0 else None
             name = self._graph.shared[key] = self._new_value(tensor_type(dtype, shape), value_name)
             inputs = [source] if axes is None else [source, self.constant(np.array(axes))]
-            self._finish(
-                Node(op_type, inputs, [name], name=node_name if self._node_names.take(node_name) else "")
-            )
+            node_name = node_name if self._node_names.take(node_name) else ""
+            self._finish(Node(op_type, inputs, [name], name=node_name))
         return name
 
     def emit_split(self, source: str, axis: int, parts: int) -> list[str]:
@@ -451,10 +403,3 @@ class GraphExporter:
         names = [self._new_value(part) for _ in range(parts)]
         self._finish(Node("Split", [source], names, {"axis": axis}))
         return names
-
-
-def _attribute_value(op: NpuOp, name: str) -> Any:
-    value = op.property_fields[name].read(op.properties[name])
-    if isinstance(op.property_fields[name], FloatsProperty):
-        return Floats(value)
-    return value.data if isinstance(value, TensorAttr) else value

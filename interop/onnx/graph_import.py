@@ -1,8 +1,6 @@
 """Turns the nodes of a graph into ops, inferring their types on the way."""
 
-from __future__ import annotations
-
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from itertools import count
 from typing import Any
@@ -16,41 +14,34 @@ from ...dialects.npu.core.fields import IntsProperty
 from ...dialects.npu.core.graphs import CONSTANT_NODE
 from ...dialects.npu.core.op import NpuOp
 from ...dialects.npu.core.signature import check_structure
-from ...dialects.npu.dtypes import ANY, BOOL, BY_CODE, FLOAT8, I64, Array
+from ...dialects.npu.dtypes import ANY, BOOL, I64, Array
 from ...dialects.npu.inference import Inference
 from ...dialects.npu.ops.constant import constant_data
 from ...dialects.npu.support.errors import LimitError, NpuError, OpError
 from ...dialects.npu.support.limits import MAX_ONNX_NESTING
 from ...dialects.npu.support.locations import Origin
 from ...dialects.npu.support.xdsl_private import set_type_in_place
-from ...dialects.npu.tensors.attributes import TensorAttr
 from ...dialects.npu.tensors.data import TensorData
 from ...dialects.npu.tensors.types import TensorSpec, spec_of, tensor_type
 from . import definitions, notes, opsets
 from .catalog import Catalog
 from .expansion import check_expansion
-from .nodes import Floats, Inexpressible, Node, read_attribute, to_parameters
+from .nodes import Floats, Inexpressible, Node, NodeBuilder, read_attribute, read_node, to_parameters
 from .ordering import in_order, names_read
+from .properties import cast_parts, check_dtype_attributes, to_properties
 from .protos import pb
 from .schemas import schema_at
 from .scope import Scope
 from .tensors import TensorReader
-from .value_types import UNKNOWN_TYPE, read_type, text_field
+from .value_types import UNKNOWN_TYPE, normal_domain, read_type, text_field
 
-VALUE_NOTES = "onnx.value_info"
-SUBGRAPH_INPUTS = "onnx.inputs"
-"""On a region's terminator, like the other notes about its graph."""
-
-_DTYPE_ATTRIBUTES = ("to", "dtype", "output_dtype")
 _UNIT = UnitAttr()
+_MADE_UP = "\0"
+"""Starts the name of a value that an upgrade adds, which no output shows."""
 
 
-def normal_domain(domain: str) -> str:
-    return "" if domain == "ai.onnx" else text_field(domain)
-
-
-class GraphImporter:
-    """Imports the graphs of one model. It is the `NodeBuilder` that upgrades nodes."""
+class GraphImporter(NodeBuilder):
+    """Imports the graphs of one model into `scope`, which follows the graph that is being read."""
 
     def __init__(self, model: pb.ModelProto, tensors: TensorReader, catalog: Catalog, scope: Scope) -> None:
         self.facts = Inference()
@@ -65,6 +56,7 @@ class GraphImporter:
             check_expansion(self._calls(model.graph.node), lambda key: self._calls(self._functions[key].node))
 
     def _calls(self, nodes: Iterable[pb.NodeProto]) -> Iterator[tuple[str, str, str] | None]:
+        """For each node, subgraphs included, the key of the local function that it calls, or None."""
         for node in nodes:
             key = normal_domain(node.domain), node.op_type, node.overload
             yield key if key in self._functions else None
@@ -74,7 +66,7 @@ class GraphImporter:
     # Graphs
 
     def import_graph(self, graph: pb.GraphProto) -> list[SSAValue]:
-        """Its inputs must be in the scope already. Returns its outputs."""
+        """Import `graph`, whose inputs must be in the scope already, and return its outputs."""
         scope = self.scope
         scope.declared = {value.name: value for value in (*graph.value_info, *graph.output)}
         for tensor in (*graph.initializer, *graph.sparse_initializer):
@@ -90,7 +82,7 @@ class GraphImporter:
         scope = self.scope
         if scope.depth > MAX_ONNX_NESTING:
             raise LimitError(f"subgraphs and functions nest deeper than the limit of {MAX_ONNX_NESTING}")
-        nodes = in_order([self._read_node(proto) for proto in protos])
+        nodes = in_order([read_node(proto, self._tensors, scope.arguments) for proto in protos])
         if any(node.op_type == "Dropout" for node in nodes):
             scope.read = {*output_names, *(name for node in nodes for name in names_read(node))}
         for node in nodes:
@@ -107,26 +99,11 @@ class GraphImporter:
         return value
 
     def _value(self, name: str, role: str = "is read") -> SSAValue | None:
+        """The value called `name`, or None for a skipped operand. `role` words the error for no value."""
         try:
             return self.scope.lookup(name)
         except KeyError:
             raise NpuError(f"'{name}' {role}, but no input, initializer or node gives it") from None
-
-    def _read_node(self, proto: pb.NodeProto) -> Node:
-        attributes: dict[str, Any] = {}
-        for attribute in proto.attribute:
-            if not (reference := attribute.ref_attr_name):
-                attributes[text_field(attribute.name)] = read_attribute(attribute, self._tensors)
-            elif reference in self.scope.arguments:
-                attributes[attribute.name] = self.scope.arguments[reference]
-        inputs, outputs = list(proto.input), list(map(text_field, proto.output))
-        for names in (inputs, outputs):
-            while names and not names[-1]:
-                names.pop()
-        domain = proto.domain and normal_domain(proto.domain)
-        return Node(
-            text_field(proto.op_type), inputs, outputs, attributes, text_field(proto.name), domain, proto
-        )
 
     def _import_initializer(
         self, scope: Scope, name: str, tensor: pb.TensorProto | pb.SparseTensorProto
@@ -157,7 +134,8 @@ class GraphImporter:
             return
         if node.domain not in scope.opsets:
             raise NpuError(f"the model imports no opset for the domain '{node.domain}'")
-        if node.op_type == "Dropout" and node.outputs[1:] and node.outputs[1] not in scope.read:
+        has_mask = node.op_type == "Dropout" and len(node.outputs) > 1
+        if has_mask and node.outputs[1] not in scope.read:
             node.outputs.pop()
         self._node_name = node.name
         try:
@@ -182,68 +160,57 @@ class GraphImporter:
             return self._add(ops.ConstantOp.of(value), node)
         return self._import_carried(node)
 
-    def _import_defined(self, original: Node) -> NpuOp:
-        node, opset = original, self.scope.opsets[original.domain]
-        if not node.domain:
-            if (schema := schema_at(node.op_type, opset)) is None:
-                raise Inexpressible("its opset doesn't define it")
-            if node.op_type in opsets.DIFFERENCES:
-                if any(
-                    value and spec_of(value.type).dtype not in ANY for value in map(self._value, node.inputs)
-                ):
-                    raise Inexpressible("the dialect lacks an operand's type")
-                node = Node(
-                    node.op_type, [*node.inputs], node.outputs, {**node.attributes}, node.name, "", node.proto
-                )
-                try:
-                    opsets.upgrade(node, opset, self)
-                except (TypeError, ValueError, IndexError):
-                    raise NpuError(
-                        f"its attributes {original.attributes} or its inputs are malformed"
-                    ) from None
-            if not node.attributes.keys() <= schema.attributes.keys() and node is original:
-                raise OpError(
-                    f"opset {opset} gives it no attribute '{min(node.attributes.keys() - schema.attributes)}'"
-                )
+    def _import_defined(self, node: Node) -> NpuOp:
+        """Add the dialect's own op for `node`. Raises Inexpressible if the dialect has none."""
+        opset = self.scope.opsets[node.domain]
+        if node.domain:
+            return self._build(node)
+        if (schema := schema_at(node.op_type, opset)) is None:
+            raise Inexpressible("its opset doesn't define it")
+        if node.op_type in opsets.DIFFERENCES:
+            return self._build(self._upgraded(node, opset))
+        if unknown := node.attributes.keys() - schema.attributes:
+            raise OpError(f"opset {opset} gives it no attribute '{min(unknown)}'")
         return self._build(node)
 
+    def _upgraded(self, node: Node, opset: int) -> Node:
+        """A copy of `node` in the newest opset's terms."""
+        _check_operand_types(map(self._value, node.inputs))
+        copy = Node(
+            node.op_type, [*node.inputs], node.outputs, {**node.attributes}, node.name, "", node.proto
+        )
+        try:
+            opsets.upgrade(copy, opset, self)
+        except (TypeError, ValueError, IndexError):
+            raise NpuError(f"its attributes {node.attributes} or its inputs are malformed") from None
+        return copy
+
     def _build(self, node: Node) -> NpuOp:
-        """`node` is in the newest opset's terms."""
+        """Add the op for a node that is in the newest opset's terms."""
         if (op_class := self._catalog.find(node.domain, node.op_type)) is None:
             raise Inexpressible("the dialect doesn't define it")
         inputs = [self._value(name) for name in node.inputs]
-        attributes = node.attributes
-        takes_any = bool(op_class.region_names)
-        if not takes_any and any(
-            value is not None and spec_of(value.type).dtype not in ANY for value in inputs
-        ):
-            raise Inexpressible("the dialect lacks an operand's type")
+        attributes, graphs = node.attributes, op_class.region_names
+        if not graphs:
+            _check_operand_types(inputs)
         types = op_class.placeholders(len(node.outputs))
         regions: list[Region] = []
         if attributes:
-            for name in _DTYPE_ATTRIBUTES:
-                if not isinstance(attributes.get(name, 0), int):
-                    raise OpError(f"'{name}' must be an integer that names an element type")
-            if any(
-                attributes.get(name) and BY_CODE.get(attributes[name]) not in ANY
-                for name in _DTYPE_ATTRIBUTES
-            ):
-                raise Inexpressible("the dialect lacks the result's type")
+            check_dtype_attributes(attributes)
             if op_class is ops.CastOp:
-                types, attributes = _cast_parts(attributes)
-            elif op_class.region_names:
-                regions = [self._import_region(node, name, inputs) for name in op_class.region_names]
-                attributes = {
-                    name: value for name, value in attributes.items() if name not in op_class.region_names
-                }
-        op = op_class.assemble(inputs, _encode(op_class, attributes), types, regions=regions)
+                types, attributes = cast_parts(attributes)
+            elif graphs:
+                regions = [self._import_region(node, name, inputs) for name in graphs]
+                attributes = {name: value for name, value in attributes.items() if name not in graphs}
+        op = op_class.assemble(inputs, to_properties(op_class, attributes), types, regions=regions)
         return self._add(op, node)
 
     def _add(self, op: NpuOp, node: Node) -> NpuOp:
+        """Give `op` the names and notes of `node`, infer its types, and append it to the current block."""
         scope = self.scope
         prefix, names = scope.prefix, node.outputs
         shown = [name and prefix + name for name in names] if prefix else names
-        named = node.proto is not None or not names[0].startswith("\0")
+        named = node.proto is not None or not names[0].startswith(_MADE_UP)
         op.location = Origin(node.name and prefix + node.name, shown if named else ()).location()
         if not op.is_constant:
             check_structure(op)
@@ -253,13 +220,10 @@ class GraphImporter:
         scope.values.pop("", None)
         if node.proto is not None:
             op.attributes.update(notes.read_notes(node.proto, notes.NODE))
-            if scope.declared:
-                described = [
-                    notes.read_notes(scope.declared[n], notes.COMMON) if n in scope.declared else {}
-                    for n in names
-                ]
-                if any(described):
-                    op.attributes[VALUE_NOTES] = ArrayAttr(map(DictionaryAttr, described))
+            infos = map(scope.declared.get, names if scope.declared else ())
+            described = [{} if info is None else notes.read_notes(info, notes.COMMON) for info in infos]
+            if any(described):
+                op.attributes[notes.VALUE_NOTES] = ArrayAttr(map(DictionaryAttr, described))
         scope.block.add_op(op)
         return op
 
@@ -268,7 +232,10 @@ class GraphImporter:
     def _import_region(
         self, node: Node, attribute: str, operands: Sequence[SSAValue | None] | None
     ) -> Region:
-        """`operands` are those of a loop or a scan, which say more than its body's declared inputs."""
+        """The region for the subgraph in `attribute`.
+
+        `operands` are those of a loop or a scan, which say more than the inputs that its body declares.
+        """
         if (graph := node.graphs.get(attribute)) is None:
             raise OpError(f"needs the graph '{attribute}'")
         types = [read_type(value.type) for value in graph.input]
@@ -283,10 +250,13 @@ class GraphImporter:
         end = self._fill_region(scope, dict(zip(names, scope.block.args)), lambda: self.import_graph(graph))
         end.attributes.update(notes.read_notes(graph, notes.GRAPH))
         if names:
-            end.attributes[SUBGRAPH_INPUTS] = notes.strings_attr(names)
+            end.attributes[notes.SUBGRAPH_INPUTS] = notes.strings_attr(names)
         return Region(scope.block)
 
-    def _fill_region(self, scope: Scope, values: Mapping[str, SSAValue | None], fill: Any) -> NpuOp:
+    def _fill_region(
+        self, scope: Scope, values: Mapping[str, SSAValue | None], fill: Callable[[], list[SSAValue]]
+    ) -> NpuOp:
+        """Run `fill` in `scope`, and return the `npu.yield` of its values that then ends the block."""
         self.has_regions = True
         outer, self.scope = self.scope, scope
         scope.values.update(values)
@@ -304,24 +274,20 @@ class GraphImporter:
     def _function_scope(self, node: Node, function: pb.FunctionProto, block: Block, prefix: str) -> Scope:
         outer = self.scope
         imported = {normal_domain(entry.domain): entry.version for entry in function.opset_import}
-        defaults = {
-            default.name: read_attribute(default, self._tensors) for default in function.attribute_proto
-        }
-        opsets = {**outer.opsets, **imported}
-        return Scope(
-            block, opsets, None, prefix, defaults | node.attributes, outer.depth + 1, outer.may_not_run
-        )
+        defaults = {proto.name: read_attribute(proto, self._tensors) for proto in function.attribute_proto}
+        versions, arguments = {**outer.opsets, **imported}, defaults | node.attributes
+        return Scope(block, versions, None, prefix, arguments, outer.depth + 1, outer.may_not_run)
 
     def _inline(self, node: Node, function: pb.FunctionProto) -> None:
+        """Import the body of a local function in place of the node that calls it."""
         outer = self.scope
         if len(node.outputs) > len(function.output):
             raise NpuError(f"has {len(node.outputs)} outputs, but its function gives {len(function.output)}")
         prefix = f"{outer.prefix}{node.name or next(iter(node.outputs), function.name)}/"
         scope = self._function_scope(node, function, outer.block, prefix)
         scope.declared = {value.name: value for value in function.value_info}
-        scope.values.update(
-            {name: self._value(node.input(index)) for index, name in enumerate(function.input)}
-        )
+        for index, name in enumerate(function.input):
+            scope.values[name] = self._value(node.input(index))
         given, self.scope = set(scope.values.values()), scope
         try:
             results = self._import_body(function.node, function.output[: len(node.outputs)])
@@ -331,15 +297,13 @@ class GraphImporter:
             outer.values[name] = value
             if name and value not in given and isinstance(value.owner, NpuOp):
                 origin = Origin.of(value.owner.location)
-                renamed = [
-                    outer.prefix + name if r is value else n
-                    for r, n in zip(value.owner.results, origin.values)
-                ]
+                named = zip(value.owner.results, origin.values)
+                renamed = [outer.prefix + name if result is value else old for result, old in named]
                 value.owner.location = origin._replace(values=renamed).location()
         outer.values.pop("", None)
 
     def _import_carried(self, node: Node) -> NpuOp:
-        scope = self.scope
+        """Add an op that keeps `node` as it is: a composite if ONNX gives a body, else an opaque op."""
         inputs = [self._value(name) for name in node.inputs]
         known = {name: value.type for name in names_read(node) if (value := self._value(name)) is not None}
         overload = text_field(node.proto.overload) if node.proto is not None else ""
@@ -347,12 +311,11 @@ class GraphImporter:
         properties |= {"overload": overload or None, "parameters": to_parameters(node.attributes)}
         if (composite := self._import_composite(node, inputs, known, properties)) is not None:
             return composite
-        types = {
-            name: read_type(scope.declared[name].type) for name in node.outputs if name in scope.declared
-        }
+        declared = self.scope.declared
+        types = {name: read_type(declared[name].type) for name in node.outputs if name in declared}
         unknown = [name for name in node.outputs if types.get(name, UNKNOWN_TYPE) == UNKNOWN_TYPE]
         if unknown and node.domain in ("", "ai.onnx.ml"):
-            inferred = definitions.inferred_types(node, scope.opsets, known)
+            inferred = definitions.inferred_types(node, self.scope.opsets, known)
             types.update({name: inferred[name] for name in unknown if name in inferred})
         regions = [self._import_region(node, name, None) for name in node.graphs]
         encoded = ops.OpaqueOp.encode(properties | {"graphs": tuple(node.graphs) or None})
@@ -366,14 +329,12 @@ class GraphImporter:
         known: Mapping[str, Attribute],
         properties: dict[str, Any],
     ) -> NpuOp | None:
+        """Add a composite whose region is ONNX's own definition of `node`. None if there is no such body."""
         opset = self.scope.opsets[""]
         schema = None if node.domain or node.graphs else schema_at(node.op_type, opset)
         present = [value for value in inputs if value is not None]
-        if (
-            schema is None
-            or not schema.has_body
-            or any(spec_of(value.type).dtype not in ANY for value in present)
-        ):
+        has_known_types = all(spec_of(value.type).dtype in ANY for value in present)
+        if schema is None or not schema.has_body or not has_known_types:
             return None
         if (function := definitions.function_body(node, opset, known)) is None:
             return None
@@ -391,9 +352,8 @@ class GraphImporter:
         try:
             self._fill_region(scope, values, lambda: self._import_body(function.node, outputs))
             types = ops.CompositeOp.placeholders(len(node.outputs))
-            op = ops.CompositeOp.assemble(
-                inputs, ops.CompositeOp.encode(properties), types, regions=[Region(block)]
-            )
+            encoded = ops.CompositeOp.encode(properties)
+            op = ops.CompositeOp.assemble(inputs, encoded, types, regions=[Region(block)])
         except NpuError:
             return None
         return self._add(op, node)
@@ -401,7 +361,7 @@ class GraphImporter:
     # NodeBuilder
 
     def constant(self, array: Array) -> str:
-        name = f"\0{next(self._numbers)}"
+        name = f"{_MADE_UP}{next(self._numbers)}"
         self._add(ops.ConstantOp.of(TensorData.of(array)), Node("Constant", [], [name], name=self._node_name))
         return name
 
@@ -413,7 +373,7 @@ class GraphImporter:
         return spec_of(self._required(name, "is read").type)
 
     def emit(self, op_type: str, *inputs: str, **attributes: Any) -> str:
-        name = f"\0{next(self._numbers)}"
+        name = f"{_MADE_UP}{next(self._numbers)}"
         self._build(Node(op_type, list(inputs), [name], attributes, self._node_name))
         return name
 
@@ -422,23 +382,6 @@ def _function_key(node: Node) -> tuple[str, str, str]:
     return node.domain, node.op_type, "" if node.proto is None else node.proto.overload
 
 
-def _cast_parts(attributes: Mapping[str, Any]) -> tuple[Sequence[Attribute], dict[str, Any]]:
-    """ONNX's `saturate` concerns only 8-bit floats, and is on by default."""
-    if (target := BY_CODE.get(attributes.get("to", 0))) is None:
-        raise OpError("needs the attribute 'to'")
-    saturates = target in FLOAT8 and attributes.get("saturate", 1)
-    return (tensor_type(target, None),), {"saturate": True} if saturates else {}
-
-
-def _encode(op_class: type[NpuOp], attributes: Mapping[str, Any]) -> dict[str, Attribute]:
-    properties: dict[str, Attribute] = {}
-    for name, value in attributes.items():
-        if isinstance(value, TensorData):
-            value = TensorAttr.of(value) if value.dtype in ANY else None
-        field = op_class.property_fields.get(name)
-        if field is None or value is None or isinstance(value, pb.AttributeProto):
-            raise Inexpressible(f"the dialect lacks its attribute '{name}'")
-        if not field.admits(value):
-            raise OpError(f"'{name}' must be {field.description}, not {value!r}")
-        properties[name] = field.encode(value)
-    return properties
+def _check_operand_types(values: Iterable[SSAValue | None]) -> None:
+    if any(value is not None and spec_of(value.type).dtype not in ANY for value in values):
+        raise Inexpressible("the dialect lacks an operand's type")

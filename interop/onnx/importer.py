@@ -16,30 +16,36 @@ from ...dialects.npu.tensors.attributes import TensorAttr
 from ...dialects.npu.tensors.types import spec_of
 from . import notes
 from .catalog import Catalog
-from .graph_import import GraphImporter, normal_domain
+from .graph_import import GraphImporter
 from .protos import pb
 from .raising import RAISING_PATTERNS
 from .schemas import OLDEST_OPSET, newest_opset
 from .scope import Scope
 from .tensors import TensorReader
-from .value_types import UNKNOWN_TYPE, read_type, text_field, write_type
+from .value_types import UNKNOWN_TYPE, normal_domain, read_type, text_field, write_type
 
 OTHER_OPSETS = "onnx.opsets"
+"""On the module: the version of each domain other than ONNX's own."""
 DECLARED_TYPE = "onnx.declared_type"
 """On a result: what the model said, for export to use where inference has nothing."""
 SERIALISED_TYPE = "onnx.type"
 """On an argument whose type the dialect can't spell in full, such as a dimension named "?"."""
 SERIALISED_DEFAULT = "onnx.default"
+"""On an argument whose default has an element type that the dialect lacks."""
 
 
 def from_proto(
     model: pb.ModelProto, *, folder: Path | None = None, context: Context | None = None
 ) -> ModuleOp:
-    """`folder` holds any external data. `context` may hold ops that stand for custom ONNX ops."""
+    """The module for an ONNX model that is in memory.
+
+    `folder` holds any external data. `context` may hold ops that stand for custom ONNX ops.
+    """
     return import_model(model, TensorReader(folder), context)
 
 
 def import_model(model: pb.ModelProto, tensors: TensorReader, context: Context | None) -> ModuleOp:
+    """The module for `model`, whose tensors `tensors` reads."""
     if not model.HasField("graph"):
         raise NpuError("it is not an ONNX model: it holds no graph")
     graph, opsets = model.graph, _opsets(model)
@@ -74,6 +80,7 @@ def import_model(model: pb.ModelProto, tensors: TensorReader, context: Context |
 
 
 def _opsets(model: pb.ModelProto) -> dict[str, int]:
+    """The version of each domain that the model still needs once its local functions are inlined."""
     opsets: dict[str, int] = {}
     for owner in (model, *model.functions):
         for entry in owner.opset_import:
@@ -84,14 +91,10 @@ def _opsets(model: pb.ModelProto) -> dict[str, int]:
     defined = {(function.domain, function.name) for function in model.functions}
     for body in bodies:
         for node in body:
-            has_graph = any(attribute.HasField("g") for attribute in node.attribute)
-            local -= (
-                set(local)
-                if has_graph
-                else {node.domain}
-                if (node.domain, node.op_type) not in defined
-                else set()
-            )
+            if any(attribute.HasField("g") for attribute in node.attribute):
+                local.clear()
+            elif (node.domain, node.op_type) not in defined:
+                local.discard(node.domain)
     opsets = {domain: version for domain, version in opsets.items() if not domain or domain not in local}
     standard = opsets.setdefault("", OLDEST_OPSET)
     if not OLDEST_OPSET <= standard <= newest_opset():

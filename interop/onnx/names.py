@@ -5,7 +5,7 @@ from contextlib import contextmanager
 
 
 class Names:
-    """A subgraph can't reuse a name of the graphs around it, but two siblings can share one."""
+    """The names in use. A subgraph can't reuse one of the graphs around it, but siblings can share one."""
 
     def __init__(self) -> None:
         self._visible: dict[str, None] = {}
@@ -13,7 +13,7 @@ class Names:
         self._suffixes: dict[str, int] = {}
 
     def take(self, name: str) -> bool:
-        """Claim exactly this name, if it is free."""
+        """Claim exactly `name`, and return whether it was free."""
         if not name or name in self._visible:
             return False
         self._visible[name] = None
@@ -21,7 +21,7 @@ class Names:
         return True
 
     def reserve(self, name: str) -> None:
-        """Keep a name from `unique`, for a subgraph to take later."""
+        """Stop `unique` from giving out `name`, so that a subgraph can take it later."""
         self._ever.add(name)
 
     def unique(self, wanted: str) -> str:
@@ -35,7 +35,7 @@ class Names:
 
     @contextmanager
     def scope(self, kept: list[str]) -> Generator[None]:
-        """The names in `kept` stay claimed after the subgraph."""
+        """Free the names that a subgraph claims when it ends, except for those in `kept`."""
         size = len(self._visible)
         yield
         while len(self._visible) > size:

@@ -24,20 +24,22 @@ from ...dialects.npu.tensors.types import TensorSpec
 from .notes import from_hex
 from .protos import pb
 from .tensors import TensorReader, fill_tensor
+from .value_types import normal_domain, text_field
 
 _Kind = pb.AttributeProto
 _SERIALISED = "proto"
 
 
 class Floats(tuple[float, ...]):
-    """Tells an empty list of floats from an empty list of integers."""
+    """A list of floats. The class tells an empty one from an empty list of integers."""
 
 
 @dataclass(slots=True)
 class Node:
-    """Attribute values are numbers, strings, tuples of those, TensorData or GraphProto.
+    """One ONNX node. Its inputs and outputs are names, with "" for one that is skipped.
 
-    Any other kind stays an AttributeProto.
+    An attribute's value is a number, a string, a tuple of those, TensorData or a GraphProto. Any other
+    kind stays an AttributeProto.
     """
 
     op_type: str
@@ -49,14 +51,17 @@ class Node:
     proto: pb.NodeProto | None = None
 
     def input(self, index: int) -> str:
+        """The name of the input at `index`, or "" if the node has none there."""
         return self.inputs[index] if index < len(self.inputs) else ""
 
     def set_input(self, index: int, name: str) -> None:
+        """Make `name` the input at `index`. Any inputs that are missing before it are skipped."""
         self.inputs += [""] * (index + 1 - len(self.inputs))
         self.inputs[index] = name
 
     @property
     def graphs(self) -> dict[str, pb.GraphProto]:
+        """The attributes that are subgraphs."""
         return {name: value for name, value in self.attributes.items() if type(value) is pb.GraphProto}
 
     def source(self) -> SourceNode:
@@ -67,26 +72,49 @@ class Node:
 class NodeBuilder(Protocol):
     """What the opset table may do to the graph around a node, in either direction."""
 
-    def constant(self, array: Array) -> str: ...
+    def constant(self, array: Array) -> str:
+        """Add a constant, and return its name."""
+        ...
 
-    def value_of(self, name: str) -> Array | None: ...
+    def value_of(self, name: str) -> Array | None:
+        """The elements of the value called `name`, or None if that is no constant."""
+        ...
 
-    def spec(self, name: str) -> TensorSpec: ...
+    def spec(self, name: str) -> TensorSpec:
+        """The element type and shape of the value called `name`."""
+        ...
 
     def emit(self, op_type: str, *inputs: str, **attributes: Any) -> str:
-        """Add a node with one output, in the newest opset's terms, before the current one."""
+        """Add a node, in the newest opset's terms, before the current one. Returns its one output."""
         ...
 
 
 class Inexpressible(NpuError):
-    """The node can't be said in the other terms. `opset` is the first that may do."""
+    """The dialect, or an opset, has no form for a node. `opset` is the first that may have one."""
 
     def __init__(self, message: str, opset: int | None = None) -> None:
         super().__init__(message)
         self.opset = opset
 
 
+def read_node(proto: pb.NodeProto, tensors: TensorReader, arguments: Mapping[str, Any]) -> Node:
+    """The node in `proto`. In a function's body, `arguments` are the attributes of the call."""
+    attributes: dict[str, Any] = {}
+    for attribute in proto.attribute:
+        if not (reference := attribute.ref_attr_name):
+            attributes[text_field(attribute.name)] = read_attribute(attribute, tensors)
+        elif reference in arguments:
+            attributes[attribute.name] = arguments[reference]
+    inputs, outputs = list(proto.input), list(map(text_field, proto.output))
+    for names in (inputs, outputs):
+        while names and not names[-1]:
+            names.pop()
+    domain = proto.domain and normal_domain(proto.domain)
+    return Node(text_field(proto.op_type), inputs, outputs, attributes, text_field(proto.name), domain, proto)
+
+
 def read_attribute(proto: pb.AttributeProto, tensors: TensorReader) -> Any:
+    """The value of an attribute, as `Node` holds it."""
     kind = proto.type
     if kind == _Kind.INT:
         return proto.i
@@ -111,6 +139,7 @@ def read_attribute(proto: pb.AttributeProto, tensors: TensorReader) -> Any:
 
 
 def write_attribute(proto: pb.AttributeProto, name: str, value: Any) -> None:
+    """Fill in `proto` with a name, and a value as `Node` holds it."""
     if isinstance(value, int):
         proto.type, proto.i = _Kind.INT, int(value)
     elif isinstance(value, float):
@@ -168,6 +197,7 @@ def _to_parameter(value: Any) -> Attribute:
 
 
 def from_parameter(name: str, parameter: Attribute) -> Any:
+    """The value of a node's attribute for a carried op's parameter. The inverse of `to_parameters`."""
     if isinstance(parameter, TensorAttr):
         return parameter.data
     for kind in (IntProperty(), FloatProperty(), IntsProperty(), StringsProperty()):

@@ -12,6 +12,11 @@ from ...dialects.npu.support.text import text_of
 
 _Message = TypeVar("_Message")
 
+VALUE_NOTES = "onnx.value_info"
+"""On an op: the notes of each of its results."""
+SUBGRAPH_INPUTS = "onnx.inputs"
+"""On a region's terminator, like the other notes about its graph: the names of the graph's inputs."""
+
 COMMON = ("doc_string", "metadata_props")
 NODE = (*COMMON, "device_configurations")
 GRAPH = ("name", *COMMON, "quantization_annotation")
@@ -22,18 +27,22 @@ MODEL = (
 
 
 def strings_attr(texts: Iterable[str | bytes]) -> Attribute:
+    """An array of strings. Bytes that aren't UTF-8 become replacement characters."""
     return ArrayAttr(StringAttr(t if isinstance(t, str) else t.decode(errors="replace")) for t in texts)
 
 
 def items_of(attribute: Attribute | None) -> Sequence[Attribute]:
+    """The items of an array attribute, and none for any other attribute."""
     return cast(ArrayAttr[Attribute], attribute).data if isinstance(attribute, ArrayAttr) else ()
 
 
 def strings_of(attribute: Attribute | None) -> list[str]:
+    """The strings in an array attribute, with "" for an item that is no string."""
     return [text_of(item) or "" for item in items_of(attribute)]
 
 
 def from_hex(message_class: Callable[[], _Message], text: str) -> _Message:
+    """The protobuf message that `text` serialises in hex. Raises NpuError if it holds none."""
     message: Any = message_class()
     try:
         message.MergeFromString(bytes.fromhex(text))
@@ -43,6 +52,7 @@ def from_hex(message_class: Callable[[], _Message], text: str) -> _Message:
 
 
 def read_notes(message: Any, fields: Sequence[str]) -> dict[str, Attribute]:
+    """An `onnx.FIELD` attribute for each of the `fields` that is set in the protobuf `message`."""
     notes: dict[str, Attribute] = {}
     for field in fields:
         value = getattr(message, field)
@@ -61,15 +71,16 @@ def read_notes(message: Any, fields: Sequence[str]) -> dict[str, Attribute]:
 
 
 def write_notes(message: Any, fields: Sequence[str], attributes: Mapping[str, Attribute]) -> None:
+    """Set the `fields` of the protobuf `message` from `attributes`. The inverse of `read_notes`."""
     for field in fields if attributes else ():
         if (note := attributes.get(f"onnx.{field}")) is None:
             continue
         target = getattr(message, field)
         try:
-            if isinstance(target, int | str):
-                setattr(
-                    message, field, text_of(note) if isinstance(target, str) else IntProperty().decode(note)
-                )
+            if isinstance(target, str):
+                setattr(message, field, text_of(note))
+            elif isinstance(target, int):
+                setattr(message, field, IntProperty().decode(note))
             elif field == "metadata_props":
                 for key, value in map(strings_of, items_of(note)):
                     target.add(key=key, value=value)

@@ -95,12 +95,14 @@ LATER_VALUES: Mapping[tuple[str, str, str], int] = {
 
 
 def upgrade(node: Node, opset: int, graph: NodeBuilder) -> None:
+    """Rewrite `node`, which is at `opset`, in the newest opset's terms."""
     for difference in DIFFERENCES.get(node.op_type, ()):
         if opset < difference.since:
             difference.upgrade(node, graph)
 
 
 def downgrade(node: Node, opset: int, graph: NodeBuilder) -> None:
+    """Rewrite `node`, which is in the newest opset's terms, for `opset`. Raises Inexpressible."""
     if node.op_type == "Split" and not node.input(1) and opset >= 18:
         node.attributes["num_outputs"] = len(node.outputs)
     for difference in reversed(DIFFERENCES.get(node.op_type, ())):

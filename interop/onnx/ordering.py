@@ -9,6 +9,7 @@ from .protos import pb
 
 
 def _outer_names(graph: pb.GraphProto) -> Iterator[str]:
+    """The names that a subgraph reads from the graphs around it."""
     own = {value.name for value in (*graph.input, *graph.initializer)}
     own.update(name for node in graph.node for name in node.output)
     read = [value.name for value in graph.output]
@@ -19,13 +20,14 @@ def _outer_names(graph: pb.GraphProto) -> Iterator[str]:
 
 
 def names_read(node: Node) -> Sequence[str]:
+    """The inputs of `node`, and the names that its subgraphs read from outside."""
     if not node.attributes or not (graphs := node.graphs):
         return node.inputs
     return [*node.inputs, *(name for graph in graphs.values() for name in _outer_names(graph))]
 
 
 def in_order(nodes: list[Node]) -> list[Node]:
-    """Keeps the given order as far as it can."""
+    """The nodes with each after those that it reads, and otherwise in the given order. Raises NpuError."""
     producers: dict[str, int] = {}
     for index, node in enumerate(nodes):
         for name in node.outputs:

@@ -17,6 +17,8 @@ from ...dialects.npu.support.errors import NpuError
 from ...dialects.npu.tensors.types import spec_of
 from .expansion import check_expansion
 
+_WITHOUT_FORM = (CallOp, ops.LoadOp)
+
 
 def exportable_function(module: ModuleOp) -> FuncOp:
     """The entry function, or a copy of it that can be exported."""
@@ -24,7 +26,7 @@ def exportable_function(module: ModuleOp) -> FuncOp:
     if len(function.body.blocks) != 1:
         raise NpuError("can't be exported: its body must be one block", function)
     has_unranked_result = any(spec_of(result).shape is None for result in function.function_type.outputs)
-    if not has_unranked_result and not any(op.name in ("func.call", "npu.load") for op in ops_in(function)):
+    if not has_unranked_result and not any(isinstance(op, _WITHOUT_FORM) for op in ops_in(function)):
         return function
     copy = module.clone()
     for callee in copy.ops:
@@ -38,6 +40,8 @@ def exportable_function(module: ModuleOp) -> FuncOp:
 
 
 class _DecomposeLoad(Pattern):
+    """load(x, layout) -> expand(transpose(reshape(slice(x)))), or else gather(reshape(x, [-1]), indices)"""
+
     roots = (ops.LoadOp,)
 
     def rewrite(self, op: ops.LoadOp, edit: Editor) -> None:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 
 def _load() -> ModuleType:
-    """Run the generated module alone. Protobuf gives the very same classes to a later `import onnx`."""
+    """ONNX's generated module, run alone. Protobuf gives the very same classes to a later `import onnx`."""
     package = None if "onnx" in sys.modules else util.find_spec("onnx")
     spec = package and machinery.PathFinder.find_spec("onnx_ml_pb2", package.submodule_search_locations)
     if spec is None or spec.loader is None:

@@ -12,12 +12,13 @@ from .notes import strings_attr
 
 
 def _inner_names(absorbed: list[Operation]) -> list[str]:
+    """The node name and the value name of each op in turn, for export to give back."""
     origins = [Origin.of(op.location) for op in absorbed]
     return [name for node, values, _ in origins for name in (node or "", next(iter(values), ""))]
 
 
 class RaisePack(Pattern):
-    """Concat of Unsqueezes, all on its own axis."""
+    """concat(unsqueeze(a, axis), unsqueeze(b, axis), …, axis) -> pack(a, b, …, axis)"""
 
     roots = (ops.ConcatOp,)
 
@@ -25,10 +26,9 @@ class RaisePack(Pattern):
         rank = edit.facts[op.result].rank
         sources: list[ops.UnsqueezeOp] = []
         for source in map(producer, op.values):
-            if (
-                not isinstance(source, ops.UnsqueezeOp)
-                or len(axes := edit.facts[source.axes].ints or ()) != 1
-            ):
+            if not isinstance(source, ops.UnsqueezeOp):
+                return
+            if len(axes := edit.facts[source.axes].ints or ()) != 1:
                 return
             if axes[0] != op.axis and (rank is None or (axes[0] - op.axis) % rank):
                 return
@@ -39,7 +39,7 @@ class RaisePack(Pattern):
 
 
 class RaiseRank(Pattern):
-    """Size of Shape."""
+    """size(shape(x)) -> cast(rank(x), i64)"""
 
     roots = (ops.SizeOp,)
 

@@ -9,22 +9,21 @@ from .schemas import OLDEST_OPSET, TABLE, Schema
 
 
 def generate() -> str:
+    """The text of schemas.json, for the installed onnx."""
     onnx = import_module("onnx")
     newest = onnx.defs.onnx_opset_version()
     codes = {name.lower(): code for name, code in onnx.TensorProto.DataType.items()}
 
     def mask(parameter: Any) -> int:
-        return sum(
-            1 << codes[m[1]] for kind in parameter.types if (m := re.fullmatch(r"tensor\((\w+)\)", kind))
-        )
+        matches = (re.fullmatch(r"tensor\((\w+)\)", kind) for kind in parameter.types)
+        return sum(1 << codes[match[1]] for match in matches if match)
 
-    def default(attribute: Any) -> Any:
-        value = (
-            onnx.helper.get_attribute_value(attribute.default_value) if attribute.default_value.type else None
-        )
-        return (
-            value.decode() if isinstance(value, bytes) else value if isinstance(value, int | float) else None
-        )
+    def default(attribute: Any) -> str | float | None:
+        proto = attribute.default_value
+        value = onnx.helper.get_attribute_value(proto) if proto.type else None
+        if isinstance(value, bytes):
+            return value.decode()
+        return value if isinstance(value, int | float) else None
 
     ops: dict[str, list[Schema]] = {}
     for schema in sorted(onnx.defs.get_all_schemas_with_history(), key=lambda s: (s.name, s.since_version)):

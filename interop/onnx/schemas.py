@@ -16,6 +16,8 @@ TABLE = Path(__file__).with_name("schemas.json")
 
 
 class Schema(NamedTuple):
+    """What an op takes and gives, from opset `since` until its next schema."""
+
     since: int
     inputs: Sequence[int]
     """For each, a mask of the allowed tensor element types by ONNX's number."""
@@ -26,7 +28,7 @@ class Schema(NamedTuple):
     has_body: bool
 
     def takes(self, inputs: Sequence[DType | None], outputs: Sequence[DType | None] = ()) -> bool:
-        """None is a skipped value. Types that aren't tensors pass."""
+        """Whether the op allows these element types. None is a skipped value; a non-tensor always passes."""
         if len(inputs) > len(self.inputs) and not self.variadic:
             return False
         pairs = (*zip(_extended(self.inputs), inputs), *zip(_extended(self.outputs), outputs))
@@ -36,6 +38,7 @@ class Schema(NamedTuple):
 
 
 def _extended(masks: Sequence[int]) -> Iterator[int]:
+    """`masks`, and then the last of them without end, as for a variadic parameter."""
     yield from masks
     while masks:
         yield masks[-1]
@@ -47,19 +50,22 @@ def _table() -> dict[str, Any]:
 
 
 def newest_opset() -> int:
+    """The newest opset that the table knows, which the dialect follows."""
     return _table()["newest"]
 
 
 def least_ir_version(opset: int) -> int:
+    """The IR version of the first ONNX release that had `opset`."""
     return _table()["ir_versions"][opset - OLDEST_OPSET]
 
 
 @cache
 def history(op_type: str) -> list[Schema]:
-    """Oldest first."""
+    """The schemas of a standard op, oldest first. Empty for any other op."""
     return [Schema(*row) for row in _table()["ops"].get(op_type, ())]
 
 
 @cache
 def schema_at(op_type: str, opset: int) -> Schema | None:
+    """The schema that `opset` gives a standard op, or None if it has no such op."""
     return next((schema for schema in reversed(history(op_type)) if schema.since <= opset), None)

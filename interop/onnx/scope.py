@@ -13,6 +13,8 @@ from .protos import pb
 
 @dataclass
 class Scope:
+    """The values of one graph or function body by name, and the block that its ops go into."""
+
     block: Block
     opsets: Mapping[str, int]
     parent: Scope | None = None
@@ -23,17 +25,20 @@ class Scope:
     """The attributes of the call, inside a function."""
     depth: int = 0
     may_not_run: bool = False
+    """Whether this is, or lies in, a subgraph, which a run may never enter."""
     values: dict[str, SSAValue | None] = field(default_factory=dict[str, SSAValue | None])
     pending: dict[str, Callable[[], None]] = field(default_factory=dict[str, Callable[[], None]])
     """Initializers, which are placed just before their first use so that a run holds few at once."""
     declared: dict[str, pb.ValueInfoProto] = field(default_factory=dict[str, pb.ValueInfoProto])
     read: set[str] = field(default_factory=set[str])
+    """The names that the graph reads. Only gathered if it has a Dropout, whose mask may be unread."""
 
     def nested(self, block: Block) -> Scope:
+        """The scope of a subgraph, which sees the names of this one."""
         return Scope(block, self.opsets, self, self.prefix, self.arguments, self.depth + 1, may_not_run=True)
 
     def lookup(self, name: str) -> SSAValue | None:
-        """None for a skipped operand. Raises KeyError for an unknown name."""
+        """The value called `name`, or None for a skipped operand. Raises KeyError for an unknown name."""
         scope: Scope | None = self
         while name and scope is not None:
             if name in scope.values:

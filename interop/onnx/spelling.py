@@ -16,11 +16,15 @@ from .notes import strings_of
 
 
 class Speller(NodeBuilder, Protocol):
+    """What a spelling may add to the graph, beyond what any `NodeBuilder` can."""
+
     def shared(self, op_type: str, source: str, axes: Sequence[int] | None, names: Sequence[str] = ()) -> str:
-        """A Shape, or an Unsqueeze of `axes`, that is emitted once. `names` are for its node and value."""
+        """The output of a Shape, or an Unsqueeze of `axes`, emitted once. `names`: node, then value."""
         ...
 
-    def emit_split(self, source: str, axis: int, parts: int) -> list[str]: ...
+    def emit_split(self, source: str, axis: int, parts: int) -> list[str]:
+        """Add a Split of `source` into `parts` slices of size 1, and return their names."""
+        ...
 
 
 # Each function takes a node with the op's inputs and outputs, and returns the nodes that give those outputs.
@@ -46,7 +50,7 @@ def _unpack(op: ops.UnpackOp, node: Node, graph: Speller) -> list[Node]:
 
 
 def is_raised_size(op: Operation | None) -> bool:
-    """A rank that is only cast to i64, as import leaves it. The cast is then spelled as Size of Shape."""
+    """Whether `op` is a rank that is only cast to i64. Export spells the two as Size of Shape again."""
     user = op.result.get_user_of_unique_use() if type(op) is ops.RankOp else None
     return isinstance(user, ops.CastOp) and user.target is I64
 
@@ -75,7 +79,8 @@ def _cast(op: ops.CastOp, node: Node, graph: Speller) -> list[Node]:
         return [node]
     if op.saturate and UI64 in (source, target):
         raise NpuError("ONNX has no saturating cast to or from ui64")
-    working = I64 if source.is_integer else F32 if source.is_narrow else source
+    widened = F32 if source.is_narrow else source
+    working = I64 if source.is_integer else widened
     value = value if working is source else graph.emit("Cast", value, to=working.code)
     if source.is_float and target.is_integer:
         value = _rounded(value, op.mode, working, graph)
@@ -86,6 +91,7 @@ def _cast(op: ops.CastOp, node: Node, graph: Speller) -> list[Node]:
 
 
 def _rounded(value: str, mode: str, dtype: DType, graph: Speller) -> str:
+    """The name of `value` rounded to whole numbers in a cast's `mode`."""
     if mode != "round":
         op_type = {"rint": "Round", "floor": "Floor", "ceil": "Ceil"}.get(mode)
         return graph.emit(op_type, value) if op_type else value
@@ -98,6 +104,7 @@ def _rounded(value: str, mode: str, dtype: DType, graph: Speller) -> str:
 
 
 def _clamped(value: str, dtype: DType, target: DType, graph: Speller) -> str:
+    """The name of `value`, whose elements are `dtype`, clamped to the range of `target`."""
     least, most = target.info.min, target.info.max
     if dtype is I64:
         least, most = max(int(least), I64.info.min), min(int(most), I64.info.max)

@@ -41,7 +41,7 @@ class TensorReader:
         self._files: dict[str, WeightsFile] = {}
 
     def read(self, tensor: pb.TensorProto) -> TensorData | None:
-        """None for an element type that the dialect lacks, such as strings."""
+        """The data of `tensor`, or None for an element type that the dialect lacks, such as strings."""
         if (dtype := BY_CODE.get(tensor.data_type)) is None:
             return None
         shape = tuple(tensor.dims)
@@ -57,6 +57,7 @@ class TensorReader:
         return InlineData(dtype, shape, raw) if len(raw) <= INLINE_BYTES else _LoadedData(dtype, shape, raw)
 
     def _in_file(self, tensor: pb.TensorProto, dtype: DType, shape: tuple[int, ...]) -> FileData | None:
+        """The data of `tensor` if that is in an external file, or was left in the model's own."""
         entries = {entry.key: entry.value for entry in tensor.external_data}
         if tensor.data_location == pb.TensorProto.EXTERNAL:
             file, place = self._external(entries.get("location", "")), [entries.get("offset") or "0"]
@@ -86,6 +87,7 @@ class TensorReader:
         return self._files[location]
 
     def read_sparse(self, sparse: pb.SparseTensorProto) -> TensorData | None:
+        """The dense data of `sparse`, or None for an element type that the dialect lacks."""
         values, indices, shape = self.read(sparse.values), self.read(sparse.indices), tuple(sparse.dims)
         if values is None or indices is None:
             return None
@@ -120,18 +122,19 @@ def _require_length(dtype: DType, shape: tuple[int, ...], length: int) -> None:
 
 
 def _typed_bytes(tensor: pb.TensorProto, dtype: DType) -> bytes:
-    """Every other type keeps its bits in int32_data."""
+    """The raw bytes of a tensor that lists its elements. Most types keep their bits in int32_data."""
     field, layout = _TYPED_FIELDS.get(dtype.name, ("int32_data", f"<u{max(dtype.bits // 8, 1)}"))
-    held = np.int32 if field == "int32_data" else np.uint64 if field == "uint64_data" else layout
+    held = {"int32_data": np.int32, "uint64_data": np.uint64}.get(field, layout)
     return np.array(getattr(tensor, field), held).astype(layout).tobytes()
 
 
 def describe_tensor(tensor: pb.TensorProto, data: TensorData) -> None:
-    """Everything but the elements."""
+    """Give `tensor` the element type and shape of `data`, but not its elements."""
     tensor.data_type = data.dtype.code
     tensor.dims.extend(data.shape)
 
 
 def fill_tensor(tensor: pb.TensorProto, data: TensorData) -> None:
+    """Give `tensor` the element type, shape and elements of `data`."""
     describe_tensor(tensor, data)
     tensor.raw_data = b"".join(data.chunks())

@@ -14,14 +14,14 @@ _BRACKETS = re.compile(r'"(?:[^"\\]|\\.)*+"?|#[^\n]*|([(<{\[])|((?<!=)>|[)}\]])'
 
 
 def parse_text_form(text: str, name: str) -> pb.ModelProto:
+    """The model that `text` spells. `name` is the file that an error names."""
     _refuse_deep_nesting(text, name)
     try:
         return import_module("onnx.parser").parse_model(text)
     except Exception as error:  # Besides ParseError, ONNX's C++ side raises ValueError, IndexError and more.
         detail: Any = error.args[0] if error.args else error
-        lines = (
-            detail.decode(errors="replace") if isinstance(detail, bytes) else str(detail)
-        ).splitlines() or [""]
+        message = detail.decode(errors="replace") if isinstance(detail, bytes) else str(detail)
+        lines = message.splitlines() or [""]
         if (place := _POSITION.search(lines[0])) is None:
             raise FileError(f"it is not a model in ONNX's textual syntax: {lines[-1]}") from None
         *before, line = text.split("\n")[: int(place[1])]
@@ -32,7 +32,7 @@ def parse_text_form(text: str, name: str) -> pb.ModelProto:
 
 
 def _refuse_deep_nesting(text: str, name: str) -> None:
-    """ONNX's parser recurses in C++, where running out of stack ends the process."""
+    """Raise before ONNX's parser does: it recurses in C++, where running out of stack ends the process."""
     depth = 0
     for match in _BRACKETS.finditer(text):
         depth += bool(match[1]) - bool(match[2])
@@ -43,7 +43,7 @@ def _refuse_deep_nesting(text: str, name: str) -> None:
 
 
 def text_form(model: pb.ModelProto) -> str:
-    """Raises FileError if the syntax can't hold the model, rather than change a number."""
+    """The model as text. Raises FileError if the syntax can't hold it, rather than change a number."""
     text: str = import_module("onnx.printer").to_text(model)
     try:
         same = _meaning(parse_text_form(text, "")) == _meaning(model)
@@ -55,6 +55,7 @@ def text_form(model: pb.ModelProto) -> str:
 
 
 def _meaning(model: pb.ModelProto) -> list[object]:
+    """The nodes, attributes and tensors of `model`, in a form that ignores how they are stored."""
     reader = TensorReader(None)
     found: list[object] = []
 
@@ -71,9 +72,8 @@ def _meaning(model: pb.ModelProto) -> list[object]:
         for node in graph.node:
             found.append((node.op_type, list(node.input), list(node.output)))
             for attribute in node.attribute:
-                found.append(
-                    (attribute.i, attribute.s, list(attribute.ints), str([attribute.f, *attribute.floats]))
-                )
+                floats = str([attribute.f, *attribute.floats])
+                found.append((attribute.i, attribute.s, list(attribute.ints), floats))
                 graphs += [attribute.g] if attribute.HasField("g") else []
                 add_tensor(attribute.t)
     return found

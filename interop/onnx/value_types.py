@@ -18,6 +18,7 @@ NAMELESS = frozenset({"", "?", "-1", "None"})
 
 
 def read_dim(dim: pb.TensorShapeProto.Dimension, known: Mapping[str, Dim | None] | None = None) -> Dim | None:
+    """The size that `dim` states, or None if that is unknown. See `read_type` for `known`."""
     if dim.HasField("dim_value"):
         return dim.dim_value if dim.dim_value >= 0 else None
     name = text_field(dim.dim_param)
@@ -27,14 +28,19 @@ def read_dim(dim: pb.TensorShapeProto.Dimension, known: Mapping[str, Dim | None]
 
 
 def text_field(value: str | bytes) -> str:
-    """Protobuf gives bytes for a string field that isn't UTF-8."""
+    """A string field as text. Raises NpuError if it isn't UTF-8, for which protobuf gives bytes."""
     if isinstance(value, str):
         return value
     raise NpuError(f"the name {value!r} is not UTF-8 text")
 
 
+def normal_domain(domain: str) -> str:
+    """`domain` as text, with "" for ONNX's own, which has two names."""
+    return "" if domain == "ai.onnx" else text_field(domain)
+
+
 def read_type(proto: pb.TypeProto, known: Mapping[str, Dim | None] | None = None) -> Attribute:
-    """With `known`, a dimension's text is looked up there rather than taken as a name."""
+    """The dialect's type for `proto`. With `known`, a dimension's text is only looked up there."""
     if (dtype := BY_CODE.get(proto.tensor_type.elem_type)) is not None:
         tensor = proto.tensor_type
         shape = [read_dim(dim, known) for dim in tensor.shape.dim] if tensor.HasField("shape") else None
@@ -46,6 +52,7 @@ def read_type(proto: pb.TypeProto, known: Mapping[str, Dim | None] | None = None
 
 
 def write_type(declared: Attribute) -> pb.TypeProto:
+    """ONNX's type for one of the dialect's. Raises NpuError if ONNX has none."""
     proto = pb.TypeProto()
     if isinstance(declared, OpaqueType):
         text_format = import_module("google.protobuf.text_format")

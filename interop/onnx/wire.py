@@ -41,6 +41,8 @@ def field_header(number: int, length: int) -> bytes:
 
 
 class _Field(NamedTuple):
+    """A field in the file: where its tag and its payload start, where it ends, and its value or length."""
+
     number: int
     start: int
     payload: int
@@ -49,6 +51,8 @@ class _Field(NamedTuple):
 
 
 class _Scanner:
+    """Copies protobuf messages out of a file, without the bytes of large tensors."""
+
     def __init__(self, file: BinaryIO) -> None:
         self._file = file
 
@@ -57,7 +61,7 @@ class _Scanner:
         return self._file.read(end - start)
 
     def _fields(self, position: int, end: int) -> Iterator[_Field]:
-        """Only numbers and large fields: the rest can't be a weight, or tell a weight's type."""
+        """The numbers and the large fields of a message. No other holds a weight or its type."""
         while position < end:
             head = self._read(position, position + 20)
             tag, used = _decode(head, 0, position)
@@ -77,6 +81,7 @@ class _Scanner:
             position = stop
 
     def message(self, kind: str, start: int, end: int, depth: int) -> bytes:
+        """The bytes of the message of this `kind`, with each large tensor's data replaced by its place."""
         # A subgraph lies in an attribute of a node of a graph.
         if kind == "graph" and depth // 3 > MAX_ONNX_NESTING:
             raise LimitError(f"its subgraphs nest deeper than the limit of {MAX_ONNX_NESTING}")
@@ -105,6 +110,7 @@ class _Scanner:
 
 
 def _decode(head: bytes, index: int, position: int) -> tuple[int, int]:
+    """The varint at `index` of `head`, and the index after it. `position` places an error in the file."""
     value = shift = 0
     for byte in head[index : index + 10]:
         value |= (byte & 0x7F) << shift

@@ -122,7 +122,7 @@ def thaw_operands(op: Operation) -> list[SSAValue]:
     thawed: Any = op
     if type(thawed._operands) is not list:
         thawed._operands = list(op._operands)
-    return thawed._operands
+    return thawed._operands  # pyright: ignore[reportUnknownMemberType, reportUnknownVariableType]
 
 
 def freeze_operands(op: Operation) -> None:

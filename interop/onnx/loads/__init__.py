@@ -35,7 +35,10 @@ def decompose_load(op: ops.LoadOp, edit: Editor) -> None:
 
 
 def _as_views(edit: Editor, value: SSAValue, shape: Shape, layout: Layout) -> SSAValue | None:
-    """Slices, then a reshape, a reversal, a transpose and an expand, each only if it is needed."""
+    """`value` viewed as `layout`, or None if view ops can't do that.
+
+    The ops are slices, a reshape, a reversal, a transpose and an expand, each only if it is needed.
+    """
     read = [_before_broadcast(axis, shape) for axis in layout.extents]
     moving = {position: axis for position, axis in enumerate(read) if axis.size != 1}
     flipped = {position for position, axis in moving.items() if typical(axis.stride) < 0}
@@ -46,9 +49,8 @@ def _as_views(edit: Editor, value: SSAValue, shape: Shape, layout: Layout) -> SS
     slices = [_slice_bounds(cut, flipped if cut is cuts[-1] else set()) for cut in cuts]
     is_exact = slices[-1][1]
     # An empty broadcast reads nothing, so only a proof shows that the slices will find their elements.
-    if not is_exact and not all(
-        holds(size - 1) for size, axis in zip(layout.repeats, read) if size != axis.size
-    ):
+    broadcast = [size for size, axis in zip(layout.repeats, read) if size != axis.size]
+    if not is_exact and not all(holds(size - 1) for size in broadcast):
         return None
 
     for cut, (bounds, _) in zip(cuts, slices):
@@ -60,14 +62,14 @@ def _as_views(edit: Editor, value: SSAValue, shape: Shape, layout: Layout) -> SS
     value = slice_(edit, value, {order.index(at): (-1, -END, -1) for at in sorted(flipped)})
     if order != sorted(order):
         value = edit.add(ops.TransposeOp, value, perm=[order.index(at) for at in range(len(order))])
-    if (target := [1 if size == axis.size else size for size, axis in zip(layout.repeats, read)]) != [
-        1
-    ] * len(read):
+    target = [1 if size == axis.size else size for size, axis in zip(layout.repeats, read)]
+    if any(size != 1 for size in target):
         value = edit.add(ops.ExpandOp, value, vector(edit, target))
     return value
 
 
 def _before_broadcast(axis: Axis, shape: Shape) -> Axis:
+    """The axis that is really read from a source of `shape`, before a broadcast repeats it."""
     if axis.stride == 0:
         return Axis(1, 0)
     candidates = members("broadcast", axis.size)
@@ -80,7 +82,7 @@ def _before_broadcast(axis: Axis, shape: Shape) -> Axis:
 
 
 def _slice_bounds(cut: Cut, flipped: set[int]) -> tuple[dict[int, Bounds], bool]:
-    """Also tells whether each slice has its full length even if another is empty.
+    """The bounds for each axis that `cut` slices, and whether each has its full length if another is empty.
 
     An axis that a slice can reverse on the way is taken out of `flipped`.
     """
@@ -111,6 +113,7 @@ def _memory_order(moving: list[int], read: list[Axis], shape: Shape) -> list[int
 
 
 def _as_gather(edit: Editor, source: SSAValue, layout: Layout) -> SSAValue:
+    """The elements of `layout`, gathered from the flattened `source` by their indices."""
     indices = _scalar(edit, layout.offset)
     for position, (size, stride) in enumerate(layout.extents):
         if isinstance(size, int) and (size <= _MAX_LISTED_INDICES or not edit.has_opset(11)):

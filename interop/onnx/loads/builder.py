@@ -26,6 +26,7 @@ _LARGE = 2**20
 
 
 def vector(edit: Editor, sizes: Sequence[Dim]) -> SSAValue:
+    """An i64 vector of `sizes`, constant or computed from shapes. Raises OpError if no shape gives them."""
     if all(isinstance(size, int) for size in sizes):
         return edit.constant(cast(Sequence[int], sizes))
     if (value := size_vector(edit, sizes, features_of(edit.anchor))) is None:
@@ -34,6 +35,7 @@ def vector(edit: Editor, sizes: Sequence[Dim]) -> SSAValue:
 
 
 def slice_(edit: Editor, value: SSAValue, bounds: dict[int, Bounds]) -> SSAValue:
+    """`value` sliced to a start, end and step on each axis in `bounds`."""
     if not bounds:
         return value
     starts, ends, steps = zip(*bounds.values())
@@ -42,7 +44,10 @@ def slice_(edit: Editor, value: SSAValue, bounds: dict[int, Bounds]) -> SSAValue
 
 
 def constant_bounds(size: Dim, wanted: Window) -> Bounds | None:
-    """Numbers, counted from either end, with which a slice takes `wanted` whatever the sizes are."""
+    """A constant start, end and step that slice `wanted` from an axis of `size`, or None if none do.
+
+    Each counts from either end, and is right whatever values the symbols have.
+    """
 
     def spellings(index: Dim) -> list[int]:
         front, back = (
@@ -67,7 +72,7 @@ def constant_bounds(size: Dim, wanted: Window) -> Bounds | None:
 
 
 def reshape(edit: Editor, value: SSAValue, have: Shape | None, want: Shape) -> SSAValue:
-    """`have` is None where the shape of `value` is in doubt whenever it is empty."""
+    """`value` reshaped from `have` to `want`. `have` is None if being empty puts the shape in doubt."""
     if have == want:
         return value
     if have is not None:
@@ -88,6 +93,7 @@ def reshape(edit: Editor, value: SSAValue, have: Shape | None, want: Shape) -> S
 
 
 def _core(shape: Shape) -> Shape:
+    """`shape` without its axes of size 1."""
     return tuple(size for size in shape if size != 1)
 
 

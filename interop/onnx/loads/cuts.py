@@ -14,21 +14,26 @@ from ....dialects.npu.loads.strided import Axis
 
 
 class Cut(NamedTuple):
-    """Reshape to the sizes of the cells, then slice from each its one run."""
+    """One step: a reshape to the sizes of the cells, then a slice of the one run in each."""
 
     cells: Sequence[Cell]
 
     @property
     def shape(self) -> Shape:
+        """The shape that is sliced."""
         return tuple(cell.size for cell in self.cells)
 
 
 def run_of(cell: Cell) -> Axis:
+    """The length and step of the slice that `cell` takes."""
     return cell.runs[0] if cell.axes else Axis(1, 1)
 
 
 def find_cuts(axes: dict[int, Axis], offset: Dim, shape: Shape) -> list[Cut] | None:
-    """`axes` step forwards. The last cut leaves just their elements, in the order of memory."""
+    """The cuts that leave just the elements of `axes`, in the order of memory, or None if none do.
+
+    Each of `axes` must step forwards.
+    """
     positive = (*(axis.size for axis in axes.values()), *shape)
     for grid in (shape or (1,), (dims.product(shape),)):
         cells = place(axes, offset, grid, positive)
@@ -38,7 +43,7 @@ def find_cuts(axes: dict[int, Axis], offset: Dim, shape: Shape) -> list[Cut] | N
 
 
 def _separate_runs(cells: list[Cell], positive: Sequence[Dim]) -> list[Cut] | None:
-    """A slice takes one run from an axis, so an axis that holds more is made into two."""
+    """The cuts for `cells`, or None. A slice takes one run from an axis, so one with more is split."""
     cuts: list[Cut] = []
     while crowded := [index for index, cell in enumerate(cells) if len(cell.runs) > 1]:
         index = crowded[0]
@@ -65,11 +70,13 @@ def _window(size: Dim, start: Dim, length: Dim) -> Cell:
 
 
 def _divided(cell: Cell, rows: Dim, unit: Dim, positive: Sequence[Dim]) -> list[Cell] | None:
+    """`cell` as `rows` rows of `unit` elements, or None unless both parts then hold fewer runs."""
     parts = place(cell.axes, cell.start, (rows, unit), positive)
     return parts if parts and all(len(part.runs) < len(cell.runs) for part in parts) else None
 
 
 def _trimmed_to_whole_rows(cell: Cell, positive: Sequence[Dim]) -> tuple[Cell, list[Cell]] | None:
+    """A slice of `cell` that can be divided into rows, with the divided cells. None if there is none."""
     rows, unit = cell.runs[0]
     for start in (cell.start, cell.size - rows * unit):
         if holds(start) and holds(cell.size - start - rows * unit):

@@ -1,0 +1,41 @@
+"""Fits a node that is being exported to the schema that its opset gives it."""
+
+from collections.abc import Sequence
+
+from ...dialects.npu.dtypes import DType
+from .nodes import Inexpressible, Node
+from .schemas import Schema, history, schema_at
+
+
+def fit_schema(
+    node: Node, opset: int, inputs: Sequence[DType | None], outputs: Sequence[DType | None]
+) -> bool:
+    """Drop the attributes that `opset` lacks and that hold their default. Returns whether there were none.
+
+    Raises Inexpressible if `opset` lacks the op, one of its other attributes, or these element types.
+    """
+    newest, schema = history(node.op_type)[-1], schema_at(node.op_type, opset)
+    needed = {name for name, value in node.attributes.items() if value != newest.attributes.get(name)}
+
+    def fits(candidate: Schema) -> bool:
+        has_outputs = len(outputs) <= len(candidate.outputs) or len(newest.outputs) == 1
+        return candidate.takes(inputs, outputs) and needed <= candidate.attributes.keys() and has_outputs
+
+    if schema is None or not fits(schema):
+        later = [candidate for candidate in history(node.op_type) if candidate.since > opset]
+        fitting = list(filter(fits, later))
+        form = ", ".join([*(str(dtype) for dtype in inputs if dtype), *sorted(needed)])
+        when = f"came in opset {fitting[0].since}" if fitting else "is in no opset"
+        # A downgraded node may fit no later schema although the op that it came from does.
+        worth_trying = next((candidate.since for candidate in fitting or later), None)
+        raise Inexpressible(f"{node.op_type} with {form} {when}", worth_trying)
+    before = len(node.attributes)
+    node.attributes = {name: value for name, value in node.attributes.items() if name in schema.attributes}
+    return len(node.attributes) == before
+
+
+def needs_f32(node: Node, inputs: Sequence[DType | None], outputs: Sequence[DType | None]) -> bool:
+    """Whether `node` works on narrow floats, which no opset allows it."""
+    if node.op_type == "Cast" or not any(dtype and dtype.is_narrow for dtype in (*inputs, *outputs)):
+        return False
+    return not any(schema.takes(inputs, outputs) for schema in history(node.op_type)) and not node.graphs

@@ -1,0 +1,60 @@
+"""An op's properties from a node's attributes, and back."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from xdsl.ir import Attribute
+
+from ...dialects.npu.core.fields import FloatsProperty
+from ...dialects.npu.core.op import NpuOp
+from ...dialects.npu.dtypes import ANY, BY_CODE, FLOAT8
+from ...dialects.npu.support.errors import OpError
+from ...dialects.npu.tensors.attributes import TensorAttr
+from ...dialects.npu.tensors.data import TensorData
+from ...dialects.npu.tensors.types import tensor_type
+from .nodes import Floats, Inexpressible
+from .protos import pb
+
+_DTYPE_ATTRIBUTES = ("to", "dtype", "output_dtype")
+
+
+def check_dtype_attributes(attributes: Mapping[str, Any]) -> None:
+    """Raise unless each attribute that chooses an element type names one that the dialect has."""
+    codes = {name: attributes[name] for name in _DTYPE_ATTRIBUTES if name in attributes}
+    for name, code in codes.items():
+        if not isinstance(code, int):
+            raise OpError(f"'{name}' must be an integer that names an element type")
+    if any(code and BY_CODE.get(code) not in ANY for code in codes.values()):
+        raise Inexpressible("the dialect lacks the result's type")
+
+
+def cast_parts(attributes: Mapping[str, Any]) -> tuple[Sequence[Attribute], dict[str, Any]]:
+    """The result types and the attributes of the `npu.cast` for a Cast node."""
+    if (target := BY_CODE.get(attributes.get("to", 0))) is None:
+        raise OpError("needs the attribute 'to'")
+    # ONNX's `saturate` concerns only 8-bit floats, and is on by default.
+    saturates = target in FLOAT8 and attributes.get("saturate", 1)
+    return (tensor_type(target, None),), {"saturate": True} if saturates else {}
+
+
+def to_properties(op_class: type[NpuOp], attributes: Mapping[str, Any]) -> dict[str, Attribute]:
+    """The properties for a node's attributes. Raises Inexpressible if `op_class` lacks one."""
+    properties: dict[str, Attribute] = {}
+    for name, value in attributes.items():
+        if isinstance(value, TensorData):
+            value = TensorAttr.of(value) if value.dtype in ANY else None
+        field = op_class.property_fields.get(name)
+        if field is None or value is None or isinstance(value, pb.AttributeProto):
+            raise Inexpressible(f"the dialect lacks its attribute '{name}'")
+        if not field.admits(value):
+            raise OpError(f"'{name}' must be {field.description}, not {value!r}")
+        properties[name] = field.encode(value)
+    return properties
+
+
+def from_property(op: NpuOp, name: str) -> Any:
+    """The value of a node's attribute for the property `name` of `op`."""
+    value = op.property_fields[name].read(op.properties[name])
+    if isinstance(op.property_fields[name], FloatsProperty):
+        return Floats(value)
+    return value.data if isinstance(value, TensorAttr) else value
