@@ -14,7 +14,7 @@ from ..dialects.npu.support.errors import RunError
 from ..dialects.npu.tensors.types import shape_text, spec_of
 
 
-def bind_inputs(function: FuncOp, given: Mapping[str, Any]) -> list[Array]:
+def bind_inputs(function: FuncOp, given: Mapping[str, object]) -> list[Array]:
     """The arguments in order, with defaults filled in. Raises RunError naming what doesn't fit."""
     names = input_names(function)
     if unknown := [name for name in given if name not in names]:
@@ -31,7 +31,8 @@ def bind_inputs(function: FuncOp, given: Mapping[str, Any]) -> list[Array]:
     return arrays
 
 
-def _as_dtype(name: str, value: Any, dtype: DType) -> Array:
+def _as_dtype(name: str, value: object, dtype: DType) -> Array:
+    """The input `name` as an array of `dtype`. Raises RunError rather than change a value."""
     if dtype.kind in ("foreign", "stored"):
         raise RunError(f"input '{name}' has type {dtype}, which the interpreter can't hold")
     array: Array = np.asarray(value)
@@ -52,7 +53,7 @@ def _as_dtype(name: str, value: Any, dtype: DType) -> Array:
 
 
 def bind_sizes(arguments: Sequence[SSAValue], arrays: Sequence[Any], names: Sequence[str]) -> dict[str, int]:
-    """The value of each named dimension."""
+    """The value of each named dimension. Raises RunError if an array doesn't have its argument's shape."""
     sizes: dict[str, int] = {}
     set_by: dict[str, str] = {}
     declared = [(name, array, spec_of(a.type).shape) for name, array, a in zip(names, arrays, arguments)]

@@ -20,25 +20,29 @@ from .inputs import bind_inputs, bind_sizes
 
 
 class Observer:
-    """Override what you want to see of a run. Terminators aren't reported."""
+    """Watches a run: override the methods for what you want to see. Terminators aren't reported."""
 
     def entered(self, block: Block, arguments: Sequence[Any]) -> None:
         """A function's body or a region begins."""
 
     def starting(self, op: Operation, operands: Sequence[Any]) -> None:
-        """`operands` holds None for a token or a skipped operand."""
+        """`op` is about to run. `operands` holds None for a token or a skipped operand."""
 
-    def finished(self, op: Operation, operands: Sequence[Any], results: Sequence[Any]) -> None: ...
+    def finished(self, op: Operation, operands: Sequence[Any], results: Sequence[Any]) -> None:
+        """`op` has run, and gave `results`."""
 
     def freed(self, value: SSAValue, array: Any) -> None:
         """Nothing will read `value` again."""
 
 
 def contiguous(array: Array | None) -> Array | None:
+    """`array` in row-major order, copied only if need be. A skipped operand stays None."""
     return None if array is None else np.asarray(array, order="C")
 
 
 class _Step(NamedTuple):
+    """One op of a block: how to run it, and the values that it reads, writes and is the last to use."""
+
     op: Operation
     run: Callable[[_Frame, Sequence[Any]], Sequence[Any]]
     # Values go by their ids, which hash several times faster than they do.
@@ -67,6 +71,7 @@ class Interpreter:
         return dict(zip(output_names(self.function), self.run_in_order(inputs, observer)))
 
     def run_in_order(self, inputs: Mapping[str, Any], observer: Observer | None = None) -> list[Array]:
+        """The outputs in the function's order. Otherwise as `run`."""
         arguments = bind_inputs(self.function, inputs)
         frame = _Frame(self._program, observer, np.random.default_rng(self._seed), {}, 0)
         with np.errstate(all="ignore"):
@@ -82,6 +87,7 @@ class Program:
         self._steps: dict[Block, list[_Step]] = {}
 
     def steps(self, block: Block) -> list[_Step]:
+        """A step for each op of `block` but its terminator."""
         if (steps := self._steps.get(block)) is None:
             *ops, terminator = block.ops
             local = {*block.args, *(result for op in ops for result in op.results)}
@@ -92,13 +98,13 @@ class Program:
                 frees = tuple(value for value in touched if value in local and value not in live)
                 live.update(touched)
                 operands = op.inputs if isinstance(op, NpuOp) else op.operands
-                steps.append(
-                    _Step(op, self._runner(op), tuple(map(id, operands)), tuple(map(id, op.results)), frees)
-                )
+                reads, writes = tuple(map(id, operands)), tuple(map(id, op.results))
+                steps.append(_Step(op, self._runner(op), reads, writes, frees))
             steps.reverse()
         return steps
 
     def _runner(self, op: Operation) -> Callable[[_Frame, Sequence[Any]], Sequence[Any]]:
+        """The function that computes the results of `op` from a frame and the operands."""
         if isinstance(op, NpuOp):
             if op.needs_runtime:
                 return op.run
@@ -129,7 +135,7 @@ class Program:
 
 
 class _Frame:
-    """One call of a function. It is the `Runtime` that ops see."""
+    """One call of a function, which is the `Runtime` that ops see."""
 
     def __init__(
         self,

@@ -15,6 +15,7 @@ from ..dialects.npu.inference import Inference
 from ..dialects.npu.support.errors import RunError
 from .machine import Interpreter
 
+# The sizes to try for an unknown dimension.
 # The last is for audio, and is tried only while the inputs stay small.
 _SCALES = (3, 16, 32, 64, 224, 4096)
 _MAX_ELEMENTS = 1 << 20
@@ -22,6 +23,8 @@ _LARGEST_INTEGER = 4
 
 
 class _Recipe(NamedTuple):
+    """One way to choose inputs. Unknown sizes are near `scale`."""
+
     scale: int
     distinct: bool
     """Unrelated sizes differ, which shows a rewrite that confuses them. Some models need them equal."""
@@ -75,6 +78,7 @@ def seeded_inputs(
 def _choose_sizes(
     function: FuncOp, facts: Inference, recipe: _Recipe, variant: int, fixed: Mapping[str, int]
 ) -> dict[Expr, Dim]:
+    """A number for each symbol in the inputs' shapes. A leading size is likely a batch, so stays small."""
     sizes: dict[Expr, Dim] = {}
     shapes = [facts[argument].shape or () for argument in function.args]
     leading = {shape[0] for shape in shapes if len(shape) > 1}
@@ -93,15 +97,15 @@ def _choose_sizes(
 
 
 def _elements(function: FuncOp, facts: Inference, sizes: Mapping[Expr, Dim]) -> int:
+    """The number of elements in all the inputs together."""
     counts = (substitute(facts[argument].size or 0, sizes, strict=False) for argument in function.args)
     return sum(count for count in counts if isinstance(count, int))
 
 
 def _is_roomy(facts: Inference, sizes: Mapping[Expr, Dim]) -> bool:
-    """No size that depends on the inputs' shrinks to nothing."""
-    dims = {
-        dim for value in facts.known_values() for dim in facts[value].shape or () if isinstance(dim, Expr)
-    }
+    """Whether every size that depends on the inputs' sizes stays at least 1."""
+    shapes = (facts[value].shape or () for value in facts.known_values())
+    dims = {dim for shape in shapes for dim in shape if isinstance(dim, Expr)}
     return not any(isinstance(size := substitute(dim, sizes, strict=False), int) and size < 1 for dim in dims)
 
 
@@ -125,19 +129,17 @@ def _draw_inputs(
             values = random.uniform(0.5, 1, shape) if recipe.gentle else random.standard_normal(shape)
         elif fact.dtype is BOOL or ("mask" in name.lower() and not recipe.gentle):
             values = random.random(shape) < (0.5 if fact.dtype is BOOL else 0.9)
+        elif rows := _table_rows(argument, facts):
+            values = random.integers(0, rows, shape)
         else:
-            limit = _table_rows(argument, facts)
-            values = random.integers(
-                *((0, limit) if limit else (1, 2 if recipe.gentle else _LARGEST_INTEGER)), shape
-            )
+            values = random.integers(1, 2 if recipe.gentle else _LARGEST_INTEGER, shape)
         inputs[name] = round_to(values, fact.dtype)
     return inputs
 
 
 def _table_rows(argument: SSAValue, facts: Inference) -> int | None:
     """The rows of the smallest table that the argument is an index into."""
-    gathers = [
-        use.operation for use in argument.uses if isinstance(use.operation, ops.GatherOp) and use.index == 1
-    ]
+    readers = (use.operation for use in argument.uses if use.index == 1)
+    gathers = [op for op in readers if isinstance(op, ops.GatherOp)]
     rows = [shape[op.axis] for op in gathers if (shape := facts[op.data].shape)]
     return min((size for size in rows if isinstance(size, int)), default=None)

@@ -7,6 +7,7 @@ from time import perf_counter_ns
 from typing import Any, NamedTuple
 
 import numpy as np
+from xdsl.dialects.func import CallOp
 from xdsl.ir import Block, Operation, SSAValue
 
 from ..dialects.npu.dtypes import dtype_of_numpy
@@ -31,6 +32,8 @@ class _Tensor(NamedTuple):
 
 @dataclass(slots=True)
 class _Slice:
+    """One run of one op. Times are in nanoseconds."""
+
     op: Operation
     step: int
     operands: list[_Tensor]
@@ -49,7 +52,7 @@ class _Step:
 
 
 class _LiveMemory:
-    """The sizes of the tensors that something may still read. One that has several names counts once."""
+    """The bytes of the tensors that may still be read. A tensor with several names counts once."""
 
     def __init__(self) -> None:
         self.bytes = 0
@@ -61,7 +64,7 @@ class _LiveMemory:
         self._scopes.append({})
 
     def leave(self, depth: int) -> None:
-        """Release all that the blocks at `depth` and deeper still hold."""
+        """Release every tensor that the blocks at `depth` and deeper still hold."""
         while len(self._scopes) > depth:
             for value in list(self._scopes[-1]):
                 self.release(value)
@@ -83,7 +86,7 @@ class _LiveMemory:
 
 
 class Trace(Observer):
-    """Pass one instance to any number of runs of a function.
+    """Records the time and memory of each op. One instance can observe any number of runs of a function.
 
     Each `npu.start_of_sequence` begins a step. A function that has none gets one step per run.
     `clock` gives nanoseconds.
@@ -101,7 +104,8 @@ class Trace(Observer):
 
     def entered(self, block: Block, arguments: Sequence[Any]) -> None:
         # After a run that failed, its ops are still open.
-        if not self._open or (block is self._entry and self._open[-1].op.name != "func.call"):
+        is_new_run = not self._open or (block is self._entry and not isinstance(self._open[-1].op, CallOp))
+        if is_new_run:
             self._entry, self._open = block, []
             self._runs += 1
             if not any(isinstance(op, StartOfSequenceOp) for op in block.ops):
@@ -137,14 +141,14 @@ class Trace(Observer):
         self._steps.append(_Step(now, now, self._runs))
 
     def _sample(self, now: int) -> None:
+        """Record the live memory, if that has changed."""
         if not self._samples or self._samples[-1][1] != self._memory.bytes:
             self._samples.append((now, self._memory.bytes))
 
     def to_json(self) -> str:
-        """A track of steps, a track of ops and the counter `live memory`."""
-        origin = min(
-            [step.start for step in self._steps[:1]] + [at for at, _ in self._samples[:1]], default=0
-        )
+        """The text of the trace file: a track of steps, a track of ops and the counter `live memory`."""
+        firsts = [step.start for step in self._steps[:1]] + [at for at, _ in self._samples[:1]]
+        origin = min(firsts, default=0)
 
         def event(phase: str, name: str, track: int, at: int, **rest: Any) -> dict[str, Any]:
             return {"ph": phase, "name": name, "pid": 1, "tid": track, "ts": (at - origin) / 1000, **rest}
@@ -174,7 +178,7 @@ class Trace(Observer):
         return f'{{"displayTimeUnit": "ms", "traceEvents": [\n{lines}\n]}}\n'
 
     def costliest(self, count: int = 10) -> str:
-        """The ops that took longest over all runs, not counting the ops nested in them."""
+        """A table of the ops that took longest over all runs, not counting the ops nested in them."""
         times: dict[Operation, list[int]] = {}
         latest: dict[Operation, _Slice] = {}
         for done in self._slices:
@@ -194,7 +198,7 @@ class Trace(Observer):
         return "\n".join(lines)
 
 
-def _is_tensor(value: Any) -> bool:
+def _is_tensor(value: object) -> bool:
     return isinstance(value, np.ndarray | np.generic)
 
 

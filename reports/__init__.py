@@ -1,23 +1,31 @@
 """What `--report` prints: one module per kind."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
-from ..dialects.npu.support.text import printable as printable
+from xdsl.ir import Operation
+
+from ..dialects.npu.core.graphs import graphs_in, ops_in
+from ..dialects.npu.support.text import printable
 
 
 class Report(NamedTuple):
+    """One report, as text for people and as data."""
+
     text: str
     data: dict[str, Any]
     """The same facts for scripts. It converts to strict JSON."""
 
 
+def all_ops(module: Operation) -> Iterator[Operation]:
+    """The ops of every graph in `module`."""
+    return (op for graph in graphs_in(module) for op in ops_in(graph))
+
+
 def table(header: Sequence[str], rows: Sequence[Sequence[object]]) -> str:
-    """Aligned columns, with integers to the right."""
-    cells = [
-        list(header),
-        *([f"{c:,}" if isinstance(c, int) else printable(str(c)) for c in row] for row in rows),
-    ]
+    """The text of a table in aligned columns, with integers to the right."""
+    texts = ([f"{cell:,}" if isinstance(cell, int) else printable(str(cell)) for cell in row] for row in rows)
+    cells = [list(header), *texts]
     widths = [max(len(row[column]) for row in cells) for column in range(len(header))]
     numeric = [all(isinstance(row[column], int) for row in rows) for column in range(len(header))]
     return "\n".join(

@@ -1,34 +1,28 @@
 """`--report device`: what is native, promoted or left to the host, and what the casts cost."""
 
 from collections import Counter
-from collections.abc import Iterator
 from typing import Any
 
 from xdsl.dialects.builtin import ModuleOp
-from xdsl.ir import Operation
 
 from ..devices import Device
-from ..dialects.npu.core.graphs import graphs_in, ops_in
 from ..dialects.npu.core.op import NpuOp
 from ..dialects.npu.dims.typical import TYPICAL_SIZE
 from ..dialects.npu.ops import CastOp
 from ..dialects.npu.ops.opaque import CarriedOp
 from ..dialects.npu.support.locations import source_name
-from ..dialects.npu.support.text import count
+from ..dialects.npu.support.text import count, printable
 from ..passes.precision.casts.routes import is_native
 from ..passes.precision.casts.values import bytes_converted
 from ..passes.precision.check_device import PROMOTABLE, needs_promotion
-from . import Report, printable, table
+from . import Report, all_ops, table
 
 _PLACES = ("native", "promoted", "host")
 
 
-def _ops(module: ModuleOp) -> Iterator[Operation]:
-    return (op for graph in graphs_in(module) for op in ops_in(graph))
-
-
 def casts_in(module: ModuleOp) -> list[CastOp]:
-    return [op for op in _ops(module) if isinstance(op, CastOp)]
+    """Every `npu.cast` in `module`."""
+    return [op for op in all_ops(module) if isinstance(op, CastOp)]
 
 
 def host_casts(module: ModuleOp, device: Device) -> list[CastOp]:
@@ -37,9 +31,9 @@ def host_casts(module: ModuleOp, device: Device) -> list[CastOp]:
 
 
 def device_report(before: ModuleOp, after: ModuleOp, device: Device) -> Report:
-    """`before` is the module as it was before `npu-auto-cast`."""
+    """The report on `after`. `before` is the module as it was before `npu-auto-cast`."""
     places: dict[str, Counter[str]] = {}
-    for op in _ops(before):
+    for op in all_ops(before):
         if isinstance(op, NpuOp) and op.results and not (op.is_constant or isinstance(op, CastOp)):
             name = f"{op.name} {op.op_type}" if isinstance(op, CarriedOp) else op.name
             places.setdefault(name, Counter())[_place(op, device)] += 1
@@ -71,6 +65,7 @@ def device_report(before: ModuleOp, after: ModuleOp, device: Device) -> Report:
 
 
 def _place(op: NpuOp, device: Device) -> str:
+    """Where and how `op` runs: one of `_PLACES`."""
     if isinstance(op, CarriedOp):
         return "host"
     return "promoted" if any(needs_promotion(op, dtype, device) for dtype in PROMOTABLE) else "native"

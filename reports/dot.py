@@ -60,6 +60,8 @@ class DotTarget(Target):
 
 
 class _Drawing:
+    """The lines of Graphviz text for one module."""
+
     def __init__(self, module: ModuleOp) -> None:
         self._module = module
         self._numbers = count()
@@ -74,12 +76,10 @@ class _Drawing:
         # An edge inside a cluster would pull both its ends in.
         for value, reader in self._reads:
             colour = _colours(value)[0]
-            is_token = isinstance(value.type, TokenType)
-            look = (
-                "style=dashed"
-                if is_token
-                else f'label={_label(f" {_type_text(value)}")}, fontcolor="{colour}"'
-            )
+            if isinstance(value.type, TokenType):
+                look = "style=dashed"
+            else:
+                look = f'label={_label(f" {_type_text(value)}")}, fontcolor="{colour}"'
             yield f'{self._makers[value]} -> {reader} [{look}, color="{colour}"]'
         yield "}"
 
@@ -143,6 +143,7 @@ class _Drawing:
         colours: tuple[str, str],
         *look: str,
     ) -> str:
+        """The line for a new node. The edges for what it `reads` are noted, to be drawn last."""
         node = self._last = f"n{next(self._numbers)}"
         self._makers.update(dict.fromkeys(makes, node))
         self._reads += [(value, node) for value in reads]
@@ -151,7 +152,7 @@ class _Drawing:
 
 
 def _label(*lines: str) -> str:
-    """Graphviz gives a meaning to quotes, backslashes and HTML entities."""
+    """A quoted label of these lines, with the quotes, backslashes and HTML entities escaped."""
     half = _MAX_LINE // 2
     short = (line if len(line) <= _MAX_LINE else f"{line[:half]}...{line[-half:]}" for line in lines)
     escaped = (
@@ -162,9 +163,9 @@ def _label(*lines: str) -> str:
 
 def _type_text(value: SSAValue) -> str:
     dtype, shape = spec_of(value.type)
-    return (
-        dtype.name if dtype.kind == "foreign" else f"{dtype}{'[*]' if shape is None else shape_text(shape)}"
-    )
+    if dtype.kind == "foreign":
+        return dtype.name
+    return f"{dtype}{'[*]' if shape is None else shape_text(shape)}"
 
 
 def _colours(value: SSAValue) -> tuple[str, str]:
@@ -172,21 +173,24 @@ def _colours(value: SSAValue) -> tuple[str, str]:
 
 
 def _slowness(op: LoadOp) -> str | None:
-    """With a plan: it moves single elements, or a tile takes several transfers. Without: not compact."""
+    """Why a load is slow, or None if it isn't.
+
+    A planned load is slow if it moves single elements or needs several transfers for a tile. A load without a
+    plan is slow unless it is compact.
+    """
     if op.plan is None:
         access = access_of(op.declared_layout)
         return None if access.copy == "compact" else f"{access.copy}, {counted(access.breaks, 'break')}"
     plan = op.plan.data
     moves_elements = plan.block_bytes == plan.element_bytes and plan.block_count > 1
     if typical(plan.transfers) and (moves_elements or plan.transfer_shape != plan.tile):
-        transfers = plan.transfers
-        amount = counted(transfers, "transfer") if isinstance(transfers, int) else "transfers"
+        amount = counted(plan.transfers, "transfer") if isinstance(plan.transfers, int) else "transfers"
         return f"{amount} of {plan.block_bytes}-byte blocks"
     return None
 
 
 def _inserted_casts(module: ModuleOp) -> set[Operation]:
-    """An inserted cast names no value, and has the node or the line of the op that caused it."""
+    """The casts that a pass inserted: each names no value, and has the node or line of its cause."""
     by_origin: dict[object, list[Operation]] = {}
     for op in module.walk():
         node, _, line = Origin.of(op.location)

@@ -22,7 +22,7 @@ from ..dialects.npu.support.text import count, printable
 from ..dialects.npu.tensors.types import shape_text, spec_of
 from ..passes.loads.analyze import plan_copy
 from ..passes.loads.form import FormLoadsPass, is_size_arithmetic
-from . import Report, table
+from . import Report, all_ops, table
 
 _MAX_ROWS = 20
 
@@ -32,16 +32,16 @@ class LoadInfo:
     """One load. Counts that depend on a symbol are expressions."""
 
     nodes: tuple[str, ...]
-    """The ops that it stands for."""
+    """The names of the ops that the load stands for."""
     element_type: str
     layout: Layout
     access: Access
     plan: Plan | None
     """None without a device."""
     bytes: Dim
-    """Read from memory: a broadcast axis counts once."""
+    """The bytes that are read from memory. A broadcast axis counts once."""
     runs: Dim
-    """The contiguous pieces in which it reads them."""
+    """The contiguous pieces in which those bytes are read."""
     notes: tuple[str, ...]
     """Of "contiguous", "broadcast", "negative" and "overlapping", those that apply."""
 
@@ -52,7 +52,10 @@ class LoadInfo:
 
 
 def ranked_loads(module: ModuleOp, device: Device | None = None) -> list[LoadInfo]:
-    """The loads that `module` has or would have after `npu-form-loads`. It is left as it is."""
+    """The loads that `module` has or would have after `npu-form-loads`, costliest first.
+
+    `module` is left as it is.
+    """
     return _ranked(_with_loads(module), device)
 
 
@@ -64,7 +67,7 @@ def _with_loads(module: ModuleOp) -> ModuleOp:
 
 def _ranked(module: ModuleOp, device: Device | None) -> list[LoadInfo]:
     loads: list[LoadInfo] = []
-    for op in (op for graph in graphs_in(module) for op in ops_in(graph) if isinstance(op, LoadOp)):
+    for op in (op for op in all_ops(module) if isinstance(op, LoadOp)):
         try:
             loads.append(_describe(op, device))
         except NpuError as error:
@@ -90,6 +93,7 @@ def _describe(op: LoadOp, device: Device | None) -> LoadInfo:
 
 
 def _notes(layout: Layout) -> tuple[str, ...]:
+    """The words of `LoadInfo.notes` that apply to `layout`."""
     runs = merged(layout.extents)
     numbers = [(typical(size), typical(stride)) for size, stride in runs if typical(size) > 1]
     span, overlaps = 1, False
@@ -106,6 +110,7 @@ def _notes(layout: Layout) -> tuple[str, ...]:
 
 
 def loads_report(module: ModuleOp, device: Device | None) -> Report:
+    """The report on the loads that `module` has or would have. With a device, it counts transfers too."""
     formed = _with_loads(module)
     loads, unformed = _ranked(formed, device), _views_left(formed)
     symbols = sorted({part.name for load in loads for part in load.layout.symbols})
@@ -148,6 +153,7 @@ def _total(counts: list[Dim]) -> int:
 
 
 def _views_left(module: ModuleOp) -> list[str]:
+    """The names of the view ops on data that didn't become loads."""
     names: list[str] = []
     for graph in graphs_in(module):
         if views := [op for op in ops_in(graph) if isinstance(op, ViewOp)]:
@@ -157,7 +163,7 @@ def _views_left(module: ModuleOp) -> list[str]:
 
 
 def _table(loads: list[LoadInfo]) -> list[str]:
-    """The repeated layers of a model share a row."""
+    """The lines of the table. Loads that are alike, as in the repeated layers of a model, share a row."""
     alike: dict[tuple[Layout, str], list[LoadInfo]] = {}
     for load in loads:
         alike.setdefault((load.layout, load.element_type), []).append(load)
@@ -170,9 +176,8 @@ def _table(loads: list[LoadInfo]) -> list[str]:
     for line, (load, *others) in zip(body, groups):
         layout = load.layout
         offset = f", offset {layout.offset}" if layout.offset != 0 else ""
-        view = (
-            f"{load.element_type}{shape_text(layout.repeats)}, strides {shape_text(layout.strides)}{offset}"
-        )
+        shape, strides = shape_text(layout.repeats), shape_text(layout.strides)
+        view = f"{load.element_type}{shape}, strides {strides}{offset}"
         nodes = " -> ".join(load.nodes) + (f" (and {len(others)} alike)" if others else "")
         lines += [line, *(f"      {printable(detail)}" for detail in (nodes, view))]
     if hidden := sum(map(len, groups[_MAX_ROWS:])):
@@ -189,7 +194,7 @@ def _row(rank: int, group: list[LoadInfo]) -> list[object]:
 
 
 def _plain(value: Any) -> Any:
-    """An expression becomes its text, and a tuple a list."""
+    """`value` as JSON data: an expression becomes its text, and a tuple a list."""
     if isinstance(value, dict):
         return {key: _plain(item) for key, item in cast(dict[str, Any], value).items()}
     if isinstance(value, tuple | list):

@@ -11,18 +11,19 @@ from xdsl.dialects.func import FuncOp
 
 from ..analysis.calibration import fit_sample, read_sample, run_sample
 from ..analysis.measuring import Fault, FaultFinder, share_of_peak
-from ..dialects.npu.core.graphs import entry_function, graphs_in, ops_in
+from ..dialects.npu.core.graphs import entry_function
 from ..dialects.npu.core.op import NpuOp
 from ..dialects.npu.dtypes import F32, Array
+from ..dialects.npu.ops import CastOp
 from ..dialects.npu.support.errors import FileError, NpuError
 from ..dialects.npu.support.locations import source_name
-from ..dialects.npu.support.text import count
+from ..dialects.npu.support.text import count, printable
 from ..dialects.npu.tensors.types import dtype_of
 from ..interpreter import Interpreter
 from ..interpreter.samples import seeded_inputs
 from ..passes.precision.casts.values import bytes_converted
 from ..passes.precision.mixed import Decision, MixedPrecisionPass
-from . import Report, printable, table
+from . import Report, all_ops, table
 from .device import casts_in
 
 _SEEDED = "seeded inputs"
@@ -31,7 +32,10 @@ _SEEDED = "seeded inputs"
 def precision_report(
     before: ModuleOp, after: ModuleOp, conversion: MixedPrecisionPass | None, samples: Sequence[str]
 ) -> Report:
-    """`before` is the module that `conversion` was given. Without one, `after` is only examined."""
+    """The report on `after`, which `conversion` made from `before`.
+
+    Without a conversion, `after` is only examined. `samples` are paths of `.npz` files.
+    """
     decisions = conversion.decisions(before) if conversion else []
     samples = samples or (conversion.calibrate if conversion else ())
     casts, dtypes = casts_in(after), _ops_by_dtype(after)
@@ -60,14 +64,16 @@ def precision_report(
 
 
 def _ops_by_dtype(module: ModuleOp) -> dict[str, int]:
+    """How many ops compute in each float type, going by their first float result."""
     counts: Counter[str] = Counter()
-    for op in (op for graph in graphs_in(module) for op in ops_in(graph)):
-        if isinstance(op, NpuOp) and not op.is_constant and op.name != "npu.cast":
+    for op in all_ops(module):
+        if isinstance(op, NpuOp) and not op.is_constant and not isinstance(op, CastOp):
             counts.update([dtype.name for dtype in map(dtype_of, op.results) if dtype.is_float][:1])
     return dict(sorted(counts.items()))
 
 
 def _kept_wide(decisions: Sequence[Decision]) -> Iterator[str]:
+    """The lines that list the ops that stayed in f32, and why."""
     wide = [decision for decision in decisions if decision.dtype == F32.name]
     rows = [(d.node, d.op.removeprefix("npu."), _range_text(d.range), f"{d.cause}: {d.detail}") for d in wide]
     if rows:
@@ -81,6 +87,7 @@ def _range_text(bounds: tuple[float, float] | None) -> str:
 
 
 def _inputs(function: FuncOp, samples: Sequence[str]) -> Iterator[tuple[str, dict[str, Array]]]:
+    """The name and the arrays of each sample, or seeded inputs if there are no samples."""
     if not samples:
         yield _SEEDED, seeded_inputs(function, 0)
     yield from ((path, read_sample(path, function)) for path in samples)
@@ -89,6 +96,7 @@ def _inputs(function: FuncOp, samples: Sequence[str]) -> Iterator[tuple[str, dic
 def _measure(
     original: ModuleOp | None, module: ModuleOp, samples: Sequence[str], data: dict[str, Any]
 ) -> list[str]:
+    """Run the samples, and return the lines on errors and overflows. The figures also go into `data`."""
     function = entry_function(module)
     reference = None if original is None else Interpreter(entry_function(original))
     interpreter = Interpreter(function)

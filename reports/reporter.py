@@ -13,6 +13,8 @@ _SUBJECTS = {"npu-mixed-precision": "precision", "npu-auto-cast": "device"}
 
 
 class Reporter:
+    """Makes the reports of the given `kinds`, from `module` as it is now and after a pipeline."""
+
     def __init__(
         self, module: ModuleOp, kinds: Sequence[str], device: str | None, samples: Sequence[str]
     ) -> None:
@@ -23,10 +25,12 @@ class Reporter:
         self._before: dict[str, tuple[ModuleOp, Any]] = {}
 
     def before(self, applied: ModulePass, module: ModuleOp) -> None:
+        """Call before each pass: keeps a copy of `module` if a report is about the pass `applied`."""
         if (kind := _SUBJECTS.get(applied.name)) in self._kinds and kind not in self._before:
             self._before[kind] = module.clone(), applied
 
     def reports(self, module: ModuleOp) -> dict[str, Report]:
+        """Each report by its kind, for `module` as the pipeline left it."""
         return {kind: self._report(kind, module) for kind in self._kinds}
 
     def _report(self, kind: str, module: ModuleOp) -> Report:

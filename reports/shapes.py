@@ -25,10 +25,10 @@ class LostSize:
 
     size: Expr | None
     op: Operation | None
-    """Where it was lost. None for an input."""
+    """The op at which the size was lost. None for an input."""
     reason: str
     values: int
-    """How many values' shapes hold it."""
+    """How many values' shapes hold the size."""
 
 
 @dataclass(frozen=True)
@@ -36,15 +36,15 @@ class ShapeAnalysis:
     """What is known about the shapes of one function."""
 
     symbols: tuple[Expr, ...]
-    """The names of its inputs' dimensions."""
+    """The names of the inputs' dimensions."""
     facts: Mapping[SSAValue, Fact]
-    """For each argument, and each result that is no constant."""
+    """The fact of each argument, and of each result that is no constant."""
     equalities: tuple[Equality, ...]
     """Each has `left`, `right` and the `op` that forces them to be equal."""
     lost: tuple[LostSize, ...]
 
     def is_resolved(self, value: SSAValue) -> bool:
-        """Whether each of its sizes is known in terms of `symbols`."""
+        """Whether each size of `value` is known in terms of `symbols`."""
         shape = self.facts[value].shape
         return shape is not None and all(symbols_of(size).issubset(self.symbols) for size in shape)
 
@@ -54,7 +54,7 @@ def analyze_shapes(function: FuncOp) -> ShapeAnalysis:
     facts = Inference.of(function)
     given = {part for a in function.args for size in spec_of(a.type).shape or () for part in symbols_of(size)}
     found: dict[SSAValue, Fact] = {argument: facts[argument] for argument in function.args}
-    reach: Counter[Expr] = Counter()
+    values_holding: Counter[Expr] = Counter()
     first_seen: dict[Expr, Operation] = {}
     lost: list[LostSize] = []
     for op in ops_in(function):
@@ -63,13 +63,13 @@ def analyze_shapes(function: FuncOp) -> ShapeAnalysis:
                 continue
             found[result] = fact
             missing = sorted({part for dim in fact.shape or () for part in symbols_of(dim)} - given, key=str)
-            reach.update(missing)
+            values_holding.update(missing)
             first_seen.update({part: op for part in missing if part not in first_seen})
             if fact.shape is None and all(facts[value].shape is not None for value in op.operands):
                 lost.append(LostSize(None, op, "the rank depends on elements, or isn't declared", 1))
     # A named size took the place of the symbol that its op made.
     losses = {facts.resolve(size): loss for size, loss in reversed(facts.losses.items())} | facts.losses
-    for part, number in reach.items():
+    for part, number in values_holding.items():
         op, reason, _ = losses.get(part) or (first_seen[part], "only its declared type names it", False)
         lost.append(LostSize(part, op, reason, number))
     return ShapeAnalysis(tuple(sorted(given, key=str)), found, tuple(facts.equalities), tuple(lost))
@@ -112,14 +112,15 @@ def _text(found: dict[str, Any]) -> str:
     ]
     if rows := [(f"{e['left']} = {e['right']}", e["op"], e["node"]) for e in found["equalities"]]:
         parts.append(table(("learned equality", "forced by", "node"), rows))
-    if rows := [
-        (u["size"], u["values"], u["op"] or "an input", u["node"] or "", u["reason"])
-        for u in found["unknown"]
-    ]:
+    if unknown := found["unknown"]:
+        rows = [
+            (u["size"], u["values"], u["op"] or "an input", u["node"] or "", u["reason"]) for u in unknown
+        ]
         parts.append(table(("unknown size", "values", "lost at", "node", "because"), rows))
     return "\n\n".join(parts)
 
 
 def shapes_report(module: ModuleOp) -> Report:
+    """The report on each function of `module` that has a body."""
     functions = [_as_data(op) for op in graphs_in(module) if isinstance(op, FuncOp) and not op.is_declaration]
     return Report("\n\n".join(map(_text, functions)), {"functions": functions})

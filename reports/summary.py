@@ -4,23 +4,26 @@ from collections import Counter
 from typing import NamedTuple
 
 from xdsl.dialects.builtin import ModuleOp
+from xdsl.dialects.func import FuncOp, ReturnOp
 
 from ..dialects.npu import ops
-from ..dialects.npu.core.graphs import graphs_in, ops_in
 from ..dialects.npu.ops.opaque import CarriedOp
-from . import Report, table
+from . import Report, all_ops, table
 
-_STRUCTURE = ("func.func", "func.return", "builtin.module", "npu.yield")
+_STRUCTURE = (FuncOp, ReturnOp, ModuleOp, ops.YieldOp)
 
 
 class Census(NamedTuple):
+    """How many ops of each name a module has, and apart from those, its constants."""
+
     ops: Counter[str]
     constants: int
     constant_bytes: int
 
     @staticmethod
     def of(module: ModuleOp) -> "Census":
-        everything = [op for graph in graphs_in(module) for op in ops_in(graph) if op.name not in _STRUCTURE]
+        """The census of `module`. Functions, modules and terminators don't count."""
+        everything = [op for op in all_ops(module) if not isinstance(op, _STRUCTURE)]
         sizes = [op.data.nbytes for op in everything if isinstance(op, ops.ConstantOp)]
         names = Counter(
             f"{op.name} ({op.full_type})" if isinstance(op, CarriedOp) else op.name
@@ -30,9 +33,9 @@ class Census(NamedTuple):
         return Census(names, len(sizes), sum(sizes))
 
     def data(self) -> dict[str, object]:
-        counts = dict(sorted(self.ops.items()))
+        """The census as JSON data."""
         return {
-            "ops": counts,
+            "ops": dict(sorted(self.ops.items())),
             "total": self.ops.total(),
             "constants": self.constants,
             "bytes": self.constant_bytes,
@@ -40,6 +43,7 @@ class Census(NamedTuple):
 
 
 def summary_report(before: Census, after: Census) -> Report:
+    """The two censuses side by side, with the commonest ops first."""
     names = sorted(before.ops | after.ops, key=lambda name: (-before.ops[name], -after.ops[name], name))
     rows = [
         *((name, before.ops[name], after.ops[name]) for name in names),
