@@ -1,11 +1,10 @@
 """Finds a device's file and checks every value in it."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Iterator
+from importlib.metadata import entry_points
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, cast
+from typing import Any, cast
 
 from ..dialects.npu import NPU
 from ..dialects.npu.core.fields import BoolProperty, IntProperty, Property, StringProperty
@@ -14,9 +13,6 @@ from ..dialects.npu.dtypes import ANY, BF16, BY_NAME, F16, DType
 from ..dialects.npu.support.errors import FileError, NpuError
 from .device import CastPairs, Condition, Device, Promotion, full_name
 from .toml_file import KeyPath, TomlFile, suggestion
-
-if TYPE_CHECKING:
-    from importlib.metadata import EntryPoint
 
 FORMAT_VERSION = 1
 ENTRY_POINT_GROUP = "xdsl_npu.devices"
@@ -35,7 +31,7 @@ _ELEMENT_TYPES = [name for name, dtype in BY_NAME.items() if dtype in ANY]
 
 def device_names() -> list[str]:
     """The names of the built-in devices, then of those that installed packages add."""
-    return list(dict.fromkeys((*_built_in_names(), *sorted(_entry_points()))))
+    return list(dict.fromkeys((*_built_in_names(), *sorted(entry_points(group=ENTRY_POINT_GROUP).names))))
 
 
 def load_device(name_or_path: str | Path) -> Device:
@@ -47,19 +43,14 @@ def _built_in_names() -> list[str]:
     return sorted(path.stem for path in _FOLDER.glob("*.toml"))
 
 
-def _entry_points() -> dict[str, EntryPoint]:
-    from importlib.metadata import entry_points
-
-    return {point.name: point for point in entry_points(group=ENTRY_POINT_GROUP)}
-
-
 def _find(name: str | Path) -> Path:
     """The path of the file for a device's name, or `name` itself if that is a path."""
     if isinstance(name, Path) or name.lower().endswith(".toml") or os.sep in name or "/" in name:
         return Path(name)
     if name in _built_in_names():
         return _FOLDER / f"{name}.toml"
-    if (point := _entry_points().get(name)) is None:
+    point = {point.name: point for point in entry_points(group=ENTRY_POINT_GROUP)}.get(name)
+    if point is None:
         problem = f"there is no device {name!r}" if name else "no device is given"
         raise NpuError(f"{problem}; name one of {', '.join(device_names())}, or a .toml file")
     try:
@@ -117,9 +108,8 @@ class _Reader(TomlFile):
                 name_path = (*path, "op") if is_table else path
                 name = full_name(self.get(name_path, str))
                 if name.startswith("npu.") and name not in classes:
-                    hint = suggestion(
-                        name.removeprefix("npu."), [known.removeprefix("npu.") for known in classes]
-                    )
+                    ours = [known.removeprefix("npu.") for known in classes]
+                    hint = suggestion(name.removeprefix("npu."), ours)
                     advice = hint or "; an op of another package goes by its full name, such as 'acme.gelu'"
                     raise self.error(name_path, f"there is no op {name!r}{advice}")
                 when = self._conditions((*path, "when"), classes.get(name)) if "when" in given else ()

@@ -13,7 +13,7 @@ from ..interop.style import Style
 from ..passes.pipelines import pipeline_passes
 
 REPORTS = ("summary", "shapes", "precision", "loads", "device")
-_PRECISION_OVERRIDES = ("narrow_ops", "wide_ops", "narrow_nodes", "wide_nodes")
+_PRECISION_OVERRIDES = ("narrow_op", "wide_op", "narrow_node", "wide_node")
 _PassFactories = dict[str, Callable[[], type[ModulePass]]]
 
 
@@ -32,16 +32,20 @@ def _not_negative(text: str) -> float:
     return number
 
 
+def _add_list(add: Callable[..., object], *flags: str, help: str, **options: object) -> None:
+    """Add a flag that may repeat, whose values are gathered in a list."""
+    add(*flags, action="append", default=[], help=f"{help}; repeats", **options)
+
+
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     """Add npu-opt's flags to xdsl-opt's parser. `-p` replaces xdsl-opt's own, so that it can repeat."""
     parser.conflict_handler = "resolve"
     passes = parser.add_argument_group("pipeline")
-    passes.add_argument(
+    _add_list(
+        passes.add_argument,
         "-p",
         "--passes",
-        action="append",
-        default=[],
-        help="comma-separated passes, which run after those of the other flags; repeats",
+        help="comma-separated passes, which run after those of the other flags",
     )
     passes.add_argument(
         "-O",
@@ -51,13 +55,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="0: only what other flags need; 1: shapes, folding, dead code; 2: every exact rewrite; "
         "3: also rewrites that may change rounding",
     )
-    passes.add_argument(
-        "--disable-pass", action="append", default=[], metavar="NAME", help="leave a pass out"
-    )
-    passes.add_argument(
+    _add_list(passes.add_argument, "--disable-pass", metavar="NAME", help="leave a pass out")
+    _add_list(
+        passes.add_argument,
         "--dim",
-        action="append",
-        default=[],
         type=_dim,
         metavar="NAME=SIZE",
         help="fix a dimension; implies -O1 unless a level is given",
@@ -77,29 +78,19 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     precision.add_argument(
         "--precision", choices=("fp16", "bf16"), help="convert to 16 bits where that is safe"
     )
-    precision.add_argument(
-        "--calibrate", action="append", default=[], metavar="X.npz", help="sample inputs; repeats"
-    )
-    for width, meaning in (("narrow", "goes narrow"), ("wide", "stays in f32")):
-        for unit, metavar in (("op", "TYPE"), ("node", "NAME")):
-            flag, field = f"--{width}-{unit}", f"{width}_{unit}s"
-            precision.add_argument(
-                flag,
-                dest=field,
-                action="append",
-                default=[],
-                metavar=metavar,
-                help=f"this {unit} {meaning}; repeats",
-            )
+    _add_list(precision.add_argument, "--calibrate", metavar="X.npz", help="sample inputs")
+    _add_list(precision.add_argument, "--narrow-op", metavar="TYPE", help="this op goes narrow")
+    _add_list(precision.add_argument, "--narrow-node", metavar="NAME", help="this node goes narrow")
+    _add_list(precision.add_argument, "--wide-op", metavar="TYPE", help="this op stays in f32")
+    _add_list(precision.add_argument, "--wide-node", metavar="NAME", help="this node stays in f32")
     precision.add_argument("--narrow-io", action="store_true", help="narrow the inputs and outputs too")
 
     checks = parser.add_argument_group("checks and reports")
-    checks.add_argument(
+    _add_list(
+        checks.add_argument,
         "--check",
-        action="append",
         nargs="?",
         const="",
-        default=[],
         metavar="X.npz",
         help="run the graph before and after each pass, on these inputs or on seeded ones",
     )
@@ -111,9 +102,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     checks.add_argument(
         "--verify-each", action="store_true", help="verify after every pass, not just the last"
     )
-    checks.add_argument(
-        "--report", action="append", default=[], choices=REPORTS, help="print on stderr; repeats"
-    )
+    _add_list(checks.add_argument, "--report", choices=REPORTS, help="print on stderr")
     checks.add_argument("--report-json", metavar="FILE", help="write the reports as JSON too")
 
 
@@ -132,7 +121,7 @@ def settle(args: argparse.Namespace) -> None:
 
 def usage_problem(args: argparse.Namespace) -> str | None:
     """A message for the first combination of flags that makes no sense, or None if there is none."""
-    overrides = any(getattr(args, field) for field in _PRECISION_OVERRIDES) or args.narrow_io
+    overrides = any(getattr(args, flag) for flag in _PRECISION_OVERRIDES) or args.narrow_io
     output = FORMATS.get(args.target)
     writes_onnx = output and output.is_onnx
     prints_binary = output and output.is_binary and args.output_file is None
@@ -194,5 +183,5 @@ def _precision_options(args: argparse.Namespace) -> dict[str, object] | None:
     """The options of `npu-mixed-precision`, or None without `--precision`."""
     if args.precision is None:
         return None
-    lists = {field: tuple(getattr(args, field)) for field in ("calibrate", *_PRECISION_OVERRIDES)}
-    return {"precision": args.precision, "keep_io": not args.narrow_io, **lists}
+    lists = {f"{flag}s": tuple(getattr(args, flag)) for flag in _PRECISION_OVERRIDES}
+    return dict(lists, precision=args.precision, keep_io=not args.narrow_io, calibrate=tuple(args.calibrate))

@@ -4,7 +4,6 @@ import argparse
 import sys
 import time
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
@@ -20,9 +19,6 @@ from ..reports.reporter import Reporter
 from .command import say
 from .options import print_style
 
-if TYPE_CHECKING:
-    from ..passes.checking import Checker
-
 
 def transform(
     module: ModuleOp, passes: Sequence[ModulePass], context: Context, args: argparse.Namespace
@@ -30,7 +26,13 @@ def transform(
     """Apply `passes` to `module` in place, and return the reports by their kind."""
     kinds = args.report or (["summary"] if args.report_json else [])
     reporter = Reporter(module, kinds, args.device, args.calibrate)
-    checker = _checker(module, args) if args.check else None
+    checker = None
+    if args.check:
+        from ..interpreter.arrays import load_arrays
+        from ..passes.checking import Checker
+
+        samples = {path: load_arrays(path) for path in args.check if path}
+        checker = Checker(module, samples, args.tolerance, dict(args.dim))
     runner = PassRunner(context, module)
     for applied in passes:
         is_last = applied is passes[-1]
@@ -57,14 +59,6 @@ def transform(
     if args.device and "device" not in args.report:
         _warn_of_host_casts(module, args.device)
     return reporter.reports(module)
-
-
-def _checker(module: ModuleOp, args: argparse.Namespace) -> "Checker":
-    from ..interpreter.arrays import load_arrays
-    from ..passes.checking import Checker
-
-    samples = {path: load_arrays(path) for path in args.check if path}
-    return Checker(module, samples, args.tolerance, dict(args.dim))
 
 
 def _verify_after(applied: ModulePass, module: ModuleOp) -> None:

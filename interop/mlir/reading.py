@@ -1,8 +1,6 @@
 """Parses text so that every op knows its line, and every failure has a place."""
 
-import os
 from collections.abc import Sequence
-from pathlib import Path
 
 from xdsl.context import Context
 from xdsl.dialects.builtin import LocationAttr, ModuleOp, StringAttr, UnknownLoc
@@ -12,12 +10,10 @@ from xdsl.utils.exceptions import ParseError
 from xdsl.utils.lexer import Input
 from xdsl.utils.mlir_lexer import MLIRTokenKind
 
-from ...dialects.npu.support.decoding import decode_text
 from ...dialects.npu.support.errors import NpuError, SourceError
 from ...dialects.npu.support.limits import MAX_NESTING
 from ...dialects.npu.support.locations import Origin, line_location
 from ...dialects.npu.support.xdsl_private import current_token
-from ..files import reading
 from .lexer import Lexer
 from .upstream import UpstreamParser
 
@@ -84,10 +80,3 @@ def parse_mlir(
     except Exception as error:  # xDSL reports a bad builtin type or attribute with any exception at all.
         problem = next(iter(str(error).splitlines()), "") or f"this can't be parsed ({type(error).__name__})"
     raise SourceError(problem, name, text, parser.pos if parser else 0, first_line)
-
-
-def load_mlir(path: str | os.PathLike[str], context: Context) -> ModuleOp:
-    """Parse a file without verifying it. Weights stay in their file until they are needed."""
-    with reading(Path(path)) as file:
-        raw = file.read()
-    return parse_mlir(decode_text(raw, str(path)), context, str(path))

@@ -1,11 +1,9 @@
-"""Prints a module, and saves it with its weights."""
+"""Prints a module, and writes its weights file."""
 
 import hashlib
-import os
 import zlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from io import StringIO
-from pathlib import Path
 from typing import IO, cast
 
 from xdsl.dialects.builtin import (
@@ -24,7 +22,7 @@ from ...dialects.npu.support.text import quote
 from ...dialects.npu.support.xdsl_private import print_results, printed_names
 from ...dialects.npu.tensors.attributes import RelocatingPrinter, TensorAttr, WeightsPlace
 from ...dialects.npu.tensors.data import InlineData, TensorData
-from ..files import Staging, portable_name, writing
+from ..files import Staging, portable_name
 from ..style import Style
 
 _ALIGNMENT = 64
@@ -158,9 +156,3 @@ def write_weights(modules: Sequence[ModuleOp], staging: Staging) -> dict[TensorD
         temporary, [f"{portable_name(staging.path.stem)}.{digest.hexdigest()[:16]}.weights"], overwrite=True
     )
     return {data: WeightsPlace(name, *place) for data, place in found.items()}
-
-
-def save_mlir(module: ModuleOp, path: str | os.PathLike[str], *, generic: bool = False) -> None:
-    """Write the text, and any weights to `NAME.DIGEST.weights` beside it."""
-    with writing(Path(path)) as (file, staging):
-        file.write(print_mlir(module, Style(generic), places=write_weights([module], staging)).encode())

@@ -13,18 +13,19 @@ from onnx import helper, numpy_helper
 from onnx.backend.test.loader import load_model_tests
 from support import models
 from support.cases import CASES, load_case
-from support.lowering import context, weights
+from support.lowering import context, save_mlir, weights
 from xdsl.dialects.builtin import ModuleOp
 
+from xdsl_npu.api import load as load_mlir
 from xdsl_npu.api import load as load_onnx
 from xdsl_npu.dialects.npu import NPU, NpuError
 from xdsl_npu.dialects.npu.core.graphs import entry_function
 from xdsl_npu.dialects.npu.core.verify import verify
 from xdsl_npu.dialects.npu.support.locations import Origin
-from xdsl_npu.interop.mlir import load_mlir, parse_mlir, print_mlir, save_mlir
-from xdsl_npu.interop.mlir.writing import Style
+from xdsl_npu.interop.mlir import parse_mlir, print_mlir
 from xdsl_npu.interop.onnx.exporter import to_proto
 from xdsl_npu.interop.onnx.importer import from_proto
+from xdsl_npu.interop.style import Style
 from xdsl_npu.interpreter import Interpreter
 from xdsl_npu.passes.loads.analyze import AnalyzeLoadsPass
 

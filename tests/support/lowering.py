@@ -16,8 +16,10 @@ from xdsl.dialects.builtin import ModuleOp, StringAttr
 from xdsl_npu.dialects.npu import NPU
 from xdsl_npu.dialects.npu.core.graphs import entry_function
 from xdsl_npu.dialects.npu.core.verify import verify
+from xdsl_npu.interop.formats import MLIR, Destination
 from xdsl_npu.interop.mlir import parse_mlir, print_mlir
 from xdsl_npu.interop.onnx.importer import from_proto
+from xdsl_npu.interop.style import Style
 
 # `u` and `v` are for axes that stretch at one size and not at the other.
 SIZES = (
@@ -211,3 +213,7 @@ def compiled_together(cases):
 
     test.cases = cases
     return test
+
+
+def save_mlir(module, path, generic):
+    MLIR.write([module], Destination(str(path), style=Style(generic)))
