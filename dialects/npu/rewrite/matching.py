@@ -52,9 +52,11 @@ def sole_source(value: SSAValue | None, op_class: type[_Op], reader: Operation) 
     source = producer(value)
     if not isinstance(source, op_class) or source.parent is not reader.parent:
         return None
-    return (
-        source if all(use.operation is reader for result in source.results for use in result.uses) else None
-    )
+    for result in source.results:
+        for use in result.uses:
+            if use.operation is not reader:
+                return None
+    return source
 
 
 def either_order(op: NpuOp) -> Iterator[tuple[SSAValue, SSAValue]]:
