@@ -22,23 +22,25 @@ Progress: TypeAlias = Callable[[int, int], None]
 
 
 def read_sample(path: str, function: FuncOp) -> dict[str, Array]:
-    """Raises FileError, naming the file and the input at fault."""
+    """The arrays of an `.npz` file, by input name. A bad sample is a FileError that names the input."""
     sample = fit_sample(load_arrays(path), function)
     try:
         bind_inputs(function, sample)
     except RunError as error:
         raise FileError(f"the sample '{path}' doesn't fit the model: {error.message}") from None
     for name, array in sample.items():
-        if array.dtype.kind == "f" and (bad := np.argwhere(~np.isfinite(np.atleast_1d(array)))).size:
+        if array.dtype.kind == "f" and not np.isfinite(array).all():
+            elements = np.atleast_1d(array)
+            where = np.argwhere(~np.isfinite(elements))[0]
             raise FileError(
-                f"the sample '{path}' has {np.atleast_1d(array)[tuple(bad[0])]} at {bad[0].tolist()} of "
+                f"the sample '{path}' has {elements[tuple(where)]} at {where.tolist()} of "
                 f"input '{name}'; ranges can only be measured on finite inputs"
             )
     return sample
 
 
 def fit_sample(sample: Mapping[str, Array], function: FuncOp) -> dict[str, Array]:
-    """Rounds the f32 arrays for narrow inputs, so that one sample serves before and after conversion."""
+    """`sample` with f32 arrays rounded for narrow inputs, so that it serves before and after conversion."""
     fitted = dict(sample)
     for name, argument in zip(input_names(function), function.args):
         if name in sample and dtype_of(argument).is_narrow and dtype_of_numpy(sample[name].dtype) is F32:
@@ -50,6 +52,7 @@ def fit_sample(sample: Mapping[str, Array], function: FuncOp) -> dict[str, Array
 def run_sample(
     interpreter: Interpreter, sample: Mapping[str, Array], path: str, observer: Observer | None = None
 ) -> dict[str, Array]:
+    """The outputs for `sample`. If the run fails, the error names the sample's `path`."""
     try:
         return interpreter.run(sample, observer)
     except RunError as error:
@@ -58,6 +61,8 @@ def run_sample(
 
 
 class _Recorder(Observer):
+    """Gathers the range of each f32 value that a run computes."""
+
     def __init__(self, watched: Collection[SSAValue]) -> None:
         self.ranges: defaultdict[SSAValue, Range] = defaultdict(Range)
         self._watched = watched

@@ -14,6 +14,8 @@ from ..interpreter import Observer
 
 
 class Fault(NamedTuple):
+    """An op whose narrow result isn't finite."""
+
     op: Operation
     kind: Literal["overflow", "not finite"]
     dtype: str
@@ -33,7 +35,8 @@ class FaultFinder(Observer):
         if op.needs_runtime or op.moves_data or op.is_constant:
             return
         for result, array in zip(op.results, results):
-            if not (dtype := dtype_of(result)).is_narrow or (finite := np.isfinite(widen(array))).all():
+            dtype = dtype_of(result)
+            if not dtype.is_narrow or (finite := np.isfinite(widen(array))).all():
                 continue
             # An infinity that f32 would have too, such as a mask, is no overflow.
             if isinstance(op, CastOp):
@@ -47,7 +50,7 @@ class FaultFinder(Observer):
 
 
 def share_of_peak(expected: Array, actual: Array) -> float:
-    """The largest difference, over the largest finite magnitude expected. Infinite if they can't compare."""
+    """The largest difference over the largest finite expected magnitude, or inf if that has no value."""
     if expected.shape != actual.shape:
         return float("inf")
     want, got = (widen(array).astype(np.float64) for array in (expected, actual))

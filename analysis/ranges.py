@@ -12,9 +12,12 @@ from ..dialects.npu.dtypes import BF16, F16, Array, DType, widen
 from ..dialects.npu.tensors.data import TensorData
 
 _FIRST_LOOK = 64
+"""So many elements are tested for fractions first, which spares most tensors a full scan."""
 
 
 class Format(NamedTuple):
+    """The limits of a 16-bit float type."""
+
     dtype: DType
     largest: float
     smallest_normal: float
@@ -30,7 +33,7 @@ FORMATS = {
 
 @dataclass
 class Range:
-    """Of the finite elements seen so far. Infinities and NaN survive narrowing as they are."""
+    """The range of the finite elements seen so far. Infinities and NaN survive narrowing as they are."""
 
     low: float = math.inf
     high: float = -math.inf
@@ -40,6 +43,7 @@ class Range:
 
     @staticmethod
     def of(data: TensorData, *, smallest: bool = False) -> Range:
+        """The range of a constant, read a piece at a time."""
         found = Range()
         for chunk in data.stored_chunks():
             found.include(chunk, smallest=smallest)
@@ -47,13 +51,16 @@ class Range:
 
     @property
     def is_empty(self) -> bool:
+        """Whether no finite element has been seen."""
         return self.low > self.high
 
     @property
     def peak(self) -> float:
+        """The largest magnitude, or 0 for an empty range."""
         return max(-self.low, self.high, 0.0)
 
     def include(self, array: Array, *, smallest: bool = False) -> None:
+        """Extend the range to the elements of `array`. The field `smallest` is measured only on request."""
         if not (array := widen(array)).size:
             return
         low, high = float(array.min()), float(array.max())

@@ -1,11 +1,11 @@
-"""npu-auto-cast."""
+"""npu-auto-cast: puts in the casts that a device needs."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
 
 from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
-from xdsl.ir import Operation
+from xdsl.ir import Operation, SSAValue
 
 from ...devices import Device, load_device
 from ...dialects.npu.core.fields import int_attr
@@ -59,6 +59,7 @@ class AutoCastPass(NpuPass):
         self._legalise(graph, load_device(self.device))
 
     def _legalise(self, graph: Operation, device: Device) -> None:
+        """Promote the ops that `device` lists, then turn the casts into ones that it has."""
         facts = Inference(evaluates=False)
         for op in _casts_in(graph):
             op.verify_with(facts)
@@ -79,7 +80,7 @@ class AutoCastPass(NpuPass):
                 )
 
     def _choices(self, graph: Operation, narrow: DType, device: Device) -> dict[Operation, Choice]:
-        """The listed ops go to f32, and the data movement around them may follow."""
+        """The choices to place: the listed ops go to f32, and data movement near them may follow."""
         ops, rules = [op for op in ops_in(graph) if isinstance(op, NpuOp)], TypeRules()
         promoted: dict[Operation, Choice] = {
             op: _promotion(op, narrow, device, rules) for op in ops if needs_promotion(op, narrow, device)
@@ -90,14 +91,16 @@ class AutoCastPass(NpuPass):
             if is_move and (choice := rules.choice(op, _operands_of_type(op, narrow), F32)):
                 moves[op] = choice
 
+        seen: set[SSAValue] = set()
+
         def moves_around(op: Operation) -> Iterable[Operation | None]:
+            """The data movement that writes or reads a narrow value of `op` which isn't `seen` yet."""
             values = [value for value in (*op.operands, *op.results) if dtype_of(value) is narrow]
             unseen = [value for value in dict.fromkeys(values) if value not in seen]
             seen.update(unseen)
             near = (*map(producer, unseen), *(use.operation for value in unseen for use in value.uses))
             return filter(moves.__contains__, near)
 
-        seen: set[object] = set()
         near = reachable(promoted, moves_around)
         choices = promoted | {op: choice for op, choice in moves.items() if op in near}
         if self.excess_precision:
@@ -118,6 +121,7 @@ def _operands_of_type(op: Operation, dtype: DType) -> list[int]:
 
 
 def _promotion(op: NpuOp, narrow: DType, device: Device, rules: TypeRules) -> Choice:
+    """The choice that makes `op` compute in f32. A property of `op` that names `narrow` is changed too."""
     operands = _operands_of_type(op, narrow)
     results = tuple(result.index for result in op.results if dtype_of(result) is narrow)
     for name in _TYPE_PROPERTIES:

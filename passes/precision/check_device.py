@@ -1,4 +1,4 @@
-"""npu-check-device."""
+"""npu-check-device: finds the ops that still need casts on a device."""
 
 from dataclasses import dataclass
 
@@ -38,10 +38,12 @@ class CheckDevicePass(NpuPass):
 
 
 def needs_promotion(op: Operation, dtype: DType, device: Device) -> bool:
+    """Whether `op` reads or writes `dtype`, in which `device` doesn't compute it."""
     return device.promotes(op, dtype) and dtype in map(dtype_of, (*op.operands, *op.results))
 
 
 def check_device(graph: Operation, device: Device) -> None:
+    """Raises NpuError at the first op of `graph` that still needs promotion."""
     faults = [(op, d) for op in ops_in(graph) for d in PROMOTABLE if needs_promotion(op, d, device)]
     if faults:
         op, dtype = faults[0]

@@ -43,19 +43,22 @@ class CastOp(ElementwiseOp):
 
     @classmethod
     def of(cls, input: SSAValue, to: DType, properties: dict[str, Attribute] | None = None) -> Self:
-        """Unchecked and unranked, for `Editor.insert` to infer."""
+        """A cast that is still unchecked and unranked, for `Editor.insert` to infer."""
         return cls.assemble((input,), properties or {}, (tensor_type(to, None),))
 
     @property
     def source(self) -> DType:
+        """The element type of the operand."""
         return spec_of(self.input.type).dtype
 
     @property
     def target(self) -> DType:
+        """The element type of the result."""
         return spec_of(self.result.type).dtype
 
     @property
     def is_plain(self) -> bool:
+        """Whether the cast has the default rounding and doesn't saturate."""
         return self.mode == "none" and not self.saturate
 
     def rule_key(self) -> Hashable:
@@ -87,7 +90,7 @@ class CastOp(ElementwiseOp):
 
 
 def convert(array: Array, to: DType, mode: str = "none", saturate: bool = False) -> Array:
-    """What `npu.cast` computes."""
+    """`array` in the element type `to`, as `npu.cast` computes it."""
     array = widen(array)
     with np.errstate(all="ignore"):
         if to is BOOL:
@@ -104,9 +107,9 @@ def _to_integer(array: Array, to: DType, mode: str, saturate: bool) -> Array:
         return array.astype(to.numpy)
     array = _to_whole(array, mode)
     # NumPy leaves a float that doesn't fit to the processor, so it is only given ones that do.
-    fitting = (
-        np.where((array >= 2.0**63) & (array < 2.0**64), array - 2.0**64, array) if to is UI64 else array
-    )
+    fitting = array
+    if to is UI64:
+        fitting = np.where((array >= 2.0**63) & (array < 2.0**64), array - 2.0**64, array)
     whole = np.where(np.abs(fitting) < 2.0**63, fitting, -(2.0**63)).astype(np.int64).astype(to.numpy)
     if not saturate:
         return whole
@@ -138,8 +141,6 @@ def _round_directed(array: Array, to: DType, mode: str) -> Array:
         whole = np.where((whole != steps) & (whole % 2 == 0), whole + np.sign(steps), whole)
     # Rounding towards zero never overflows.
     most = float(to.info.max)
-    low, high = (
-        -np.inf if mode in ("round", "floor") else -most,
-        np.inf if mode in ("round", "ceil") else most,
-    )
+    low = -np.inf if mode in ("round", "floor") else -most
+    high = np.inf if mode in ("round", "ceil") else most
     return np.where(np.isfinite(exact), np.clip(whole * step, low, high), exact)

@@ -28,7 +28,7 @@ class _FoldsToItsValue(HasFolder):
 
 
 class _HasTrait:
-    """A constant with a control edge doesn't pass for one: stock patterns would move it above its token."""
+    """`has_trait` that hides a constant with a control edge, which stock patterns would move above it."""
 
     def __get__(self, op: Operation | None, op_class: type[Operation]) -> Callable[..., bool]:
         def has_trait(trait: type[OpTrait] | OpTrait, *, value_if_unregistered: bool = True) -> bool:
@@ -57,10 +57,12 @@ class ConstantOp(NpuOp):
 
     @classmethod
     def of(cls, data: TensorData) -> Self:
+        """A constant that holds `data`, built without running inference."""
         return cls.assemble((), {"value": TensorAttr.of(data)}, (tensor_type(data.dtype, data.shape),))
 
     @property
     def data(self) -> TensorData:
+        """The elements, which aren't read until they are asked for."""
         return self.value.data
 
     def rule_key(self) -> Hashable:

@@ -16,7 +16,8 @@ from ..dtypes import BOOL, BOOLEAN, I64, Array
 from ..inference import Fact, Inference, normalize_axis
 from ..support.errors import OpError
 from ..support.text import count as counted
-from ..tensors.types import shape_text, spec_of
+from ..tensors.types import spec_of
+from .common.checks import require_one_element
 
 __all__ = ["IfOp", "LoopOp", "ScanOp", "YieldOp"]
 
@@ -42,12 +43,13 @@ class YieldOp(NpuOp):
 
 
 def yielded(block: Block) -> Sequence[SSAValue]:
+    """The values that `block` gives to the op that holds it."""
     assert isinstance(block.last_op, YieldOp)
     return block.last_op.values
 
 
 class RegionOp(NpuOp):
-    """Pure when every op in its regions is."""
+    """The base of the ops with regions. Such an op is pure when every op in its regions is."""
 
     result_range = (0, MANY)
     pure = False
@@ -58,15 +60,11 @@ class RegionOp(NpuOp):
         return all(is_pure(op) for block in blocks_of(self) for op in block.ops)
 
     def check_block(self, block: Block, what: str, arguments: int, values: int) -> None:
+        """Raises OpError unless `block` takes and yields these numbers of values."""
         if len(block.args) != arguments:
             raise OpError(f"{what} must take {counted(arguments, 'argument')}, not {len(block.args)}")
         if len(yielded(block)) != values:
             raise OpError(f"{what} must yield {counted(values, 'value')}, not {len(yielded(block))}")
-
-
-def _require_one_element(fact: Fact | None, what: str) -> None:
-    if fact is not None and isinstance(fact.size, int) and fact.size != 1:
-        raise OpError(f"{what} must hold one element, but has shape {shape_text(fact.shape)}")
 
 
 def _either(facts: Inference, a: Fact, b: Fact, what: str) -> Fact:
@@ -75,8 +73,10 @@ def _either(facts: Inference, a: Fact, b: Fact, what: str) -> Fact:
         if a.dtype.kind == b.dtype.kind == "foreign":
             return a
         raise OpError(f"{what} must have one element type, but have {a.dtype} and {b.dtype}")
-    if a is b or a.shape is None or b.shape is None or len(a.shape) != len(b.shape):
-        return a if a is b else a.reshaped(None)
+    if a is b:
+        return a
+    if a.shape is None or b.shape is None or len(a.shape) != len(b.shape):
+        return a.reshaped(None)
     return a.reshaped(x if x == y else facts.fresh(f"{what} differ in it") for x, y in zip(a.shape, b.shape))
 
 
@@ -88,7 +88,7 @@ class IfOp(RegionOp):
     region_names = ("then_branch", "else_branch")
 
     def infer(self, facts: Inference, cond: Fact) -> Sequence[Fact]:
-        _require_one_element(cond, "the condition")
+        require_one_element(facts, cond, "the condition", shows_shape=True)
         taken: list[list[Fact]] = []
         failure: OpError | None = None
         for block, when in zip(blocks_of(self), (True, False)):
@@ -159,6 +159,7 @@ class _RepeatingOp(RegionOp):
 
     @staticmethod
     def _next(facts: Inference, now: Fact, then: Fact, varying: set[Dim]) -> Fact:
+        """What holds of a carried value both `now` and a trip later. Sizes that change join `varying`."""
         if now.shape is not None and then.shape is not None and len(now.shape) == len(then.shape):
             kept = [a if a in varying else b for a, b in zip(now.shape, then.shape)]
             then = Fact(then.dtype, kept)
@@ -167,7 +168,7 @@ class _RepeatingOp(RegionOp):
         return joined
 
     def stack(self, rows: Sequence[Array], index: int, axis: int = 0) -> Array:
-        """`index` is that of the yielded value, whose type gives the shape when there was no trip."""
+        """The `rows` of the yielded value at `index`, stacked. Without rows, its type gives the shape."""
         if rows:
             return np.stack(rows, axis)
         dtype, shape = spec_of(yielded(self.body)[index].type)
@@ -176,6 +177,7 @@ class _RepeatingOp(RegionOp):
 
 
 def _stacked(facts: Inference, row: Fact, trips: Dim, axis: int = 0) -> Fact:
+    """What holds of `trips` values like `row`, stacked along `axis`."""
     if row.shape is None:
         return row
     runs = facts.at_least(trips, 1)
@@ -198,14 +200,14 @@ class LoopOp(_RepeatingOp):
     initial = VariadicInput(None, least=0)
 
     def _counter_shapes(self) -> list[tuple[int, ...]]:
-        """ONNX models declare the trip's number and the condition as scalars or as one-element vectors."""
+        """The shapes of the trip's number and the condition: ONNX has scalars or one-element vectors."""
         return [(1,) if spec_of(argument.type).shape else () for argument in self.body.args[:2]]
 
     def infer(
         self, facts: Inference, trips: Fact | None, cond: Fact | None, *initial: Fact
     ) -> Sequence[Fact]:
-        _require_one_element(trips, "the trip count")
-        _require_one_element(cond, "the condition")
+        require_one_element(facts, trips, "the trip count", shows_shape=True)
+        require_one_element(facts, cond, "the condition", shows_shape=True)
         if len(self.results) < len(initial):
             raise OpError(f"must give at least its {counted(len(initial), 'carried value')}")
         self.check_block(self.body, "the body", 2 + len(initial), 1 + len(self.results))
@@ -255,6 +257,7 @@ class ScanOp(_RepeatingOp):
 
     @staticmethod
     def _listed(given: tuple[int, ...] | None, number: int) -> tuple[int, ...]:
+        """A property with an entry for each of `number` scanned tensors, by default zeros."""
         if given is not None and len(given) != number:
             raise OpError(
                 f"{list(given)} must have one entry for each of {counted(number, 'scanned tensor')}"

@@ -52,7 +52,7 @@ class LoadOp(NpuOp):
     needs_runtime = True
 
     def set_source_nodes(self, names: Sequence[str]) -> None:
-        """Of a very long chain, the beginning and the end are kept."""
+        """Record the names of the ops that this load replaces. A very long chain keeps only its ends."""
         kept = names if len(names) <= _MAX_NODES else (*names[: _MAX_NODES - 2], "...", names[-1])
         if len(kept) > 1:
             self.attributes[NODES] = StringsProperty().encode(kept)
@@ -70,6 +70,7 @@ class LoadOp(NpuOp):
         self._note_symbols()
 
     def _note_symbols(self) -> None:
+        """Record in `symbols` which operand and axis each of the layout's symbols comes from."""
         layout, noted = self.properties.get("layout"), self.properties.get("symbols", SymbolsAttr(()))
         if isinstance(layout, LayoutAttr) and isinstance(noted, SymbolsAttr):
             sources = self._named_by_operands() | {entry.symbol: entry for entry in noted.data}
@@ -101,7 +102,7 @@ class LoadOp(NpuOp):
         return local
 
     def _layout_for(self, shapes: Sequence[Sequence[Dim | None] | None]) -> Layout:
-        """Spells each symbol that comes from an operand as `shapes` does, where they know it."""
+        """The layout with each symbol that comes from an operand spelled as in `shapes`, where known."""
         bindings: dict[Expr, Dim] = {}
         for part, source in self._local_symbols().items():
             if source and (shape := shapes[source.operand]) and (size := shape[source.axis]) is not None:
@@ -114,7 +115,7 @@ class LoadOp(NpuOp):
         return self._layout_for([_declared_shape(value.type) for value in self.operands])
 
     def resolved_layout(self, facts: Inference) -> Layout:
-        """The layout in the terms in which `sizes` knows the operands."""
+        """The layout in the terms in which `facts` knows the operands."""
         return self._resolve(facts, [facts[value] for value in (self.source, *self.size_sources)])
 
     def _resolve(self, facts: Inference, operands: Sequence[Fact]) -> Layout:
@@ -224,14 +225,15 @@ def _out_of_bounds(layout: Layout, elements: Dim) -> str | None:
     # An axis whose direction is unknown can stay at index 0, which is read too.
     spans = [span for axis in layout.extents if (span := reach([axis], layout.symbols))]
     first, last = (layout.offset + sum(span[end] for span in spans) for end in (0, 1))
-    index = first if always(-1 - first) else last if always(last - elements) else None
-    if index is None:
+    starts_before = always(-1 - first)
+    if not (starts_before or always(last - elements)):
         return None
+    index = first if starts_before else last
     return f"reads out of bounds: element {dim_text(index)} of an operand that has {dim_text(elements)}"
 
 
 def _read(source: Array, layout: Layout) -> Array:
-    """`layout` holds only numbers, and is in bounds."""
+    """A copy of the elements that `layout` selects. `layout` holds only numbers, and is in bounds."""
     repeats, strides = cast(Sequence[int], layout.repeats), cast(Sequence[int], layout.strides)
     if not math.prod(repeats):
         return np.empty(repeats, source.dtype)
@@ -242,7 +244,7 @@ def _read(source: Array, layout: Layout) -> Array:
 
 
 def _known_elements(source: Fact, layout: Layout) -> Array | None:
-    """Lets inference follow sizes through a load, as it does through the views that it replaces."""
+    """The loaded elements if those of `source` are known, so inference follows sizes through a load."""
     if source.value is None or layout.symbols:
         return None
     if not 0 < math.prod(cast(Sequence[int], layout.repeats)) <= MAX_TRACKED_ELEMENTS:

@@ -27,6 +27,7 @@ class CarriedOp(RegionOp):
 
     @property
     def full_type(self) -> str:
+        """The ONNX op type, after its domain if it has one."""
         return f"{self.domain}.{self.op_type}" if self.domain else self.op_type
 
 
@@ -54,6 +55,7 @@ class OpaqueOp(CarriedOp):
         return [facts.declared(result.type, reason) for result in self.results]
 
     def refusal(self) -> RunError:
+        """The error that says why this op can't be run."""
         types = ", ".join(str(value.type) for value in self.inputs if value is not None)
         return RunError(f"can't run {self.full_type}: the dialect doesn't define it{types and ' on '}{types}")
 

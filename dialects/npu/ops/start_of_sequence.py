@@ -49,7 +49,7 @@ class AfterAllOp(_TokenOp):
 
     @property
     def tokens(self) -> tuple[SSAValue, ...]:
-        """Never raises, so that a malformed op can still be printed."""
+        """The last `after_count` operands. This never raises, so a malformed op can still be printed."""
         attribute = self.properties.get("after_count")
         number = 0 if attribute is None else AfterAllOp.after_count.decode(attribute) or 0
         last = tuple(self.operands)[-number:] if number > 0 else ()

@@ -10,6 +10,7 @@ from xdsl.ir import Block, Operation, OpResult, SSAValue
 from ....devices.device import CastPairs
 from ....dialects.npu.core.graphs import blocks_of, inner_blocks, producer
 from ....dialects.npu.core.op import NpuOp
+from ....dialects.npu.dtypes import DType
 from ....dialects.npu.ops import CastOp, IdentityOp, IfOp, UnpackOp
 from ....dialects.npu.ops.tensor.views import ViewOp
 from ....dialects.npu.rewrite.editor import Editor
@@ -21,7 +22,10 @@ _LONGEST_CHAIN = 12
 
 
 def shorten_casts(graph: Operation, legal: CastPairs, optional: Set[Operation] = frozenset()) -> None:
-    """A chain becomes nothing, or one of the `legal` casts. It may skip the roundings in `optional`."""
+    """Turn each chain of casts into nothing, or one of the `legal` casts, where that changes no value.
+
+    The roundings in `optional` may be skipped even though that does.
+    """
     if optional:
         sweep_every_branch(graph, _Shorten(graph, legal, optional))
     while sweep_every_branch(graph, _Shorten(graph, legal, frozenset())):
@@ -39,6 +43,11 @@ def _viewed_by(value: SSAValue) -> list[SSAValue]:
 
 
 class _Shorten(Pattern):
+    """cast(cast(x, a), b) -> cast(x, b), or x if x has the type b
+
+    This holds where `a` keeps every value of x. Equal casts are also merged, and unused ones dropped.
+    """
+
     roots = (CastOp,)
 
     def __init__(self, graph: Operation, legal: CastPairs, optional: Set[Operation]) -> None:
@@ -74,18 +83,13 @@ class _Shorten(Pattern):
         while len(skipped) < _LONGEST_CHAIN and type(step := producer(value)) is CastOp:
             skipped.append(step)
             value, dtype = step.input, step.source
-            if all(
-                middle in self._optional
-                or (middle.target.holds(dtype) and not (middle.saturate and dtype.is_float))
-                for middle in skipped
-            ):
+            if all(middle in self._optional or _keeps_values(middle, dtype) for middle in skipped):
                 yield value
 
     def _drop(self, op: CastOp, source: SSAValue, edit: Editor) -> None:
-        is_copy = op.result in self._returned and not self._arguments.isdisjoint(
-            reachable([source], _viewed_by)
-        )
-        if not is_copy and _can_stand_for(source, op.result):
+        """Replace `op` by `source`, or by a copy where a result would else share an argument's memory."""
+        returns_argument = op.result in self._returned and reachable([source], _viewed_by) & self._arguments
+        if not returns_argument and _can_stand_for(source, op.result):
             edit.replace(op, source)
             return
         edit.set_inputs(op, (source,))
@@ -94,6 +98,7 @@ class _Shorten(Pattern):
         edit.rewriter.replace(op, copy)
 
     def _merge(self, op: CastOp, edit: Editor) -> None:
+        """Replace `op` by an equal cast that comes before it, or else remember `op` for later ones."""
         key = op.input, op.target, op.mode, op.saturate, op in self._optional
         for block in _blocks_around(op):
             earlier = self._earlier.get((*key, block))
@@ -104,6 +109,11 @@ class _Shorten(Pattern):
             self._earlier[(*key, op.parent)] = op
 
 
+def _keeps_values(cast: CastOp, dtype: DType) -> bool:
+    """Whether `cast` changes no value of `dtype`. Saturating would change an infinity."""
+    return cast.target.holds(dtype) and not (cast.saturate and dtype.is_float)
+
+
 def _blocks_around(op: Operation | None) -> Iterator[Block]:
     while op is not None and op.parent is not None:
         yield op.parent
@@ -111,5 +121,5 @@ def _blocks_around(op: Operation | None) -> Iterator[Block]:
 
 
 def _can_stand_for(new: SSAValue, old: SSAValue) -> bool:
-    """Signatures and other dialects need the very type that they have."""
+    """Whether the readers of `old` can read `new`. Signatures and other dialects need the very same type."""
     return new.type == old.type or all(isinstance(use.operation, NpuOp) for use in old.uses)

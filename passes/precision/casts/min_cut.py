@@ -12,7 +12,7 @@ NARROW, WIDE = 0, 1
 
 
 class Net(NamedTuple):
-    """Nodes that share a value. It costs `size` once, if they aren't all on one side."""
+    """Nodes that share a value. The net costs `size` once, if they aren't all on one side."""
 
     nodes: frozenset[int]
     size: int
@@ -36,7 +36,7 @@ def narrow_nodes(count: int, nets: Iterable[Net], rather_narrow: Sequence[int]) 
 
 
 class _Network:
-    """Edges are numbered in pairs, so that `edge ^ 1` is the way back."""
+    """A flow network. Edges are numbered in pairs, so that `edge ^ 1` is the way back."""
 
     def __init__(self, count: int) -> None:
         self._leaving: list[list[int]] = [[] for _ in range(count)]
@@ -44,6 +44,7 @@ class _Network:
         self._spare: list[int] = []
 
     def join(self, nodes: frozenset[int], cost: int) -> None:
+        """Add the edges that make any split of `nodes` cost `cost`."""
         if len(nodes) == 2:
             first, second = nodes
             self._connect(first, second, cost, cost)
@@ -63,7 +64,7 @@ class _Network:
         self._spare += forwards, backwards
 
     def distances(self, starts: Iterable[int], *, backwards: bool = False) -> dict[int, int]:
-        """The nodes that spare capacity leads to, or comes from, nearest first."""
+        """The distance of each node that spare capacity leads to, or comes from, nearest first."""
         found = dict.fromkeys(starts, 0)
         order = list(found)
         for node in order:
@@ -86,7 +87,7 @@ class _Network:
             self._drain(active, heights, excess)
 
     def _drain(self, active: deque[int], heights: dict[int, int], excess: list[int]) -> None:
-        """Stops after about as much work as measuring the heights again takes."""
+        """Push the excess of `active` nodes downhill, for about as long as measuring the heights takes."""
         budget = len(self._head)
         while active and budget > 0:
             edges = self._leaving[node := active.popleft()]

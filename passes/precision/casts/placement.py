@@ -41,7 +41,7 @@ class Choice(NamedTuple):
 
 @dataclass(frozen=True)
 class Placement:
-    """Ops without a choice keep their types."""
+    """Gives each op with a choice f32 or the `narrow` type. Ops without a choice keep their types."""
 
     graph: Operation
     narrow: DType
@@ -55,18 +55,14 @@ class Placement:
         return is_merged or reads_no_elements(op)
 
     def is_rounding(self, op: Operation) -> bool:
-        """An existing cast to the narrow type: it is the one cast that its operand needs, or none is."""
+        """Whether `op` is an existing cast to the narrow type, which serves as its operand's one cast."""
         return self.merges_casts and type(op) is CastOp and op.is_plain and op.target is self.narrow
 
     def is_wire(self, op: Operation | None) -> bool:
-        """A cast that changes no value, so that its readers may as well read its operand."""
-        return (
-            type(op) is CastOp
-            and op.target is F32
-            and op.source in (F32, self.narrow)
-            and op.is_plain
-            and not op.tokens
-        )
+        """Whether `op` is a cast to f32 that changes no value, so its readers can read its operand."""
+        if type(op) is not CastOp or op.tokens:
+            return False
+        return op.is_plain and op.target is F32 and op.source in (F32, self.narrow)
 
     def solve(self) -> dict[Operation, DType]:
         """The type of each op with a choice, such that the casts convert the fewest bytes."""
@@ -78,6 +74,7 @@ class Placement:
         return {op: self.narrow if node in narrow else F32 for op, node in nodes.items()}
 
     def _nets(self, nodes: Mapping[Operation, int]) -> list[Net]:
+        """A net for each value that may need a cast: the nodes of its writer and of its readers."""
         roots: dict[SSAValue, SSAValue] = {}
         members: dict[SSAValue, set[int]] = {}
         for op in ops_in(self.graph):
@@ -88,8 +85,8 @@ class Placement:
             elif not self.reads_either(op):
                 chosen = set(self.choices[op].operands if op in self.choices else ())
                 for index, value in enumerate(op.operands):
-                    if (dtype := dtype_of(value)) is F32 or dtype is self.narrow:
-                        node = nodes[op] if index in chosen else WIDE if dtype is F32 else NARROW
+                    if dtype_of(value) in (F32, self.narrow):
+                        node = nodes[op] if index in chosen else _side_of(value)
                         members.setdefault(roots.get(value, value), set()).add(node)
         return [
             Net(frozenset({*readers, self._writer(value, nodes)}), elements_of(value))
@@ -98,6 +95,7 @@ class Placement:
         ]
 
     def _writer(self, value: SSAValue, nodes: Mapping[Operation, int]) -> int:
+        """The node that decides in which type `value` is written."""
         if isinstance(value, OpResult):
             choice = self.choices.get(value.op)
             if choice is not None and value.index in choice.results:
@@ -105,7 +103,7 @@ class Placement:
             # A weight that is read wide is stored wide, which weighs as much as casting it.
             if type(value.op) is ConstantOp:
                 return NARROW
-        return WIDE if dtype_of(value) is F32 else NARROW
+        return _side_of(value)
 
     def apply(self, dtypes: Mapping[Operation, DType]) -> set[Operation]:
         """Give the ops their types. Returns the casts that round a result which has become wider.
@@ -122,12 +120,21 @@ def reads_no_elements(op: Operation) -> bool:
     return isinstance(op, ShapeReaderOp | AfterAllOp)
 
 
+def _side_of(value: SSAValue) -> int:
+    """The fixed node for the type that `value` has now."""
+    return WIDE if dtype_of(value) is F32 else NARROW
+
+
 def _is_small_constant(value: SSAValue) -> bool:
     return type(producer(value)) is ConstantOp and elements_of(value) <= _MAX_SMALL_ELEMENTS
 
 
 class _Retype(Pattern):
-    """Sweeps forwards, so each operand has its final type by the time it is read."""
+    """op(x) -> cast(op(cast(x, new)), old)
+
+    `new` is the type placed on `op`, and a cast is made only where writer and reader differ. The sweep goes
+    forwards, so each operand has its final type by the time it is read.
+    """
 
     roots = (Operation,)
 
@@ -137,6 +144,7 @@ class _Retype(Pattern):
         self._dtypes = dtypes
         self._old_types: dict[SSAValue, Attribute] = {}
         self._roots: dict[SSAValue, SSAValue] = {}
+        """For the result of each wire, the value at the start of its run of wires."""
         self._converted: dict[SSAValue, SSAValue] = {}
 
     def rewrite(self, op: Operation, edit: Editor, /) -> None:
@@ -210,7 +218,7 @@ class _Retype(Pattern):
 
 
 def _before_reader(value: SSAValue, reader: Operation) -> InsertPoint:
-    """A place before the first reader of `value` that all the others can see too."""
+    """A place before `reader`, the first to read `value`, that all later readers can see too."""
     owner = value.owner
     block = owner if isinstance(owner, Block) else owner.parent
     assert block is not None

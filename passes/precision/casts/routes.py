@@ -19,7 +19,7 @@ from .values import new_cast
 
 
 class Stop(NamedTuple):
-    """A type on the way. The cast to it has the mode and saturation of the whole if it `rounds`."""
+    """A type on the way. If the stop `rounds`, the cast to it takes the original's mode and saturation."""
 
     dtype: DType
     rounds: bool
@@ -27,7 +27,7 @@ class Stop(NamedTuple):
 
 @lru_cache(maxsize=1024)
 def find_route(native: CastPairs, source: DType, target: DType, saturate: bool) -> tuple[Stop, ...] | None:
-    """The fewest stops between `source` and `target` that change the outcome for no input."""
+    """The fewest stops between `source` and `target` that change no result, or None if there is no route."""
     # A state is a type, and the smallest type known to hold the values that reach it.
     pending: deque[tuple[DType, DType, tuple[Stop, ...]]] = deque([(source, source, ())])
     seen = {(source, source)}
@@ -64,10 +64,16 @@ def _effect(
 
 
 def is_native(op: CastOp, device: Device) -> bool:
+    """Whether `device` has the cast `op`."""
     return (op.source, op.target) in device.native_casts
 
 
 class RouteCast(Pattern):
+    """cast(x, b) -> cast(cast(x, a), b)
+
+    This applies where the device lacks the cast to `b`, and has a chain that gives the same values.
+    """
+
     roots = (CastOp,)
 
     def __init__(self, device: Device) -> None:

@@ -11,7 +11,7 @@ from .placement import Choice
 
 
 class TypeRules:
-    """Remembers its answers, since a model has few kinds of op."""
+    """Tells which results follow their operands into another type. The answers are cached by kind of op."""
 
     def __init__(self) -> None:
         self._known: dict[Hashable, tuple[DType, ...] | None] = {}
@@ -32,6 +32,7 @@ class TypeRules:
 
 
 def _result_dtypes(op: NpuOp, operands: list[DType]) -> tuple[DType, ...] | None:
+    """The element types of the results of `op` for these operand types, or None if `op` refuses them."""
     facts, remaining = Inference(), iter(operands)
     # Some rules need their operands' ranks; a branch that can't run may have sizes that don't fit.
     known = [None if value is None else facts[value].retyped(next(remaining)) for value in op.inputs]

@@ -1,4 +1,4 @@
-"""Small questions about values, and the building of a cast."""
+"""What the cast passes share: weighing a value, building a cast, and walking a graph."""
 
 import math
 from collections.abc import Callable, Iterable, Mapping
@@ -71,6 +71,7 @@ def new_cast(
 
 
 def _last_entries(entries: Attribute, count: int) -> Attribute:
+    """The last `count` entries of an array attribute. Any other attribute is returned as it is."""
     if type(entries) is ArrayAttr:
         items = entries.data
         return ArrayAttr(items[max(len(items) - count, 0) :])
@@ -81,5 +82,8 @@ def _last_entries(entries: Attribute, count: int) -> Attribute:
 
 
 def sweep_every_branch(graph: Operation, pattern: Pattern) -> bool:
-    """Offer each op to `pattern` once. Element types must agree even in a branch that can't run."""
+    """Offer each op to `pattern` once, and return whether anything changed.
+
+    Branches that can't run are included, since element types must agree there too.
+    """
     return sweep(graph, (pattern,), Inference(), enters_unreachable=True)

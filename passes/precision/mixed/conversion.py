@@ -35,6 +35,8 @@ from .roles import Roles
 
 
 class _Plan(NamedTuple):
+    """What is decided for one graph, before any of it is rewritten."""
+
     placement: Placement
     reasons: Mapping[Operation, Reason]
     observed: Mapping[SSAValue, Range]
@@ -113,7 +115,8 @@ class MixedPrecisionPass(CalibratingPass):
             for op in ops:
                 if isinstance(op, NpuOp) and _computes_in_f32(op):
                     choice, reasons[op] = policy.decide(op)
-                    choices.update({op: choice} if choice else {})
+                    if choice is not None:
+                        choices[op] = choice
             placement = Placement(graph, narrow.dtype, choices, merges_casts=True)
             plans.append(_Plan(placement, reasons, observed, self._interface(graph, hazards)))
         return plans
@@ -121,6 +124,7 @@ class MixedPrecisionPass(CalibratingPass):
     def _observe(
         self, root: Operation, watched: set[SSAValue], progress: Progress | None
     ) -> Mapping[SSAValue, Range]:
+        """The range of each value on the calibration samples, if there are any."""
         if not self.calibrate:
             return {}
         function = entry_function(root) if isinstance(root, ModuleOp) else root
@@ -128,6 +132,7 @@ class MixedPrecisionPass(CalibratingPass):
         return calibrate(function, self.calibrate, watched, progress)
 
     def _interface(self, graph: Operation, hazards: Hazards) -> Interface | None:
+        """The inputs and outputs to narrow, or None if `graph` keeps its signature."""
         if self.keep_io or not (isinstance(graph, FuncOp) and is_root(graph)):
             return None
         if len(graph.body.blocks) > 1 or calls_to(graph):
@@ -140,6 +145,7 @@ class MixedPrecisionPass(CalibratingPass):
 
 
 def _computes_in_f32(op: NpuOp) -> bool:
+    """Whether `op` needs a decision. Of the casts, only those from integers and booleans to f32 do."""
     if op.is_constant or not op.results or reads_no_elements(op):
         return False
     if isinstance(op, CastOp):
@@ -148,6 +154,7 @@ def _computes_in_f32(op: NpuOp) -> bool:
 
 
 def _prepared(plan: _Plan) -> Placement:
+    """The plan's placement, after narrowing the inputs and outputs if that was asked for."""
     if plan.interface is not None:
         plan.interface.narrow(plan.placement.narrow)
     return plan.placement

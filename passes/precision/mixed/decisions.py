@@ -18,6 +18,8 @@ Cause: TypeAlias = Literal[
 
 
 class Reason(NamedTuple):
+    """Why an op or a value gets its type: a keyword, and the words for the report."""
+
     cause: Cause
     detail: str
 

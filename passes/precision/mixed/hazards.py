@@ -19,7 +19,7 @@ _GROWTH = {"power": "a power", "sum": "a sum", "inverse": "an inverse"}
 
 
 class Hazards:
-    """A reason's detail completes "its result…" or "an operand…"."""
+    """Says why a value can't be narrow. A reason's detail completes "its result…" or "an operand…"."""
 
     def __init__(
         self,
@@ -37,16 +37,18 @@ class Hazards:
         self._known: dict[SSAValue, Reason | None] = {}
 
     def of(self, value: SSAValue) -> Reason | None:
+        """Why the narrow type would spoil `value`, or None if it wouldn't."""
         if value not in self._known:
             data = constant_data(value)
             self._known[value] = self._of_computed(value) if data is None else self._of_constant(value, data)
         return self._known[value]
 
     def of_range(self, found: Range, verb: str, margin: float | None = None) -> Reason | None:
+        """Why the narrow type can't hold the range `found`, or None. `verb` starts the reason's detail."""
         narrow, peak = self._narrow, found.peak
         if peak * (margin or self._margin) > narrow.largest:
-            nearly = "" if peak > narrow.largest else "too near "
-            return Reason("overflow", f"{verb} {peak:.3g}, {nearly or 'past '}{narrow.largest:.5g}")
+            relation = "past" if peak > narrow.largest else "too near"
+            return Reason("overflow", f"{verb} {peak:.3g}, {relation} {narrow.largest:.5g}")
         if 0 < peak < narrow.smallest_normal:
             return Reason("underflow", f"{verb} only {peak:.3g}, below {narrow.smallest_normal:.3g}")
         if found.smallest < narrow.smallest_normal:
@@ -65,6 +67,7 @@ class Hazards:
         return None
 
     def _survives(self, data: TensorData) -> bool:
+        """Whether rounding to the narrow type changes no element of `data`."""
         chunks = data.flat_chunks()
         return all(np.array_equal(widen(round_to(c, self._narrow.dtype)), c, equal_nan=True) for c in chunks)
 
@@ -87,6 +90,8 @@ class Hazards:
             return reason
         if value in self._roles.counts:
             return Reason("integers", f"is made of integers, which may pass {self._narrow.largest_whole}")
-        if seen is None and estimate.growth and self._estimates.overflows(self._narrow.largest_whole**2):
+        # bf16 has the range of f32, so growth alone is a hazard only in fp16.
+        has_small_range = self._estimates.overflows(self._narrow.largest_whole**2)
+        if seen is None and estimate.growth and has_small_range:
             return Reason("overflow", f"comes of {_GROWTH[estimate.growth]} that no sample bounds")
         return None

@@ -23,7 +23,7 @@ from .hazards import Hazards
 
 
 class Interface:
-    """One that the narrow type would spoil stays in f32, and is listed in `kept`."""
+    """A function's f32 inputs and outputs. Those that the narrow type would spoil are listed in `kept`."""
 
     def __init__(self, function: FuncOp, hazards: Hazards) -> None:
         self.kept: list[tuple[str, str, Reason]] = []
@@ -32,9 +32,10 @@ class Interface:
         self._positions: dict[str, list[int]] = {"input": [], "output": []}
         self._end = function.get_return_op()
         defaults = input_defaults(function)
-        inputs = "input", input_names(function), function.args
-        for side, names, values in (inputs, ("output", output_names(function), self._returned())):
-            for index, (name, value) in enumerate(zip(names, values)):
+        inputs = zip(input_names(function), function.args)
+        outputs = zip(output_names(function), self._returned())
+        for side, named_values in (("input", inputs), ("output", outputs)):
+            for index, (name, value) in enumerate(named_values):
                 if dtype_of(value) is not F32 or has_foreign_encoding(value.type):
                     continue
                 reason = hazards.of(value)
@@ -49,6 +50,7 @@ class Interface:
         return tuple(self._end.operands) if self._end else ()
 
     def narrow(self, dtype: DType) -> None:
+        """Give `dtype` to the inputs and outputs that aren't `kept`, with a cast for each."""
         function, end = self._function, self._end
         attributes, defaults = argument_attributes(function), input_defaults(function)
         for index in self._positions["input"]:

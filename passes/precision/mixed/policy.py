@@ -27,6 +27,8 @@ from .requests import Requests
 
 @dataclass(frozen=True)
 class Policy:
+    """Weighs the user's requests, the device, the hazards and an op's own kind, in that order."""
+
     narrow: DType
     device: Device | None
     op_types: Requests
@@ -36,7 +38,7 @@ class Policy:
     _rules: TypeRules = field(default_factory=TypeRules)
 
     def decide(self, op: NpuOp) -> tuple[Choice | None, Reason]:
-        """No choice means that the op can't change its type."""
+        """The choice for `op`, and the reason. The choice is None if `op` can't change its type."""
         choice = self._choice(op)
         node = source_name(op) if self.nodes.narrow or self.nodes.wide else ""
         is_promoted = self.device is not None and self.device.promotes(op, self.narrow)
@@ -55,19 +57,24 @@ class Policy:
             reason = self._hazard(op, choice)
         if reason is None and op.name in self.op_types.narrow:
             return choice._replace(dtype=self.narrow), Reason("requested", "by op type")
-        if reason is None and _stands_for_integer_op(op, choice):
-            reason = Reason(
-                "quantized", "reads dequantized values, so a runtime can compute it on the integers"
-            )
-        if reason is None and (op in self.delicate or op.precision == "sensitive"):
-            reason = Reason("sensitive", self.delicate.get(op, "is of a kind that needs range or precision"))
-        if reason is not None:
+        if reason := reason or self._reason_of_kind(op, choice):
             return choice._replace(dtype=F32), reason
         if op.precision == "matrix":
             return choice._replace(dtype=self.narrow), Reason("matrix", "is a matrix op")
         return choice, Reason("placement", "converts the fewest bytes")
 
+    def _reason_of_kind(self, op: NpuOp, choice: Choice) -> Reason | None:
+        """Why `op` stays in f32 although its ranges are safe, or None."""
+        if _stands_for_integer_op(op, choice):
+            return Reason(
+                "quantized", "reads dequantized values, so a runtime can compute it on the integers"
+            )
+        if op in self.delicate or op.precision == "sensitive":
+            return Reason("sensitive", self.delicate.get(op, "is of a kind that needs range or precision"))
+        return None
+
     def _choice(self, op: NpuOp) -> Choice | None:
+        """The operands and results of `op` that would go narrow together, or None if none can."""
         if isinstance(op, CastOp):
             is_native = self.device is None or (op.source, self.narrow) in self.device.native_casts
             return Choice((), (0,)) if op.is_plain and not op.source.is_float and is_native else None
@@ -82,6 +89,7 @@ class Policy:
         return self._rules.choice(op, operands, self.narrow)
 
     def _hazard(self, op: NpuOp, choice: Choice) -> Reason | None:
+        """Why the narrow type would spoil one of the values in `choice`, or None."""
         results = (("its result", op.results[index]) for index in choice.results)
         operands = (("an operand", op.operands[index]) for index in choice.operands)
         for what, value in (*results, *operands):
@@ -90,20 +98,22 @@ class Policy:
         return None
 
     def _check_request(self, op: NpuOp, choice: Choice, is_promoted: bool) -> None:
+        """Raises NpuError if `op`, which is asked by name to be narrow, can't be."""
         if self.device is not None and is_promoted:
             raise NpuError(f"is asked to be narrow, but {self.device.name} computes it in f32", op)
         for index in choice.operands:
-            if (data := constant_data(op.operands[index])) is not None and (peak := Range.of(data).peak):
-                rounded = float(widen(round_to(peak, self.narrow)))
-                if rounded in (0, float("inf")):
-                    raise NpuError(
-                        f"is asked to be narrow, but its constant of magnitude {peak:.3g} would become "
-                        f"{rounded} in {self.narrow}; leave the node in f32",
-                        op,
-                    )
+            data = constant_data(op.operands[index])
+            peak = 0.0 if data is None else Range.of(data).peak
+            rounded = float(widen(round_to(peak, self.narrow)))
+            if peak and rounded in (0, float("inf")):
+                raise NpuError(
+                    f"is asked to be narrow, but its constant of magnitude {peak:.3g} would become "
+                    f"{rounded} in {self.narrow}; leave the node in f32",
+                    op,
+                )
 
 
 def _stands_for_integer_op(op: NpuOp, choice: Choice) -> bool:
-    """A cast between the op and its `dequantize_linear` would hide that."""
+    """Whether a runtime could fuse `op` with the `dequantize_linear` before it. A cast would hide that."""
     dequantized = [isinstance(producer(op.operands[index]), DequantizeLinearOp) for index in choice.operands]
     return any(dequantized) and (op.precision == "matrix" or all(dequantized))

@@ -13,6 +13,8 @@ from ....dialects.npu.support.locations import source_name
 
 
 class Requests(NamedTuple):
+    """The names that the user wants narrow, and those to stay in f32."""
+
     narrow: frozenset[str]
     wide: frozenset[str]
 
@@ -34,6 +36,7 @@ def op_requests(narrow: Sequence[str], wide: Sequence[str], ops: Sequence[Operat
 
 
 def node_requests(narrow: Sequence[str], wide: Sequence[str], ops: Sequence[Operation]) -> Requests:
+    """The requests as the names that `ops` have. An unknown name is an NpuError."""
     known = dict.fromkeys(map(source_name, ops)) if narrow or wide else {}
 
     def resolve(name: str) -> str:
@@ -53,8 +56,10 @@ def _disjoint(narrow: Iterable[str], wide: Iterable[str]) -> Requests:
 
 
 def _plain(op_type: str) -> str:
+    """`op_type` in a form in which our spelling and ONNX's are equal."""
     return op_type.removeprefix("npu.").replace("_", "").lower()
 
 
 def _hint(word: str, known: Collection[str]) -> str:
+    """A "did you mean" for the end of a message, or "" if nothing is close to `word`."""
     return "".join(f"; did you mean {close!r}?" for close in get_close_matches(word, known, 1, 0.7))

@@ -1,8 +1,7 @@
-"""What the shape rules and kernels of the neural-network ops share."""
+"""The checks and small helpers that shape rules and kernels share."""
 
 import math
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
@@ -15,6 +14,7 @@ from ...support.limits import MAX_RANK
 from ...tensors.types import shape_text
 
 UNRANKED = "an operand's rank is unknown"
+"""The reason that the shapes report gives for a size that is unknown because a rank is."""
 
 
 def shape_of_rank(facts: Inference, fact: Fact, rank: int, what: str) -> Shape:
@@ -24,12 +24,13 @@ def shape_of_rank(facts: Inference, fact: Fact, rank: int, what: str) -> Shape:
 
 
 def require_shape(facts: Inference, fact: Fact | None, shape: Sequence[Dim], what: str) -> None:
+    """Require, and learn, that an operand has `shape`. An absent operand passes."""
     if fact is not None:
         facts.unify_shapes(fact.shape, tuple(shape), f"{what} and what the other operands call for")
 
 
 def stretch_to(facts: Inference, shape: Shape | None, operand: Fact | None, what: str) -> None:
-    """`operand` broadcasts to `shape`, which itself doesn't stretch."""
+    """Require that `operand` broadcasts to `shape`, which itself doesn't stretch."""
     if shape is None or operand is None or operand.shape is None:
         return
     pairs = zip(reversed(shape), reversed(operand.shape))
@@ -41,16 +42,28 @@ def stretch_to(facts: Inference, shape: Shape | None, operand: Fact | None, what
 
 
 def require_channels(fact: Fact, what: str) -> None:
-    """The layout is batch, channels and at least one more axis."""
+    """Require the layout of batch, channels and at least one more axis."""
     fact.require_rank(what, 3, MAX_RANK)
 
 
-def require_one_element(facts: Inference, fact: Fact | None, what: str) -> None:
-    if fact is not None and fact.size is not None and facts.differ(fact.size, 1):
-        raise OpError(f"{what} must have one element, but has {fact.size}")
+def holds_several(facts: Inference, fact: Fact) -> bool:
+    """Whether the number of elements of `fact` is known not to be 1."""
+    return fact.size is not None and facts.differ(fact.size, 1)
+
+
+def require_one_element(facts: Inference, fact: Fact | None, what: str, *, shows_shape: bool = False) -> None:
+    """Raises OpError, giving its size or its shape, if an operand is known not to have one element."""
+    if fact is not None and holds_several(facts, fact):
+        size_error = OpError(f"{what} must have one element, but has {fact.size}")
+        raise _shape_error(fact, what) if shows_shape else size_error
+
+
+def _shape_error(fact: Fact, what: str) -> OpError:
+    return OpError(f"{what} must hold one element, but has shape {shape_text(fact.shape)}")
 
 
 def require_positive(value: int, what: str) -> None:
+    """Raises OpError if `value` is below 1."""
     if value < 1:
         raise OpError(f"{what} must be at least 1, not {value}")
 
@@ -72,6 +85,7 @@ def check_arrays(op: NpuOp, *arrays: Array | None) -> None:
 
 
 def dtype_of_array(array: Array) -> DType:
+    """The element type of an array that a kernel was given."""
     dtype = dtype_of_numpy(array.dtype)
     assert dtype is not None
     return dtype
@@ -81,7 +95,7 @@ def _fact_of(array: Array) -> Fact:
     return Fact(dtype_of_array(array), array.shape, array if array.size <= MAX_TRACKED_ELEMENTS else None)
 
 
-def along(vector: Any, axis: int, rank: int) -> Array:
+def along(vector: Array, axis: int, rank: int) -> Array:
     """`vector`, shaped to broadcast along one axis of an array of this rank."""
     return np.reshape(vector, (-1,) + (1,) * (rank - axis - 1))
 
@@ -89,7 +103,7 @@ def along(vector: Any, axis: int, rank: int) -> Array:
 def only_item(solver: Solver, fact: Fact, what: str) -> Dim:
     """The one element of `fact`, truncated to an integer."""
     if fact.size is not None and solver.unify(fact.size, 1) is None:
-        raise OpError(f"{what} must hold one element, but has shape {shape_text(fact.shape)}")
+        raise _shape_error(fact, what)
     item = None if fact.value is None else fact.value.item()
     if item is None or isinstance(item, Ratio) or (isinstance(item, float) and not math.isfinite(item)):
         return solver.unknown_value()

@@ -9,7 +9,7 @@ import numpy as np
 
 from ...core.op import NpuOp
 from ...dims import Dim, Expr
-from ...dtypes import BOOL, F32, F64, INDEX, DType
+from ...dtypes import BOOL, F32, F64, INDEX, Array, DType
 from ...inference import MAX_TRACKED_ELEMENTS, Fact, Inference, Ratio, Solver, reads_data
 
 SYMBOLIC_DTYPES = INDEX | {BOOL, F32, F64}
@@ -23,10 +23,12 @@ class ElementwiseOp(NpuOp, ABC):
     """Broadcasts its operands as NumPy does and works on each element alone."""
 
     gives_boolean: ClassVar[bool] = False
+    """The result is i1, whatever the operands are."""
     wraps_exactly: ClassVar[bool] = False
     """The rule in `on_sizes` still holds where integers overflow."""
 
     def result_dtype(self, operands: Sequence[Fact]) -> DType:
+        """The element type of the result: by default that of the first operand."""
         return BOOL if self.gives_boolean else operands[0].dtype
 
     def on_sizes(self, facts: Inference, dtype: DType, *items: Any, **unused: Any) -> Dim | Ratio | None:
@@ -45,6 +47,7 @@ class ElementwiseOp(NpuOp, ABC):
         return self._follow_elements(facts, given, result) or result
 
     def _follow_elements(self, facts: Inference, operands: Sequence[Fact], result: Fact) -> Fact | None:
+        """`result` with its symbolic elements worked out, or None if they can't be."""
         shape = result.static_shape
         if shape is None or np.prod(shape) > MAX_TRACKED_ELEMENTS:
             return None
@@ -67,18 +70,29 @@ class ElementwiseOp(NpuOp, ABC):
         return Fact.of_items(result.dtype, shape, items)
 
     def _holds_for_data(self, row: Sequence[object], source: DType, target: DType) -> bool:
-        """Solver are small. An integer read from a tensor may have overflowed, or not fit another type."""
+        """Whether arithmetic on sizes is exact for `row`.
+
+        Sizes are small, but an integer read from a tensor may have overflowed, or not fit another type.
+        """
         read = [item for item in row if isinstance(item, Expr) and reads_data(item)]
         if not read:
             return True
         fits = not target.is_float and (target is BOOL or target.holds(source))
-        return fits and (
-            self.wraps_exactly or all(item.kind != "sum" or item.high - item.low <= 1 for item in read)
-        )
+        may_have_wrapped = any(item.kind == "sum" and item.high - item.low > 1 for item in read)
+        return fits and (self.wraps_exactly or not may_have_wrapped)
+
+
+class UfuncOp(ElementwiseOp, ABC):
+    """An elementwise op whose kernel is the NumPy `function`."""
+
+    function: np.ufunc
+
+    def compute(self, *operands: Array) -> Array:
+        return self.function(*operands)
 
 
 def exact_item(element: Any) -> Dim | Ratio | None:
-    """An element as something that size arithmetic can use without rounding."""
+    """`element` as an integer, a size or a Ratio, or None if that would round it."""
     if not isinstance(element, float):
         return int(element) if isinstance(element, bool) else element
     if not abs(element) <= _EXACT_IN_F32:
@@ -86,15 +100,12 @@ def exact_item(element: Any) -> Dim | Ratio | None:
     fraction = Fraction(element)
     if fraction.denominator == 1:
         return fraction.numerator
-    return (
-        Ratio(fraction.numerator, fraction.denominator)
-        if fraction.denominator <= _LARGEST_DENOMINATOR
-        else None
-    )
+    is_simple = fraction.denominator <= _LARGEST_DENOMINATOR
+    return Ratio(fraction.numerator, fraction.denominator) if is_simple else None
 
 
 def truncated_quotient(solver: Solver, a: Dim, b: Dim) -> Dim | None:
-    """`a / b` rounded toward zero."""
+    """`a / b` rounded toward zero, or None if the sign of `b` is unknown."""
     if b == 0 or not (solver.at_least(b, 0) or solver.at_least(0, b)):
         return None
     if not solver.at_least(b, 0):
@@ -108,4 +119,5 @@ def is_positive(solver: Solver, dim: Dim) -> Dim:
 
 
 def is_nonzero(solver: Solver, dim: Dim) -> Dim:
+    """1 where `dim != 0`, else 0."""
     return 1 if solver.differ(dim, 0) else solver.minimum(solver.maximum(dim, -dim), 1)

@@ -14,7 +14,7 @@ from ...dims import Dim
 from ...dtypes import FLOAT, NUMERIC, Array, DType, widen
 from ...inference import Fact, Inference, Ratio
 from ...support.errors import OpError, RunError
-from ..common.elementwise import ElementwiseOp, is_positive, truncated_quotient
+from ..common.elementwise import ElementwiseOp, UfuncOp, is_positive, truncated_quotient
 from ..constant import constant_data
 
 __all__ = [
@@ -43,40 +43,37 @@ class _BinaryOp(ElementwiseOp):
     b = Input(NUMERIC)
 
 
-class AddOp(_BinaryOp):
+class AddOp(_BinaryOp, UfuncOp):
     """`a + b`."""
 
     name = "npu.add"
     wraps_exactly = True
     numerics = Numerics(range_rule=intervals.add, adds=True, guards_zero=True, keeps_whole_numbers=True)
+    function = np.add
 
     def on_sizes(self, facts: Inference, dtype: DType, a: Dim, b: Dim) -> Dim:
         return a + b
 
-    def compute(self, a: Array, b: Array) -> Array:
-        return np.add(a, b)
 
-
-class SubOp(_BinaryOp):
+class SubOp(_BinaryOp, UfuncOp):
     """`a - b`."""
 
     name = "npu.sub"
     wraps_exactly = True
     numerics = Numerics(range_rule=intervals.sub, adds=True, keeps_whole_numbers=True)
+    function = np.subtract
 
     def on_sizes(self, facts: Inference, dtype: DType, a: Dim, b: Dim) -> Dim:
         return a - b
 
-    def compute(self, a: Array, b: Array) -> Array:
-        return np.subtract(a, b)
 
-
-class MulOp(_BinaryOp):
+class MulOp(_BinaryOp, UfuncOp):
     """`a * b`."""
 
     name = "npu.mul"
     wraps_exactly = True
     numerics = Numerics(range_rule=intervals.mul, scales=True, keeps_whole_numbers=True)
+    function = np.multiply
 
     def estimate_range(self, *operands: Estimate) -> Estimate | None:
         return intervals.power(operands[0], 2) if self.a is self.b else super().estimate_range(*operands)
@@ -92,9 +89,6 @@ class MulOp(_BinaryOp):
         if isinstance(whole, Ratio) or not isinstance(divisor, int) or divisor.bit_count() != 1:
             return None
         return Ratio(ratio.numerator * whole, divisor)
-
-    def compute(self, a: Array, b: Array) -> Array:
-        return np.multiply(a, b)
 
 
 def _require_divisor(b: Array) -> None:
@@ -260,7 +254,7 @@ class ClipOp(ElementwiseOp):
         return input if most is None else np.minimum(input, most.reshape(()))
 
 
-class _UnaryOp(ElementwiseOp):
+class _UnaryOp(UfuncOp):
     x = Input(NUMERIC)
 
 
@@ -270,12 +264,10 @@ class NegOp(_UnaryOp):
     name = "npu.neg"
     wraps_exactly = True
     numerics = Numerics(range_rule=intervals.neg, keeps_whole_numbers=True)
+    function = np.negative
 
     def on_sizes(self, facts: Inference, dtype: DType, x: Dim) -> Dim:
         return -x
-
-    def compute(self, x: Array) -> Array:
-        return np.negative(x)
 
 
 class AbsOp(_UnaryOp):
@@ -283,12 +275,10 @@ class AbsOp(_UnaryOp):
 
     name = "npu.abs"
     numerics = Numerics(range_rule=intervals.absolute, guards_zero=True, keeps_whole_numbers=True)
+    function = np.abs
 
     def on_sizes(self, facts: Inference, dtype: DType, x: Dim) -> Dim:
         return facts.maximum(x, -x)
-
-    def compute(self, x: Array) -> Array:
-        return np.abs(x)
 
 
 class SignOp(_UnaryOp):
@@ -296,15 +286,13 @@ class SignOp(_UnaryOp):
 
     name = "npu.sign"
     numerics = Numerics(range_rule=intervals.WITHIN_ONE)
+    function = np.sign
 
     def on_sizes(self, facts: Inference, dtype: DType, x: Dim) -> Dim:
         return is_positive(facts, x) - is_positive(facts, -x)
 
-    def compute(self, x: Array) -> Array:
-        return np.sign(x)
 
-
-class _RoundingOp(ElementwiseOp):
+class _RoundingOp(UfuncOp):
     x = Input(FLOAT)
     numerics = Numerics(range_rule=intervals.first, is_discrete=True)
 
@@ -316,30 +304,24 @@ class FloorOp(_RoundingOp):
     """Rounds down to a whole number."""
 
     name = "npu.floor"
+    function = np.floor
 
     def on_ratios(self, x: Ratio) -> Dim:
         return x.numerator // x.denominator
-
-    def compute(self, x: Array) -> Array:
-        return np.floor(x)
 
 
 class CeilOp(_RoundingOp):
     """Rounds up to a whole number."""
 
     name = "npu.ceil"
+    function = np.ceil
 
     def on_ratios(self, x: Ratio) -> Dim:
         return dims.ceildiv(x.numerator, x.denominator)
-
-    def compute(self, x: Array) -> Array:
-        return np.ceil(x)
 
 
 class RoundOp(_RoundingOp):
     """Rounds to the nearest whole number, ties to even."""
 
     name = "npu.round"
-
-    def compute(self, x: Array) -> Array:
-        return np.rint(x)
+    function = np.rint

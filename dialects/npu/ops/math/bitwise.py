@@ -4,18 +4,14 @@ import numpy as np
 
 from ...core.fields import Input, StringProperty
 from ...dtypes import INTEGER, Array
-from ..common.elementwise import ElementwiseOp
+from ..common.elementwise import ElementwiseOp, UfuncOp
 
 __all__ = ["BitShiftOp", "BitwiseAndOp", "BitwiseNotOp", "BitwiseOrOp", "BitwiseXorOp"]
 
 
-class _PairOp(ElementwiseOp):
+class _PairOp(UfuncOp):
     a = Input(INTEGER)
     b = Input(INTEGER)
-    function: np.ufunc
-
-    def compute(self, a: Array, b: Array) -> Array:
-        return self.function(a, b)
 
 
 class BitwiseAndOp(_PairOp):
@@ -39,14 +35,12 @@ class BitwiseXorOp(_PairOp):
     function = np.bitwise_xor
 
 
-class BitwiseNotOp(ElementwiseOp):
+class BitwiseNotOp(UfuncOp):
     """`~x`."""
 
     name = "npu.bitwise_not"
     x = Input(INTEGER)
-
-    def compute(self, x: Array) -> Array:
-        return np.invert(x)
+    function = np.invert
 
 
 class BitShiftOp(ElementwiseOp):

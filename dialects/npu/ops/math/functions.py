@@ -8,7 +8,7 @@ from ...core import intervals
 from ...core.fields import Input
 from ...core.numerics import Numerics
 from ...dtypes import FLOAT, NUMERIC, Array
-from ..common.elementwise import ElementwiseOp
+from ..common.elementwise import ElementwiseOp, UfuncOp
 
 __all__ = [
     "AcosOp",
@@ -33,12 +33,8 @@ __all__ = [
 ]
 
 
-class _FunctionOp(ElementwiseOp):
+class _FunctionOp(UfuncOp):
     x = Input(FLOAT)
-    function: np.ufunc
-
-    def compute(self, x: Array) -> Array:
-        return self.function(x)
 
 
 class SqrtOp(_FunctionOp):
@@ -206,7 +202,7 @@ _ERF_BLOCK = 2**15
 
 
 def erf(x: Array) -> Array:
-    """In f32 it is within 5 ulp, and several times faster than SciPy's, which works one element at a time."""
+    """The error function. In f32 it is within 5 ulp, and several times faster than SciPy's."""
     if x.dtype != np.float32:
         return import_module("scipy.special").erf(x)
     flat = x.ravel()

@@ -10,7 +10,7 @@ from ...core.numerics import Numerics
 from ...dims import Dim
 from ...dtypes import BOOLEAN, FLOAT, NUMERIC, Array, DType
 from ...inference import Fact, Inference
-from ..common.elementwise import ElementwiseOp, is_nonzero, is_positive
+from ..common.elementwise import ElementwiseOp, UfuncOp, is_nonzero, is_positive
 
 __all__ = [
     "AndOp",
@@ -28,7 +28,7 @@ __all__ = [
 ]
 
 
-class EqualOp(ElementwiseOp):
+class EqualOp(UfuncOp):
     """`a == b`."""
 
     name = "npu.equal"
@@ -36,15 +36,13 @@ class EqualOp(ElementwiseOp):
     b = Input()
     gives_boolean = True
     numerics = Numerics(is_discrete=True)
+    function = np.equal
 
     def on_sizes(self, facts: Inference, dtype: DType, a: Dim, b: Dim) -> Dim:
         return 1 - is_nonzero(facts, a - b)
 
-    def compute(self, a: Array, b: Array) -> Array:
-        return np.equal(a, b)
 
-
-class _OrderingOp(ElementwiseOp):
+class _OrderingOp(UfuncOp):
     a = Input(NUMERIC)
     b = Input(NUMERIC)
     gives_boolean = True
@@ -54,51 +52,43 @@ class GreaterOp(_OrderingOp):
     """`a > b`."""
 
     name = "npu.greater"
+    function = np.greater
 
     def on_sizes(self, facts: Inference, dtype: DType, a: Dim, b: Dim) -> Dim:
         return is_positive(facts, a - b)
-
-    def compute(self, a: Array, b: Array) -> Array:
-        return np.greater(a, b)
 
 
 class GreaterOrEqualOp(_OrderingOp):
     """`a >= b`."""
 
     name = "npu.greater_or_equal"
+    function = np.greater_equal
 
     def on_sizes(self, facts: Inference, dtype: DType, a: Dim, b: Dim) -> Dim:
         return is_positive(facts, a - b + 1)
-
-    def compute(self, a: Array, b: Array) -> Array:
-        return np.greater_equal(a, b)
 
 
 class LessOp(_OrderingOp):
     """`a < b`."""
 
     name = "npu.less"
+    function = np.less
 
     def on_sizes(self, facts: Inference, dtype: DType, a: Dim, b: Dim) -> Dim:
         return is_positive(facts, b - a)
-
-    def compute(self, a: Array, b: Array) -> Array:
-        return np.less(a, b)
 
 
 class LessOrEqualOp(_OrderingOp):
     """`a <= b`."""
 
     name = "npu.less_or_equal"
+    function = np.less_equal
 
     def on_sizes(self, facts: Inference, dtype: DType, a: Dim, b: Dim) -> Dim:
         return is_positive(facts, b - a + 1)
 
-    def compute(self, a: Array, b: Array) -> Array:
-        return np.less_equal(a, b)
 
-
-class _BooleanOp(ElementwiseOp):
+class _BooleanOp(UfuncOp):
     a = Input(BOOLEAN)
     b = Input(BOOLEAN)
 
@@ -107,60 +97,50 @@ class AndOp(_BooleanOp):
     """True where both are."""
 
     name = "npu.and"
+    function = np.logical_and
 
     def on_sizes(self, facts: Inference, dtype: DType, a: Dim, b: Dim) -> Dim:
         return facts.minimum(a, b)
-
-    def compute(self, a: Array, b: Array) -> Array:
-        return np.logical_and(a, b)
 
 
 class OrOp(_BooleanOp):
     """True where either is."""
 
     name = "npu.or"
+    function = np.logical_or
 
     def on_sizes(self, facts: Inference, dtype: DType, a: Dim, b: Dim) -> Dim:
         return facts.maximum(a, b)
-
-    def compute(self, a: Array, b: Array) -> Array:
-        return np.logical_or(a, b)
 
 
 class XorOp(_BooleanOp):
     """True where exactly one is."""
 
     name = "npu.xor"
+    function = np.logical_xor
 
     def on_sizes(self, facts: Inference, dtype: DType, a: Dim, b: Dim) -> Dim:
         return is_nonzero(facts, a - b)
 
-    def compute(self, a: Array, b: Array) -> Array:
-        return np.logical_xor(a, b)
 
-
-class NotOp(ElementwiseOp):
+class NotOp(UfuncOp):
     """True where `x` is false."""
 
     name = "npu.not"
     x = Input(BOOLEAN)
+    function = np.logical_not
 
     def on_sizes(self, facts: Inference, dtype: DType, x: Dim) -> Dim:
         return 1 - x
 
-    def compute(self, x: Array) -> Array:
-        return np.logical_not(x)
 
-
-class IsNaNOp(ElementwiseOp):
+class IsNaNOp(UfuncOp):
     """True where `x` is NaN."""
 
     name = "npu.is_nan"
     x = Input(FLOAT)
     gives_boolean = True
-
-    def compute(self, x: Array) -> Array:
-        return np.isnan(x)
+    function = np.isnan
 
 
 class IsInfOp(ElementwiseOp):

@@ -17,6 +17,7 @@ from ...inference import Fact, Inference, Shape, Solver
 from ...support.errors import OpError
 from ...support.text import count, quote
 from ...tensors.types import dim_text, shape_text
+from ..common.checks import UNRANKED
 
 __all__ = ["EinsumOp", "GemmOp", "MatMulOp"]
 
@@ -112,6 +113,7 @@ class Subscripts(NamedTuple):
 
 
 def _labels(term: str, spare: int) -> list[str]:
+    """A label for each axis of `term`, whose ellipsis stands for `spare` axes."""
     before, ellipsis, after = term.partition(_ELLIPSIS)
     return [*before, *map(str, range(-spare if ellipsis else 0, 0)), *after]
 
@@ -126,6 +128,7 @@ class EinsumOp(NpuOp):
     numerics = Numerics(sums_products=True)
 
     def _terms(self, operand_count: int) -> tuple[list[str], str]:
+        """The equation's term for each operand, and that for the result."""
         left, arrow, result = self.equation.replace(" ", "").partition("->")
         terms = left.split(",")
         for term in (*terms, result):
@@ -167,7 +170,7 @@ class EinsumOp(NpuOp):
         if subscripts is None:
             return data[0].reshaped(None)
         shapes = [
-            facts.unknowns(len(labels), "an operand's rank is unknown") if fact.shape is None else fact.shape
+            facts.unknowns(len(labels), UNRANKED) if fact.shape is None else fact.shape
             for fact, labels in zip(data, subscripts.operands)
         ]
         extents = _extents(facts, subscripts, shapes)
@@ -189,6 +192,7 @@ class EinsumOp(NpuOp):
 
 
 def _extents(solver: Solver, subscripts: Subscripts, shapes: Sequence[Sequence[Dim]]) -> dict[str, Dim]:
+    """The size that each label stands for, after broadcasting."""
     extents: dict[str, Dim] = {}
     for index, (labels, shape) in enumerate(zip(subscripts.operands, shapes)):
         own: dict[str, Dim] = {}

@@ -37,7 +37,7 @@ Axes: TypeAlias = tuple[int, ...]
 
 
 def _distinct_axes(written: Sequence[int], rank: int) -> Axes:
-    """As in onnxruntime, an axis may be named twice, and a scalar may be reduced along 0 or -1."""
+    """The axes, sorted and from the front. As in onnxruntime, one may repeat, and a scalar has 0 and -1."""
     if not rank and set(written) <= {0, -1}:
         return ()
     return tuple(sorted({normalize_axis(axis, rank) for axis in written}))
@@ -84,6 +84,7 @@ class ReduceOp(NpuOp, ABC):
         return self._follow_elements(facts, data, reduced, result) or result
 
     def _shape_for_any_axes(self, facts: Inference, shape: Shape, count: Dim | None) -> Sequence[Dim] | None:
+        """The result's shape when the axes are computed, and only their `count` may be known."""
         reason = "the axes are computed at run time"
         if len(shape) == 1 and isinstance(count, int):
             return _reduced_shape(shape, (0,), self.keepdims)
@@ -94,12 +95,10 @@ class ReduceOp(NpuOp, ABC):
         return [a if a == b else facts.fresh(reason) for a, b in pairwise(shape)]
 
     def _follow_elements(self, facts: Inference, data: Fact, axes: Axes, result: Fact) -> Fact | None:
+        """`result` with its symbolic elements worked out, or None if they can't be."""
         value, shape = data.value, result.static_shape
-        if (
-            value is None
-            or shape is None
-            or not (value.dtype.hasobject and value.size and data.dtype in INDEX)
-        ):
+        holds_symbols = value is not None and value.dtype.hasobject and value.size and data.dtype in INDEX
+        if value is None or shape is None or not holds_symbols:
             return None
         rows = np.moveaxis(value, axes, range(-len(axes), 0)).reshape(math.prod(shape), -1).tolist()
         items = [item for row in rows if (item := self.on_sizes(facts, row)) is not None]
@@ -119,7 +118,8 @@ def _as_float(data: Array) -> Array:
     return data if data.dtype.kind == "f" else data.astype(np.float64)
 
 
-def _bounds(dtype: np.dtype[Any]) -> tuple[Any, Any]:
+def _bounds(dtype: np.dtype[Any]) -> tuple[float, float]:
+    """The least and the greatest value of `dtype`."""
     if dtype.kind in "iu":
         return np.iinfo(dtype).min, np.iinfo(dtype).max
     return (False, True) if dtype.kind == "b" else (-np.inf, np.inf)
@@ -267,7 +267,8 @@ class ArgExtremeOp(NpuOp, ABC):
     select_last_index = BoolProperty(False)
 
     @abstractmethod
-    def find_first(self, data: Array, axis: int) -> Array: ...
+    def find_first(self, data: Array, axis: int) -> Array:
+        """The position of the first extreme along `axis`."""
 
     def infer(self, facts: Inference, data: Fact) -> Fact:
         if data.shape is None:

@@ -23,11 +23,13 @@ def _positive_scalar(facts: Inference, fact: Fact, what: str) -> Dim:
 
 
 def _require_parts(facts: Inference, parts: Dim, what: str) -> None:
+    """Require that the last axis, of size `parts`, holds a real or a complex number."""
     if facts.differ(parts, 1) and facts.differ(parts, 2):
         raise OpError(f"the last axis of {what} must have size 1 (real) or 2 (complex), not {parts}")
 
 
 def _numbers(parts: Array) -> Array:
+    """The real or complex numbers whose parts lie along the last axis."""
     return parts[..., 0] + 1j * parts[..., 1] if parts.shape[-1] == 2 else parts[..., 0]
 
 
@@ -104,11 +106,8 @@ class STFTOp(NpuOp):
         frame = length if window is None else shape_of_rank(facts, window, 1, "'window'")[0]
         if frame_length is not None:
             asked = _positive_scalar(facts, frame_length, "'frame_length'")
-            frame = (
-                asked
-                if window is None
-                else facts.equal(frame, asked, "the window's length and 'frame_length'")
-            )
+            what = "the window's length and 'frame_length'"
+            frame = asked if window is None else facts.equal(frame, asked, what)
         if facts.at_least(frame, length + 1):
             raise OpError(f"a frame of {frame} is longer than the signal, of {length}")
         return signal.reshaped(

@@ -28,27 +28,33 @@ __all__ = [
 
 
 def relu(x: Array) -> Array:
+    """`max(x, 0)`."""
     return np.maximum(x, 0)
 
 
 def leaky_relu(x: Array, alpha: float) -> Array:
+    """`alpha * x` where `x` is negative, else `x`."""
     # Choosing by a mask is several times slower than taking a maximum.
     return np.maximum(x, x * alpha) if 0 < alpha <= 1 else np.where(x < 0, x * alpha, x)
 
 
 def elu(x: Array, alpha: float) -> Array:
+    """`alpha * (exp(x) - 1)` where `x` is negative, else `x`."""
     return np.where(x < 0, alpha * np.expm1(x), x)
 
 
 def sigmoid(x: Array) -> Array:
+    """`1 / (1 + exp(-x))`."""
     return 1 / (1 + np.exp(-x))
 
 
 def hard_sigmoid(x: Array, alpha: float, beta: float) -> Array:
+    """`alpha * x + beta`, clamped to [0, 1]."""
     return np.clip(x * alpha + beta, 0, 1)
 
 
 def softplus(x: Array) -> Array:
+    """`log(1 + exp(x))`, computed without overflow."""
     return relu(x) + np.log1p(np.exp(-np.abs(x)))
 
 

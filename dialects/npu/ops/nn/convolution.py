@@ -37,13 +37,15 @@ class _FilterOp(WindowOp, ABC):
         """How many channels the weights read and write."""
 
     @abstractmethod
-    def _lengths(self, facts: Inference, lengths: Shape, kernel: Shape) -> list[Dim]: ...
+    def _lengths(self, facts: Inference, lengths: Shape, kernel: Shape) -> list[Dim]:
+        """The result's spatial sizes, for those of the operand and of the kernel."""
 
     @abstractmethod
     def convolve(self, x: Array, w: Array) -> Array:
-        """Gives a new array."""
+        """`x` filtered by `w`, without a bias, as a new array that the caller may write to."""
 
     def filtered_shape(self, facts: Inference, x: Fact, w: Fact, bias: Fact | None) -> Shape | None:
+        """The result's shape, or None if no rank is known. Raises OpError if the operands don't fit."""
         require_positive(self.group, "'group'")
         require_channels(x, "'x'")
         require_channels(w, "'w'")
@@ -151,7 +153,7 @@ class ConvTransposeOp(_ConvolutionOp):
         return w[0], w[1] * self.group
 
     def _asked_lengths(self, rank: int) -> Sequence[int]:
-        """onnxruntime also takes an `output_shape` that starts with batch and channels."""
+        """The spatial sizes in `output_shape`, which as in onnxruntime may start with batch and channels."""
         if len(self.output_shape) == rank + 2:
             return self.output_shape[2:]
         return self.output_shape and self.per_axis("output_shape", rank, 0)

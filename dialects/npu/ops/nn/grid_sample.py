@@ -46,6 +46,7 @@ class GridSampleOp(NpuOp):
         return x.reshaped((facts.equal(batch, samples, "the batches of 'x' and 'grid'"), channels, *lengths))
 
     def _inside(self, places: Array, length: int) -> Array:
+        """`places` clamped or reflected into an axis of this length."""
         if self.padding_mode != "reflection" or length == 1:
             return places.clip(0, length - 1)
         last = 2 * length - 1 - self.align_corners

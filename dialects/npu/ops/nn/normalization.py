@@ -36,7 +36,9 @@ __all__ = [
 ]
 
 
-class _SoftmaxOp(NpuOp):
+class AlongAxisOp(NpuOp):
+    """Keeps the shape of `input`, and compares each element with the others along `axis`."""
+
     input = Input(FLOAT)
     axis = IntProperty(-1)
     precision = "sensitive"
@@ -46,6 +48,8 @@ class _SoftmaxOp(NpuOp):
             normalize_axis(self.axis, input.rank)
         return input.reshaped(input.shape)
 
+
+class _SoftmaxOp(AlongAxisOp):
     def _below_peak(self, input: Array) -> Array:
         return input - input.max(normalize_axis(self.axis, input.ndim), keepdims=True, initial=-np.inf)
 
@@ -81,7 +85,7 @@ class LogSoftmaxOp(_SoftmaxOp):
 
 
 def _mean(x: Array, axes: tuple[int, ...]) -> Array:
-    """Unlike NumPy's, it doesn't warn about an empty axis."""
+    """The mean along `axes`, which stay. Unlike NumPy's, this doesn't warn about an empty axis."""
     return x.sum(axes, keepdims=True) / math.prod(x.shape[axis] for axis in axes)
 
 
@@ -90,11 +94,12 @@ def _axes_from(first: int, x: Array) -> tuple[int, ...]:
 
 
 def _stashed(x: Array, stash_type: int) -> Array:
-    """Statistics are never taken in less than f32."""
+    """`x` in the type in which its statistics are taken, which is never less than f32."""
     return x.astype(np.float64, copy=False) if stash_type == F64.code else x
 
 
 def _scale_and_shift(owned: Array, scale: Array, bias: Array | None) -> Array:
+    """`owned * scale + bias`, computed in place."""
     owned *= scale
     if bias is not None:
         owned += bias
@@ -267,20 +272,12 @@ class GroupNormalizationOp(_NormalizationOp):
         return self._by_groups(_stashed(x, self.stash_type), self.num_groups, scale, bias)
 
 
-class LpNormalizationOp(NpuOp):
+class LpNormalizationOp(AlongAxisOp):
     """Divides by the `p`-norm along `axis`. Where that is 0, so is the result."""
 
     name = "npu.lp_normalization"
-    input = Input(FLOAT)
-    axis = IntProperty(-1)
     p = IntProperty(2, choices=(1, 2))
-    precision = "sensitive"
     made_of = ("abs", "mul", "reduce_sum", "sqrt", "div")
-
-    def infer(self, facts: Inference, input: Fact) -> Fact:
-        if input.rank is not None:
-            normalize_axis(self.axis, input.rank)
-        return input.reshaped(input.shape)
 
     def compute(self, input: Array) -> Array:
         axis = normalize_axis(self.axis, input.ndim)

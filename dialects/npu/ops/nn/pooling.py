@@ -32,13 +32,13 @@ __all__ = [
 
 
 def _count_rounding_up(length: Dim, taps: int, slide: Slide) -> Dim:
-    """The last window may hang over the end, but must start before the padding there."""
+    """The number of windows if the last may hang over the end. It must start before the padding there."""
     overhang = min(slide.after - slide.span(taps) + slide.stride, 0)
     return dims.ceildiv(length + slide.before + overhang, slide.stride)
 
 
 def _count_rounding_down(facts: Inference, length: Dim, taps: int, slide: Slide) -> Dim:
-    """Rounds toward zero, as onnxruntime does: a window a little longer than the axis still counts once."""
+    """The number of windows. As in onnxruntime, one that is a little longer than the axis counts once."""
     stride, least = slide.stride, slack(1, taps, slide)
     room = slack(length, taps, slide)
     if isinstance(room, int):
@@ -62,11 +62,12 @@ def _require_elements(x: Array) -> None:
         raise RunError(f"can't pool over an empty axis, and 'x' has shape {list(x.shape)}")
 
 
-def _lowest(x: Array) -> Any:
+def _lowest(x: Array) -> float:
     return -np.inf if x.dtype.kind == "f" else np.iinfo(x.dtype).min
 
 
 def _fold_taps(combine: np.ufunc, view: Array, kernel: Sequence[int]) -> Array:
+    """The elements of each window in `view`, reduced by `combine`."""
     if math.prod(kernel) > math.prod(view.shape[-len(kernel) :]):
         return combine.reduce(view, tuple(range(2, 2 + len(kernel))))
     # NumPy reduces short axes slowly, so few taps are better taken one at a time.
@@ -176,7 +177,7 @@ class AveragePoolOp(_PoolOp):
 
 
 def _powers(x: Array, p: int) -> Array:
-    """In f64, where they don't overflow before the root is taken."""
+    """`abs(x) ** p` in f64, where it doesn't overflow before the root is taken."""
     return np.abs(x, dtype=np.float64) ** p
 
 

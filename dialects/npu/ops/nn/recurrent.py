@@ -64,6 +64,7 @@ _ACTIVATIONS: Mapping[str, tuple[Callable[..., Array], tuple[float, ...]]] = {
 
 
 def _bound(function: Callable[..., Array], parameters: Sequence[float]) -> _Function:
+    """`function` with its alpha and beta filled in."""
     return lambda x: function(x, *parameters)
 
 

@@ -1,7 +1,7 @@
 """The arithmetic of `npu.resize`, one axis at a time."""
 
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -31,7 +31,7 @@ class Stretch(NamedTuple):
     end: float = 1
 
 
-def source_coordinates(stretch: Stretch, mode: str, real: Any) -> Array:
+def source_coordinates(stretch: Stretch, mode: str, real: type[np.floating]) -> Array:
     """Where each new element lies among the old. The order of operations, onnxruntime's, decides ties."""
     _, old, new, scale, start, end = map(real, stretch)
     places: Array = np.arange(stretch.new).astype(real)
@@ -52,6 +52,7 @@ def source_coordinates(stretch: Stretch, mode: str, real: Any) -> Array:
 
 
 def nearest(x: Array, axis: int, coordinates: Array, mode: str) -> Array:
+    """The elements of `x` at `coordinates` along `axis`, each rounded as `mode` says."""
     below = np.floor(coordinates)
     past = coordinates - below
     goes_up = {"round_prefer_floor": past > 0.5, "round_prefer_ceil": past >= 0.5, "ceil": past > 0}
@@ -59,13 +60,14 @@ def nearest(x: Array, axis: int, coordinates: Array, mode: str) -> Array:
 
 
 class Filter(NamedTuple):
-    """A triangle, or a cubic with the coefficient `cubic`."""
+    """An interpolation curve: a triangle, or a cubic with the coefficient `cubic`."""
 
     cubic: float | None
     antialias: bool = False
     exclude_outside: bool = False
 
     def weights(self, distance: Array) -> Array:
+        """The weight of an element at each `distance` from the point that is sampled."""
         if (a := self.cubic) is None:
             return np.maximum(1 - distance, 0)
         inner = ((a + 2) * distance - (a + 3)) * distance * distance + 1
@@ -73,6 +75,7 @@ class Filter(NamedTuple):
         return np.select([distance <= 1, distance < 2], [inner, outer])
 
     def apply(self, x: Array, stretch: Stretch, coordinates: Array) -> Array:
+        """`x` interpolated at `coordinates` along the axis of `stretch`."""
         squeeze = min(stretch.scale, 1) if self.antialias else 1
         reach = math.ceil((1 if self.cubic is None else 2) / squeeze)
         offsets: Array = np.arange(1 - reach, reach + 1)

@@ -25,13 +25,14 @@ _LARGEST_DENOMINATOR = 2**16
 
 
 def _scaled_length(length: int, scale: float) -> int:
-    """The product is rounded to f32 first, as in onnxruntime: 10 * 0.7 gives 7."""
+    """`length * scale` rounded down. As in onnxruntime it is rounded to f32 first: 10 * 0.7 gives 7."""
     if length * scale > MAX_SIZE:
         raise OpError(f"a scale of {scale:g} makes a size of {length} too large")
     return length if scale == 1 else int(np.float32(length) * np.float32(scale))
 
 
 def _scaled_size(facts: Inference, length: Dim, scale: float) -> Dim:
+    """`_scaled_length` for a length that may be symbolic."""
     if isinstance(length, int):
         return _scaled_length(length, scale)
     # A scale that is p / q, or that rounded up to f32, gives floor(length * p / q) while length * p < 2**23.
@@ -43,7 +44,7 @@ def _scaled_size(facts: Inference, length: Dim, scale: float) -> Dim:
 
 
 def _is_given(fact: Fact | None) -> bool:
-    """Old opsets write an empty tensor for an absent operand."""
+    """Whether an operand is present. Old opsets write an empty tensor for an absent one."""
     return fact is not None and fact.size != 0
 
 
@@ -204,6 +205,6 @@ class ResizeOp(NpuOp):
                 x = nearest(x, stretch.axis, places, self.nearest_mode)
             if self._crops:
                 outside = outside | along((places < 0) | (places > stretch.old - 1), stretch.axis, x.ndim)
-        return (
-            np.where(outside, np.asarray(self.extrapolation_value).astype(x.dtype), x) if self._crops else x
-        )
+        if not self._crops:
+            return x
+        return np.where(outside, np.asarray(self.extrapolation_value).astype(x.dtype), x)

@@ -41,10 +41,11 @@ class WindowOp(NpuOp, ABC):
 
     @property
     def keeps_size(self) -> bool:
+        """Whether `auto_pad` is a SAME mode, in which the result's size depends only on the stride."""
         return self.auto_pad.startswith("SAME")
 
     def slides(self, rank: int) -> list[Slide]:
-        """One for each spatial axis. The padding of the SAME modes depends on sizes, and is 0 here."""
+        """A Slide for each spatial axis. The padding of the SAME modes depends on sizes, and is 0 here."""
         self.per_axis("kernel_shape", rank, 1)
         pads = self.pads or (0,) * 2 * rank
         if len(pads) != 2 * rank:
@@ -84,13 +85,14 @@ def slack(length: _D, taps: _D, slide: Slide) -> _D:
 
 
 def too_short(axis: int, length: Dim, taps: Dim, slide: Slide) -> OpError:
+    """The error for an axis that is shorter than the window."""
     return OpError(
         f"the window spans {slide.span(taps)}, but axis {axis} has size "
         f"{length + slide.before + slide.after} with its padding"
     )
 
 
-def cut(x: Array, starts: Sequence[int], lengths: Sequence[int], fill: Any = 0) -> Array:
+def cut(x: Array, starts: Sequence[int], lengths: Sequence[int], fill: float = 0) -> Array:
     """A box out of the trailing axes of `x`. Where it reaches outside, it holds `fill`."""
     source: list[slice] = []
     target: list[slice] = []
@@ -112,7 +114,7 @@ def windows(
     kernel: Sequence[int],
     slides: Sequence[Slide],
     counts: Sequence[int],
-    fill: Any = 0,
+    fill: float = 0,
     *,
     writeable: bool = False,
 ) -> Array:

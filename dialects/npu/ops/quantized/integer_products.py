@@ -9,10 +9,17 @@ from ...core.fields import Input, OptionalInput
 from ...dtypes import F32, FLOAT8, I32, Array, widen
 from ...inference import Fact, Inference, Shape
 from ...support.errors import OpError, RunError
-from ..common.checks import along, check_arrays, dtype_of_array, require_one_element, stretch_to
+from ..common.checks import (
+    along,
+    check_arrays,
+    dtype_of_array,
+    holds_several,
+    require_one_element,
+    stretch_to,
+)
 from ..math.matrix import matmul, matmul_shape
 from ..nn.convolution import ForwardFilterOp
-from .linear import BYTES, REAL, QuantizedOp, holds_several, quantize
+from .linear import BYTES, REAL, QuantizedOp, quantize
 
 __all__ = ["ConvIntegerOp", "MatMulIntegerOp", "QLinearConvOp", "QLinearMatMulOp"]
 
@@ -25,7 +32,7 @@ def _require_same_type(name: str, operand: Fact, zero_point: Fact | None) -> Non
 
 
 def _check_matrix(facts: Inference, name: str, matrix: Fact, zero: Fact | None, scale: Fact | None) -> None:
-    """Each parameter is one number, or one for each row of `a` or each column of `b`."""
+    """Require each parameter to be one number, or one for each row of `a` or each column of `b`."""
     _require_same_type(name, matrix, zero)
     summed = -1 if name == "a" else -2
     for role, parameter in (("zero_point", zero), ("scale", scale)):
@@ -37,11 +44,12 @@ def _check_matrix(facts: Inference, name: str, matrix: Fact, zero: Fact | None, 
 
 
 def _by_rows(parameter: Array) -> Array:
+    """`parameter`, shaped so that a vector has one entry for each row of a matrix."""
     return parameter[:, None] if parameter.ndim == 1 else parameter
 
 
-def _less(operand: Array, zero_point: Array | None, real: Any = np.float32) -> Array:
-    """As floats, since only those reach BLAS."""
+def _less(operand: Array, zero_point: Array | None, real: type[np.floating] = np.float32) -> Array:
+    """`operand - zero_point` as floats, since only those reach BLAS."""
     result = operand.astype(real)
     if zero_point is not None and zero_point.any():
         result -= zero_point.item() if zero_point.size == 1 else zero_point.astype(real)
@@ -49,6 +57,7 @@ def _less(operand: Array, zero_point: Array | None, real: Any = np.float32) -> A
 
 
 def _exact_product(a: Array, b: Array, a_zero: Array | None, b_zero: Array | None) -> Array:
+    """`(a - a_zero) @ (b - b_zero)` in i32."""
     a_zero = None if a_zero is None else _by_rows(a_zero)
     # The sum is taken in pieces short enough to be exact in f32.
     pieces = (slice(start, start + _EXACT_TERMS) for start in range(0, a.shape[-1] or 1, _EXACT_TERMS))
@@ -60,7 +69,7 @@ def _exact_product(a: Array, b: Array, a_zero: Array | None, b_zero: Array | Non
 
 
 def _requantize(sums: Array, first: Array, second: Array, scale: Array, zero_point: Array) -> Array:
-    """`first` and `second` are the operands' scales. The order of operations is onnxruntime's."""
+    """`sums` quantized by `scale`, in onnxruntime's order. `first` and `second` are the operands' scales."""
     first, second, scale = (widen(s.reshape(()) if s.size == 1 else s) for s in (first, second, scale))
     ratio = sums.astype(np.float32) * (first * second / scale)
     return quantize(ratio, zero_point.item(), dtype_of_array(zero_point))

@@ -13,7 +13,7 @@ from ...inference import Fact, Inference, normalize_axis
 from ...support.errors import OpError
 from ...tensors.types import spec_of
 from ..cast import convert
-from ..common.checks import along, check_arrays, dtype_of_array, dtype_of_code, require_shape
+from ..common.checks import along, check_arrays, dtype_of_array, dtype_of_code, holds_several, require_shape
 
 __all__ = ["DequantizeLinearOp", "DynamicQuantizeLinearOp", "QuantizeLinearOp"]
 
@@ -23,6 +23,8 @@ REAL = frozenset({F16, BF16, F32})
 
 
 class QuantizedOp(NpuOp, ABC):
+    """The base of the ops that read or write quantized values. Folding leaves them alone."""
+
     quantized = True
     widens = False
     precision = "sensitive"
@@ -34,6 +36,7 @@ class _LinearOp(QuantizedOp, ABC):
     output_dtype = IntProperty(0)
 
     def _check_granularity(self, facts: Inference, x: Fact, scale: Fact, zero_point: Fact | None) -> None:
+        """Require one scale and zero point for the whole of `x`, for each index, or for each block."""
         if self.block_size < 0:
             raise OpError(f"'block_size' can't be negative, but is {self.block_size}")
         if not self.block_size:
@@ -58,12 +61,8 @@ class _LinearOp(QuantizedOp, ABC):
         return parameter.take(np.arange(x.shape[axis], dtype=np.intp) // self.block_size, axis)
 
 
-def holds_several(facts: Inference, fact: Fact) -> bool:
-    return fact.size is not None and facts.differ(fact.size, 1)
-
-
 def quantize(ratio: Array, zero_point: Array | int, dtype: DType) -> Array:
-    """To an integer type. NaN becomes its least value, as in onnxruntime."""
+    """`ratio` rounded, shifted and clamped to an integer type. As in onnxruntime, NaN becomes the least."""
     shifted = np.rint(ratio) + zero_point
     return np.fmin(np.fmax(shifted, dtype.info.min), dtype.info.max).astype(dtype.numpy)
 
@@ -95,6 +94,7 @@ class QuantizeLinearOp(_LinearOp):
         return x.retyped(dtype)
 
     def division_dtype(self, scale: DType) -> DType:
+        """The type in which `x` is divided by a scale of the type `scale`."""
         if code := _PRECISION.__get__(self, type(self)):
             return dtype_of_code(code, REAL | {F64}, "precision")
         return scale if scale.is_float else F64

@@ -13,10 +13,9 @@ from ...dtypes import INDEX, Array
 from ...inference import Fact, Inference, Shape, normalize_axes, normalize_axis
 from ...support.errors import OpError
 from ...tensors.types import shape_text
+from ..common.checks import UNRANKED
 
 __all__ = ["ConcatOp", "DepthToSpaceOp", "GatherOp", "PadOp", "SpaceToDepthOp", "TileOp"]
-
-_UNKNOWN_RANK = "an operand's rank is unknown"
 
 
 class ConcatOp(NpuOp):
@@ -36,7 +35,7 @@ class ConcatOp(NpuOp):
         total: Dim = 0
         for index, value in enumerate(values):
             if (shape := value.shape) is None:
-                total = total + facts.unknown(_UNKNOWN_RANK)
+                total = total + facts.unknown(UNRANKED)
                 continue
             merged = [facts.unify(a, b) for a, b in zip(others, shape[:axis] + shape[axis + 1 :])]
             if len(shape) != len(first) or None in merged:
@@ -90,7 +89,7 @@ class TileOp(NpuOp):
         repeats.require_rank("repeats", 1)
         counts = facts.entries(repeats)
         if input.shape is None:
-            return input.reshaped(None if counts is None else facts.unknowns(len(counts), _UNKNOWN_RANK))
+            return input.reshaped(None if counts is None else facts.unknowns(len(counts), UNRANKED))
         counts = [facts.unknown_value() for _ in input.shape] if counts is None else counts
         if len(counts) != len(input.shape):
             raise OpError(f"there are {len(counts)} repeats for the shape {shape_text(input.shape)}")
@@ -151,6 +150,7 @@ def _pad_with(data: Array, amounts: Array, value: Array | None) -> Array:
 
 
 def _crop(data: Array, amounts: Array) -> Array:
+    """`data` less what the negative `amounts` cut from each end of each axis."""
     cuts = zip(np.maximum(-amounts, 0), data.shape)
     return data[(*(slice(before, max(size - after, 0)) for (before, after), size in cuts), ...)]
 
@@ -165,10 +165,11 @@ class _BlockOp(NpuOp):
         if self.blocksize < 1:
             raise OpError(f"blocksize must be positive, not {self.blocksize}")
         input.require_rank("the input", 4)
-        return input.shape or tuple(facts.unknowns(4, _UNKNOWN_RANK))
+        return input.shape or tuple(facts.unknowns(4, UNRANKED))
 
 
 def _divided(size: Dim, divisor: int, what: str) -> Dim:
+    """`size // divisor`. Raises OpError if a known size leaves a remainder."""
     if isinstance(size, int) and size % divisor:
         raise OpError(f"{what}, {size}, must be a multiple of {divisor}")
     return size // divisor

@@ -16,7 +16,7 @@ from ...inference import Fact, Inference, Shape, Solver, normalize_axis
 from ...support.errors import OpError, RunError
 from ...support.limits import MAX_RANK
 from ...tensors.types import dim_text, shape_text
-from ..common.checks import only_item
+from ..common.checks import UNRANKED, only_item
 
 __all__ = [
     "GatherElementsOp",
@@ -27,8 +27,6 @@ __all__ = [
     "ScatterNDOp",
     "TriluOp",
 ]
-
-_UNRANKED = "an operand's rank is unknown"
 
 
 def _positions(indices: Array, size: int, axis: int) -> Array:
@@ -89,6 +87,7 @@ def _slice_numbers(data: Array, indices: Array, batch: int = 0) -> Array:
 
 
 def _as_slices(array: Array, leading: int) -> Array:
+    """`array` as a matrix with a row for each index of its `leading` axes."""
     return array.reshape(math.prod(array.shape[:leading]), math.prod(array.shape[leading:]))
 
 
@@ -104,7 +103,7 @@ class GatherElementsOp(NpuOp):
     def infer(self, facts: Inference, data: Fact, indices: Fact) -> Fact:
         _check_elementwise_indices(facts, data.shape, indices.shape, self.axis)
         if indices.shape is None and data.shape is not None:
-            return data.reshaped(facts.unknowns(len(data.shape), _UNRANKED))
+            return data.reshaped(facts.unknowns(len(data.shape), UNRANKED))
         return data.reshaped(indices.shape)
 
     def compute(self, data: Array, indices: Array) -> Array:
@@ -130,11 +129,8 @@ class GatherNDOp(NpuOp):
         if data is not None and indices is not None:
             # onnxruntime shares the tuples out evenly, whatever their shape, so no equality follows.
             batches, tuples = product(data[: self.batch_dims]), product(indices[:-1])
-            if (
-                isinstance(batches, int)
-                and isinstance(tuples, int)
-                and (tuples % batches if batches else tuples)
-            ):
+            are_known = isinstance(batches, int) and isinstance(tuples, int)
+            if are_known and (tuples % batches if batches else tuples):
                 raise OpError(
                     f"the batches of data {shape_text(data)} and indices {shape_text(indices)} don't match"
                 )
@@ -207,7 +203,7 @@ class ScatterElementsOp(_ScatterOp):
         common = facts.unify_shapes(indices.shape, updates.shape, "indices and updates")
         _check_elementwise_indices(facts, data.shape, common, self.axis)
         if data.shape is None and common is not None:
-            return data.reshaped(facts.unknowns(len(common), _UNRANKED))
+            return data.reshaped(facts.unknowns(len(common), UNRANKED))
         return data.reshaped(data.shape)
 
     def compute(self, data: Array, indices: Array, updates: Array) -> Array:
@@ -308,7 +304,7 @@ class NonZeroOp(NpuOp):
     x = Input()
 
     def infer(self, facts: Inference, x: Fact) -> Fact:
-        reason = _UNRANKED if x.shape is None else "ONNX gives a scalar no row, and onnxruntime one"
+        reason = UNRANKED if x.shape is None else "ONNX gives a scalar no row, and onnxruntime one"
         rows = x.rank or facts.unknown(reason)
         if x.constant is not None or x.size == 0:
             return Fact(I64, (rows, 0 if x.constant is None else int(np.count_nonzero(x.constant))))

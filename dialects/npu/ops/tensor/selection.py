@@ -5,29 +5,22 @@ import numpy as np
 from ...core.fields import Input, IntProperty, OptionalInput, StringProperty
 from ...core.op import NpuOp
 from ...dims import Dim
-from ...dtypes import ANY, BOOLEAN, FLOAT, I64, Array
+from ...dtypes import ANY, BOOLEAN, I64, Array
 from ...inference import Fact, Inference, normalize_axis
 from ...support.errors import OpError, RunError
 from ...support.limits import MAX_RANK
 from ...tensors.types import dim_text
 from ..common.checks import along, check_arrays, dtype_of_code, require_shape, shape_of_rank
+from ..nn.normalization import AlongAxisOp
 
 __all__ = ["CompressOp", "EyeLikeOp", "HardmaxOp", "ReverseSequenceOp", "TensorScatterOp"]
 
 
-class HardmaxOp(NpuOp):
+class HardmaxOp(AlongAxisOp):
     """1 at the first largest element along `axis`, and 0 elsewhere."""
 
     name = "npu.hardmax"
-    input = Input(FLOAT)
-    axis = IntProperty(-1)
-    precision = "sensitive"
     made_of = ("arg_max",)
-
-    def infer(self, facts: Inference, input: Fact) -> Fact:
-        if input.rank is not None:
-            normalize_axis(self.axis, input.rank)
-        return input.reshaped(input.shape)
 
     def compute(self, input: Array) -> Array:
         axis, result = normalize_axis(self.axis, input.ndim), np.zeros_like(input)

@@ -14,6 +14,7 @@ from ...inference import MAX_TRACKED_ELEMENTS, Fact, Inference
 from ...support.errors import OpError
 from ...tensors.attributes import TensorAttr
 from ...tensors.data import TensorData
+from ..common.checks import UNRANKED
 from ..common.elementwise import exact_item
 from ..common.shape_reader import ShapeReaderOp
 
@@ -29,7 +30,7 @@ class ShapeOp(ShapeReaderOp):
 
     def infer(self, facts: Inference, input: Fact) -> Fact:
         if input.shape is None:
-            return Fact(I64, [facts.unknown("the operand's rank is unknown")])
+            return Fact(I64, [facts.unknown(UNRANKED)])
         part = input.shape[self.start : self.end]
         return Fact.of_items(I64, [len(part)], part)
 
@@ -58,6 +59,7 @@ class ConstantOfShapeOp(NpuOp):
 
     @property
     def fill(self) -> TensorData:
+        """The one element that fills the result."""
         return TensorData.of(np.zeros(1, F32.numpy)) if self.value is None else self.value.data
 
     def infer(self, facts: Inference, shape: Fact) -> Fact:

@@ -14,6 +14,7 @@ from ...dtypes import INDEX, Array
 from ...inference import Fact, Inference, Solver, normalize_axes, normalize_axis, reads_data
 from ...support.errors import OpError
 from ...tensors.types import shape_text
+from ..common.checks import UNRANKED
 from ..common.elementwise import is_positive
 
 __all__ = [
@@ -32,14 +33,14 @@ TO_THE_END = 2**31 - 1
 
 
 class ViewOp(NpuOp):
-    """Its results could share the memory of `data`."""
+    """The base of the ops whose results could share the memory of `data`."""
 
     data = Input()
     moves_data = True
 
 
 class ReshapingOp(ViewOp):
-    """Keeps every element, in order."""
+    """The base of the views that keep every element, in order."""
 
 
 class ReshapeOp(ReshapingOp):
@@ -73,21 +74,23 @@ class ReshapeOp(ReshapingOp):
             rest = facts.resolve(total // given) if given != 0 else None
             if given == 0 and self.allowzero and data.static_shape and all(isinstance(s, int) for s in known):
                 rest = _without_zeros(data.static_shape) // _without_zeros(known)
-        for size in known if -1 in target and not self.allowzero else ():
+        if -1 in target and not self.allowzero:
             # A size of 0 would leave the -1 open, which runtimes refuse.
-            facts.assume_at_least(size, 1)
+            for size in known:
+                facts.assume_at_least(size, 1)
+        if rest is not None:
+            return data.reshaped(rest if size is None else size for size in result)
         reason = "the shape is read from a tensor's elements"
-        return data.reshaped(
-            s if s is not None else facts.fresh(reason) if rest is None else rest for s in result
-        )
+        return data.reshaped(facts.fresh(reason) if size is None else size for size in result)
 
     def _size(self, facts: Inference, data: Fact, index: int, entry: Dim) -> Dim | None:
+        """The size that `entry` of the shape asks for, or None if it must be worked out from the others."""
         if entry == -1 or (reads_data(entry) and not facts.at_least(entry, 1)):
             return None
         if entry != 0 or self.allowzero:
             return entry
         if data.shape is None:
-            return facts.unknown("the operand's rank is unknown")
+            return facts.unknown(UNRANKED)
         if index >= len(data.shape):
             raise OpError(
                 f"entry {index} of the shape is 0, but {shape_text(data.shape)} has no such axis to copy"
@@ -107,7 +110,7 @@ class ReshapeOp(ReshapingOp):
 
 
 def _without_zeros(sizes: Sequence[Any]) -> int:
-    """ONNX leaves a -1 beside a 0 undefined. onnxruntime works it out from the sizes that aren't 0."""
+    """The product of the sizes other than 0, from which onnxruntime works out a -1 beside a 0."""
     return math.prod(size for size in sizes if size)
 
 
@@ -119,7 +122,7 @@ class FlattenOp(ReshapingOp):
 
     def infer(self, facts: Inference, data: Fact) -> Fact:
         if data.shape is None:
-            return data.reshaped(facts.unknowns(2, "the operand's rank is unknown"))
+            return data.reshaped(facts.unknowns(2, UNRANKED))
         if not -len(data.shape) <= self.axis <= len(data.shape):
             raise OpError(f"axis {self.axis} is out of range for {shape_text(data.shape)}")
         return data.reshaped([dims.product(data.shape[: self.axis]), dims.product(data.shape[self.axis :])])
@@ -187,6 +190,7 @@ class TransposeOp(ViewOp):
     perm = IntsProperty().optional()
 
     def order(self, rank: int) -> tuple[int, ...]:
+        """`perm`, or its default for this rank."""
         return tuple(reversed(range(rank))) if self.perm is None else self.perm
 
     def infer(self, facts: Inference, data: Fact) -> Fact:
@@ -194,7 +198,7 @@ class TransposeOp(ViewOp):
         if shape is None:
             if self.perm is None:
                 return data
-            shape = facts.unknowns(len(self.perm), "the operand's rank is unknown")
+            shape = facts.unknowns(len(self.perm), UNRANKED)
         order = self.order(len(shape))
         if sorted(order) != list(range(len(shape))):
             raise OpError(f"perm {list(order)} must hold each axis of {shape_text(shape)} once")
@@ -229,7 +233,7 @@ class Window(NamedTuple):
 
 
 def slice_window(solver: Solver, size: Dim, start: Dim, end: Dim, step: Dim) -> Window | None:
-    """None when the direction is unknown, or the length is past the limit on expressions."""
+    """What a slice takes from an axis, or None if its direction is unknown or its length too intricate."""
     try:
         return _window(solver, size, start, end, step)
     except dims.ExpressionTooLarge:
