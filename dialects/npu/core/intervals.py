@@ -169,3 +169,8 @@ def power(x: Estimate, exponent: float) -> Estimate:
 def summed(x: Estimate) -> Estimate:
     """The range of a sum of any number of the elements of `x`."""
     return x._replace(is_proven=False, growth=x.growth or "sum")
+
+
+def sum_of_squares(x: Estimate) -> Estimate:
+    """The range of a sum of any number of the squares of the elements of `x`."""
+    return summed(power(x, 2))

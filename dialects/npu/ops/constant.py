@@ -47,7 +47,7 @@ class ConstantOp(NpuOp):
     name = "npu.constant"
     value = AttributeProperty(TensorAttr, "#npu.dense<…> or #npu.weights<…>")
     is_constant = True
-    hidden_properties = ("value",)
+    hidden_properties: ClassVar[tuple[str, ...]] = ("value",)
     extra_traits: ClassVar[tuple[OpTrait, ...]] = (ConstantLike(), _FoldsToItsValue())
     has_trait = _HasTrait()  # pyright: ignore[reportAssignmentType]
 

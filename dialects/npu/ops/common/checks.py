@@ -62,6 +62,11 @@ def _shape_error(fact: Fact, what: str) -> OpError:
     return OpError(f"{what} must hold one element, but has shape {shape_text(fact.shape)}")
 
 
+def leaves_remainder(size: Dim, divisor: Dim) -> bool:
+    """Whether both are numbers, and `size` is no multiple of `divisor`. Only 0 is a multiple of 0."""
+    return isinstance(size, int) and isinstance(divisor, int) and bool(size % divisor if divisor else size)
+
+
 def require_positive(value: int, what: str) -> None:
     """Raises OpError if `value` is below 1."""
     if value < 1:

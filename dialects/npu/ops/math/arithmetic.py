@@ -142,9 +142,10 @@ class PowOp(ElementwiseOp):
     numerics = Numerics(steep_at_zero=0, floats_agree=True)
 
     def estimate_range(self, *operands: Estimate) -> Estimate:
+        x, *y = operands
         # An integer exponent has no estimate.
-        exponent = operands[1].number if len(operands) > 1 else None
-        return intervals.FAST_GROWING() if exponent is None else intervals.power(operands[0], exponent)
+        exponent = y[0].number if y else None
+        return intervals.FAST_GROWING() if exponent is None else intervals.power(x, exponent)
 
     @property
     def steep_operand(self) -> SSAValue | None:
@@ -164,45 +165,42 @@ class PowOp(ElementwiseOp):
         return np.power(x, y)
 
 
-class _VariadicOp(ElementwiseOp):
+class _VariadicOp(UfuncOp):
     data = VariadicInput(NUMERIC)
+
+    def compute(self, *operands: Array) -> Array:
+        return reduce(self.function, operands)
 
 
 class MaxOp(_VariadicOp):
     """The largest of the operands. NaN wins."""
 
     name = "npu.max"
+    function = np.maximum
     numerics = Numerics(range_rule=intervals.maximum, guards_zero=True, keeps_whole_numbers=True)
 
     def on_sizes(self, facts: Inference, dtype: DType, *items: Dim) -> Dim:
         return reduce(facts.maximum, items)
-
-    def compute(self, *data: Array) -> Array:
-        return reduce(np.maximum, data)
 
 
 class MinOp(_VariadicOp):
     """The smallest of the operands. NaN wins."""
 
     name = "npu.min"
+    function = np.minimum
     numerics = Numerics(range_rule=intervals.minimum, keeps_whole_numbers=True)
 
     def on_sizes(self, facts: Inference, dtype: DType, *items: Dim) -> Dim:
         return reduce(facts.minimum, items)
-
-    def compute(self, *data: Array) -> Array:
-        return reduce(np.minimum, data)
 
 
 class SumOp(_VariadicOp):
     """The sum of the operands."""
 
     name = "npu.sum"
+    function = np.add
     made_of = ("add",)
     numerics = Numerics(range_rule=intervals.add)
-
-    def compute(self, *data: Array) -> Array:
-        return reduce(np.add, data)
 
 
 class MeanOp(ElementwiseOp):

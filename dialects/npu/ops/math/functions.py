@@ -1,5 +1,6 @@
 """Elementwise functions of one float."""
 
+from functools import partial
 from importlib import import_module
 
 import numpy as np
@@ -42,7 +43,7 @@ class SqrtOp(_FunctionOp):
 
     name = "npu.sqrt"
     function = np.sqrt
-    numerics = Numerics(range_rule=lambda x: intervals.power(x, 0.5), steep_at_zero=0, guards_zero=True)
+    numerics = Numerics(range_rule=partial(intervals.power, exponent=0.5), steep_at_zero=0, guards_zero=True)
 
 
 class ReciprocalOp(_FunctionOp):

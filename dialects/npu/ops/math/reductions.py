@@ -215,7 +215,7 @@ class ReduceSumSquareOp(ReduceOp):
     name = "npu.reduce_sum_square"
     precision = "sensitive"
     made_of = ("mul", "reduce_sum")
-    numerics = Numerics(range_rule=lambda x: intervals.summed(intervals.power(x, 2)))
+    numerics = Numerics(range_rule=intervals.sum_of_squares)
 
     def reduce(self, data: Array, axes: Axes) -> Array:
         return _sum(np.square(data), axes)

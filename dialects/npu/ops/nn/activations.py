@@ -1,6 +1,7 @@
 """Activation functions."""
 
 import math
+from functools import partial
 
 import numpy as np
 
@@ -61,6 +62,7 @@ def softplus(x: Array) -> Array:
 class _RectifierOp(ElementwiseOp):
     """An activation whose result is about as large as `x`."""
 
+    x = Input(FLOAT)
     numerics = Numerics(range_rule=intervals.first)
 
 
@@ -69,7 +71,7 @@ class ReluOp(ElementwiseOp):
 
     name = "npu.relu"
     x = Input(NUMERIC)
-    numerics = Numerics(range_rule=lambda x: intervals.maximum(x, intervals.ZERO))
+    numerics = Numerics(range_rule=partial(intervals.maximum, intervals.ZERO))
 
     def on_sizes(self, facts: Inference, dtype: DType, x: Dim) -> Dim:
         return facts.maximum(x, 0)
@@ -82,7 +84,6 @@ class LeakyReluOp(_RectifierOp):
     """`alpha * x` where `x` is negative, else `x`."""
 
     name = "npu.leaky_relu"
-    x = Input(FLOAT)
     alpha = FloatProperty(0.01)
 
     def compute(self, x: Array) -> Array:
@@ -104,7 +105,6 @@ class EluOp(_RectifierOp):
     """`alpha * (exp(x) - 1)` where `x` is negative, else `x`."""
 
     name = "npu.elu"
-    x = Input(FLOAT)
     alpha = FloatProperty(1.0)
     made_of = ("exp", "sub", "mul", "where")
 
@@ -116,7 +116,6 @@ class SeluOp(_RectifierOp):
     """`gamma` times `npu.elu`."""
 
     name = "npu.selu"
-    x = Input(FLOAT)
     alpha = FloatProperty(1.6732631921768188)
     gamma = FloatProperty(1.0507010221481323)
     made_of = EluOp.made_of
@@ -129,7 +128,6 @@ class GeluOp(_RectifierOp):
     """`x` times the standard normal distribution function of `x`, or its approximation by `tanh`."""
 
     name = "npu.gelu"
-    x = Input(FLOAT)
     approximate = StringProperty("none", choices=("none", "tanh"))
     made_of = ("erf", "tanh", "add", "mul")
 
@@ -171,7 +169,6 @@ class HardSwishOp(_RectifierOp):
     """`x` times `x / 6 + 0.5` clamped to [0, 1]."""
 
     name = "npu.hard_swish"
-    x = Input(FLOAT)
     made_of = HardSigmoidOp.made_of
 
     def compute(self, x: Array) -> Array:
@@ -182,7 +179,6 @@ class SoftplusOp(_RectifierOp):
     """`log(1 + exp(x))`, computed without overflow."""
 
     name = "npu.softplus"
-    x = Input(FLOAT)
     precision = "sensitive"
     made_of = ("exp", "add", "log")
 

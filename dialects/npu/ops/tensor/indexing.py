@@ -16,7 +16,7 @@ from ...inference import Fact, Inference, Shape, Solver, normalize_axis
 from ...support.errors import OpError, RunError
 from ...support.limits import MAX_RANK
 from ...tensors.types import dim_text, shape_text
-from ..common.checks import UNRANKED, only_item
+from ..common.checks import UNRANKED, leaves_remainder, only_item
 
 __all__ = [
     "GatherElementsOp",
@@ -129,8 +129,7 @@ class GatherNDOp(NpuOp):
         if data is not None and indices is not None:
             # onnxruntime shares the tuples out evenly, whatever their shape, so no equality follows.
             batches, tuples = product(data[: self.batch_dims]), product(indices[:-1])
-            are_known = isinstance(batches, int) and isinstance(tuples, int)
-            if are_known and (tuples % batches if batches else tuples):
+            if leaves_remainder(tuples, batches):
                 raise OpError(
                     f"the batches of data {shape_text(data)} and indices {shape_text(indices)} don't match"
                 )

@@ -110,7 +110,7 @@ class ReverseSequenceOp(NpuOp):
             raise RunError(f"'sequence_lens' must lie in [0, {count}], but is {lengths.tolist()}")
         if not input.size:
             return input
-        steps = along(np.arange(count), self.time_axis, input.ndim)
+        steps = along(np.arange(count, dtype=np.int64), self.time_axis, input.ndim)
         ends = along(lengths, self.batch_axis, input.ndim)
         return np.take_along_axis(input, np.where(steps < ends, ends - 1 - steps, steps), self.time_axis)
 

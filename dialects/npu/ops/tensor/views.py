@@ -14,7 +14,7 @@ from ...dtypes import INDEX, Array
 from ...inference import Fact, Inference, Solver, normalize_axes, normalize_axis, reads_data
 from ...support.errors import OpError
 from ...tensors.types import shape_text
-from ..common.checks import UNRANKED
+from ..common.checks import UNRANKED, leaves_remainder
 from ..common.elementwise import is_positive
 
 __all__ = [
@@ -69,7 +69,7 @@ class ReshapeOp(ReshapingOp):
             raise OpError(problem)
         # Whatever a lone entry read from data holds, only one size fits, unless the others hold a 0.
         if total is not None and len(known) == len(result) - 1 and (-1 in target or facts.at_least(given, 1)):
-            if isinstance(total, int) and isinstance(given, int) and (total % given if given else total):
+            if leaves_remainder(total, given):
                 raise OpError(problem)
             rest = facts.resolve(total // given) if given != 0 else None
             if given == 0 and self.allowzero and data.static_shape and all(isinstance(s, int) for s in known):
@@ -337,7 +337,7 @@ class SplitOp(ViewOp):
     def _even_parts(self, size: Dim) -> list[Dim]:
         number = len(self.results)
         if self.num_outputs is None:
-            if isinstance(size, int) and size % number:
+            if leaves_remainder(size, number):
                 raise OpError(f"a size of {size} can't be split into {number} equal parts")
             return [size // number] * number
         part = dims.ceildiv(size, number)
