@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -134,41 +135,34 @@ class Program:
             return op.run(frame, [frame.values[id(value)] for value in op.inputs])
 
 
+@dataclass(eq=False)
 class _Frame:
     """One call of a function, which is the `Runtime` that ops see."""
 
-    def __init__(
-        self,
-        program: Program,
-        observer: Observer | None,
-        random: np.random.Generator,
-        sizes: Mapping[str, int],
-        depth: int,
-        blocks_left: int | None = None,
-    ) -> None:
-        self.random = random
-        self.sizes = sizes
-        self.values: dict[int, Any] = {id(None): None}
-        self._program = program
-        self._observer = observer
-        self._depth = depth
-        self._blocks_left = blocks_left
+    program: Program
+    observer: Observer | None
+    random: np.random.Generator
+    sizes: Mapping[str, int]
+    depth: int
+    blocks_left: int | None = None
+    values: dict[int, Any] = field(default_factory=lambda: {id(None): None})
+    """The array of each live value, by the value's id. A skipped operand is None."""
 
     def call(self, function: FuncOp, arguments: Sequence[Any]) -> list[Any]:
-        if self._depth > MAX_NESTING:
+        if self.depth > MAX_NESTING:
             raise LimitError(f"calls nest deeper than the limit of {MAX_NESTING}")
         if len(function.body.blocks) != 1:
             raise RunError("can't be run: its body must be one block", function)
         sizes = bind_sizes(function.args, arguments, input_names(function))
-        frame = _Frame(self._program, self._observer, self.random, sizes, self._depth + 1)
+        frame = _Frame(self.program, self.observer, self.random, sizes, self.depth + 1)
         return frame.run_block(function.body.block, arguments)
 
     def run_block(self, block: Block, arguments: Sequence[Any]) -> list[Any]:
-        if self._blocks_left is not None:
-            if not self._blocks_left:
+        if self.blocks_left is not None:
+            if not self.blocks_left:
                 raise LimitError("too many loop trips")
-            self._blocks_left -= 1
-        values, observer, steps = self.values, self._observer, self._program.steps(block)
+            self.blocks_left -= 1
+        values, observer, steps = self.values, self.observer, self.program.steps(block)
         values.update(zip(map(id, block.args), arguments))
         if observer:
             observer.entered(block, arguments)

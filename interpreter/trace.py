@@ -168,8 +168,8 @@ class Trace(Observer):
                     "step": done.step,
                     "operands": list(map(str, done.operands)),
                     "results": list(map(str, done.results)),
-                    "bytes_read": _bytes(done.operands),
-                    "bytes_written": _bytes(done.results),
+                    "bytes_read": sum(tensor.bytes for tensor in done.operands),
+                    "bytes_written": sum(tensor.bytes for tensor in done.results),
                 }
                 duration, name = (done.end - done.start) / 1000, source_name(done.op)
                 events.append(event("X", name, _OPS, done.start, dur=duration, cat="op", args=details))
@@ -204,7 +204,3 @@ def _is_tensor(value: object) -> bool:
 
 def _tensors(values: Sequence[Any]) -> list[_Tensor]:
     return [_Tensor(value.dtype, value.shape, value.nbytes) for value in values if _is_tensor(value)]
-
-
-def _bytes(tensors: Sequence[_Tensor]) -> int:
-    return sum(tensor.bytes for tensor in tensors)

@@ -1,8 +1,8 @@
 """The `npu-dot` target: the graph, for Graphviz."""
 
+import itertools
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import count
 from typing import IO
 
 from xdsl.context import Context
@@ -18,8 +18,7 @@ from ..dialects.npu.dims.typical import typical
 from ..dialects.npu.loads import access_of
 from ..dialects.npu.ops import CastOp, ConstantOp, LoadOp
 from ..dialects.npu.support.locations import Origin
-from ..dialects.npu.support.text import count as counted
-from ..dialects.npu.support.text import printable
+from ..dialects.npu.support.text import count, printable
 from ..dialects.npu.tensors.types import TokenType, shape_text, spec_of
 
 _MAX_LINE = 200
@@ -64,7 +63,7 @@ class _Drawing:
 
     def __init__(self, module: ModuleOp) -> None:
         self._module = module
-        self._numbers = count()
+        self._numbers = itertools.count()
         self._inserted = _inserted_casts(module)
         self._last = ""
         self._makers: dict[SSAValue, str] = {}
@@ -180,11 +179,11 @@ def _slowness(op: LoadOp) -> str | None:
     """
     if op.plan is None:
         access = access_of(op.declared_layout)
-        return None if access.copy == "compact" else f"{access.copy}, {counted(access.breaks, 'break')}"
+        return None if access.copy == "compact" else f"{access.copy}, {count(access.breaks, 'break')}"
     plan = op.plan.data
     moves_elements = plan.block_bytes == plan.element_bytes and plan.block_count > 1
     if typical(plan.transfers) and (moves_elements or plan.transfer_shape != plan.tile):
-        amount = counted(plan.transfers, "transfer") if isinstance(plan.transfers, int) else "transfers"
+        amount = count(plan.transfers, "transfer") if isinstance(plan.transfers, int) else "transfers"
         return f"{amount} of {plan.block_bytes}-byte blocks"
     return None
 

@@ -114,10 +114,10 @@ def loads_report(module: ModuleOp, device: Device | None) -> Report:
     formed = _with_loads(module)
     loads, unformed = _ranked(formed, device), _views_left(formed)
     symbols = sorted({part.name for load in loads for part in load.layout.symbols})
-    totals = {"bytes": _total([load.bytes for load in loads])}
+    totals = {"bytes": sum(typical(load.bytes) for load in loads)}
     if device is not None:
-        totals["transfers"] = _total([load.plan.transfers for load in loads if load.plan])
-        totals["padding_bytes"] = _total([load.plan.padding_bytes for load in loads if load.plan])
+        totals["transfers"] = sum(typical(load.plan.transfers) for load in loads if load.plan)
+        totals["padding_bytes"] = sum(typical(load.plan.padding_bytes) for load in loads if load.plan)
     data = {
         "device": device and device.name,
         "depends_on": symbols,
@@ -146,10 +146,6 @@ def loads_report(module: ModuleOp, device: Device | None) -> Report:
     if loads:
         lines.append("These are counts under the model in docs/loads.md, not times on hardware.")
     return Report("\n".join(lines), _plain(data))
-
-
-def _total(counts: list[Dim]) -> int:
-    return sum(map(typical, counts))
 
 
 def _views_left(module: ModuleOp) -> list[str]:

@@ -1,7 +1,5 @@
 """Turns the ops of a function into nodes at one opset."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -40,7 +38,8 @@ class _Graph:
     """A graph that is being written. `shared` names the helper values that its nodes can reuse."""
 
     proto: pb.GraphProto
-    parent: _Graph | None
+    depth: int
+    """0 for the main graph."""
     outputs: set[str] = field(default_factory=set[str])
     shared: dict[tuple[object, ...], str] = field(default_factory=dict[tuple[object, ...], str])
 
@@ -69,8 +68,7 @@ class GraphExporter(Speller):
         self._opset = opset
         self._source_opset = source_opset or opset
         self._has_initializers = has_initializers
-        self._graph = _Graph(graph, None)
-        self._depth = 0
+        self._graph = _Graph(graph, 0)
         self._value_names, self._node_names = Names(), Names()
         self._names: dict[SSAValue, str] = {}
         self._node_name_of: dict[Operation, str] = {}
@@ -104,7 +102,7 @@ class GraphExporter(Speller):
                 self._export_op(op)
             except NpuError as error:
                 raise error.at(op) from None
-        if self._graph.parent is None:
+        if self._graph.depth == 0:
             for value, name in zip(results, outputs):
                 self._export_output(value, name)
             return
@@ -116,7 +114,7 @@ class GraphExporter(Speller):
             own.discard(value)
 
     def _export_inputs(self, arguments: Sequence[SSAValue], names: Sequence[str]) -> None:
-        is_main = self._graph.parent is None
+        is_main = self._graph.depth == 0
         for argument, name in zip(arguments, names, strict=True):
             if not self._value_names.take(name) and is_main:
                 raise NpuError(f"two inputs are called '{name}'")
@@ -168,16 +166,14 @@ class GraphExporter(Speller):
     def _export_region(self, block: Block) -> pb.GraphProto:
         assert block.last_op is not None
         attributes, outer = block.last_op.attributes, self._graph
-        if self._depth >= MAX_ONNX_NESTING:
+        if outer.depth >= MAX_ONNX_NESTING:
             raise LimitError(f"can't be exported: subgraphs nest deeper than the limit of {MAX_ONNX_NESTING}")
-        self._graph = _Graph(pb.GraphProto(name="body"), outer)
-        self._depth += 1
+        self._graph = _Graph(pb.GraphProto(name="body"), outer.depth + 1)
         notes.write_notes(self._graph.proto, notes.GRAPH, attributes)
         names = notes.strings_of(attributes.get(notes.SUBGRAPH_INPUTS)) + [""] * len(block.args)
         with self._value_names.scope(self._hoisted), self._node_names.scope([]):
             self.export_block(block, names[: len(block.args)], yielded(block), ())
         proto, self._graph = self._graph.proto, outer
-        self._depth -= 1
         return proto
 
     # Ops
@@ -267,7 +263,7 @@ class GraphExporter(Speller):
             if op is not None and (node_name := self._node_name_of.get(op)):
                 node.name = node_name
             notes.write_notes(node, notes.NODE, attributes)
-        elif data.nbytes <= INLINE_BYTES or graph.parent is None:
+        elif data.nbytes <= INLINE_BYTES or graph.depth == 0:
             self.add_initializer(graph.proto, name, data, attributes)
         else:
             # Only the main graph's weights are streamed, and a subgraph can read those.

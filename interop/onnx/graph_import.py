@@ -129,7 +129,8 @@ class GraphImporter(NodeBuilder):
         if not node.domain and node.op_type == "Constant":
             self._import_constant(node).attributes[CONSTANT_NODE] = _UNIT
             return
-        if self._functions and (function := self._functions.get(_function_key(node))) is not None:
+        overload = node.proto.overload if self._functions and node.proto is not None else ""
+        if (function := self._functions.get((node.domain, node.op_type, overload))) is not None:
             self._inline(node, function)
             return
         if node.domain not in scope.opsets:
@@ -376,10 +377,6 @@ class GraphImporter(NodeBuilder):
         name = f"{_MADE_UP}{next(self._numbers)}"
         self._build(Node(op_type, list(inputs), [name], attributes, self._node_name))
         return name
-
-
-def _function_key(node: Node) -> tuple[str, str, str]:
-    return node.domain, node.op_type, "" if node.proto is None else node.proto.overload
 
 
 def _check_operand_types(values: Iterable[SSAValue | None]) -> None:
