@@ -44,7 +44,7 @@ class _HasTrait:
 class ConstantOp(NpuOp):
     """A tensor given in the text as `dense<…>`, or as `weights<…>`, a reference to bytes in a file."""
 
-    name = "npu.constant"
+    name: ClassVar[str] = "npu.constant"
     value = AttributeProperty(TensorAttr, "#npu.dense<…> or #npu.weights<…>")
     is_constant = True
     hidden_properties: ClassVar[tuple[str, ...]] = ("value",)
