@@ -4,8 +4,13 @@ import ast
 import re
 import subprocess
 import sys
+import tomllib
+from functools import cache
+from graphlib import TopologicalSorter
+from importlib import import_module
 from importlib.util import resolve_name
 from pathlib import Path
+from typing import Protocol
 
 import onnx
 import pytest
@@ -17,35 +22,62 @@ from xdsl_npu.interop.onnx.schemas import TABLE, newest_opset
 from xdsl_npu.passes import PASSES
 
 ROOT = Path(__file__).parents[2]
-MAY_IMPORT = {
-    "dialects": set(),
-    "devices": {"dialects"},
-    "interpreter": {"dialects"},
-    "interop": {"dialects", "interpreter"},
-    "analysis": {"dialects", "interpreter"},
-    "passes": {"dialects", "devices", "interpreter", "analysis", "interop"},
-    "reports": {"dialects", "devices", "interpreter", "analysis", "passes"},
-    "tools": {"dialects", "devices", "interpreter", "interop", "passes", "reports"},
-    "api": {"dialects", "devices", "interpreter", "interop", "passes", "reports"},
+PACKAGES = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["setuptools"]["package-dir"]
+SOURCES = {
+    ".".join(("xdsl_npu", *path.relative_to(ROOT).with_suffix("").parts)).removesuffix(".__init__"): path
+    for folder in PACKAGES.values()
+    for path in sorted((ROOT / folder).rglob("*.py"))
 }
 
 
-def imports_of(path):
-    package = ".".join(("xdsl_npu", *path.relative_to(ROOT).parent.parts))
+@cache
+def imports_of(module):
+    """Wherever they stand, and by string too."""
+    path, found = SOURCES[module], set()
+    package = module if path.name == "__init__.py" else module.rpartition(".")[0]
     for node in ast.walk(ast.parse(path.read_text())):
         if isinstance(node, ast.ImportFrom):
-            yield resolve_name("." * node.level + (node.module or ""), package)
+            base = resolve_name("." * node.level + (node.module or ""), package)
+            found |= {inner if (inner := f"{base}.{alias.name}") in SOURCES else base for alias in node.names}
         elif isinstance(node, ast.Import):
-            yield from (alias.name for alias in node.names)
+            found |= {alias.name for alias in node.names}
+        elif isinstance(node, ast.Call) and ast.unparse(node.func).endswith("import_module"):
+            name = ast.literal_eval(node.args[0])
+            assert not name.startswith((".", "xdsl_npu")), f"import-linter can't see {name} in {path}"
+            found.add(name)
+    return found
 
 
-@pytest.mark.parametrize("layer", MAY_IMPORT)
-def test_imports_point_one_way_and_only_interop_knows_onnx(layer):
-    for path in (ROOT / layer).rglob("*.py"):
-        for top, second, *_ in ([*name.split("."), ""] for name in imports_of(path)):
-            assert top != "xdsl_npu" or second in {layer, *MAY_IMPORT[layer]}, path
-            assert top not in ("onnx", "google") or layer == "interop", path
-            assert top != "onnxruntime", path
+def test_no_module_is_in_a_circle():
+    """import-linter holds the rows, but doesn't look for circles through an `__init__`."""
+    order = TopologicalSorter({module: imports_of(module) & SOURCES.keys() for module in SOURCES})
+    assert set(order.static_order()) == set(SOURCES)
+
+
+def test_only_interop_onnx_knows_onnx():
+    for module in SOURCES:
+        packages = {name.partition(".")[0] for name in imports_of(module)}
+        assert packages.isdisjoint(("onnx", "google")) or module.startswith("xdsl_npu.interop.onnx"), module
+        assert "onnxruntime" not in packages, module
+
+
+def test_each_public_definition_has_a_docstring():
+    """An override has that of its base, and a protocol's members those of what implements it."""
+    missing = []
+    for module, path in SOURCES.items():
+        for node in ast.parse(path.read_text()).body:
+            if isinstance(node, ast.FunctionDef | ast.ClassDef) and not node.name.startswith("_"):
+                missing += [] if ast.get_docstring(node) else [f"{module}.{node.name}"]
+                bases = getattr(getattr(import_module(module), node.name), "__mro__", ())[1:]
+                missing += [
+                    f"{module}.{node.name}.{method.name}"
+                    for method in (node.body if bases and Protocol not in bases else ())
+                    if isinstance(method, ast.FunctionDef)
+                    and not (method.name.startswith("_") or ast.get_docstring(method))
+                    and not any(hasattr(base, method.name) for base in bases)
+                    and "overload" not in map(ast.unparse, method.decorator_list)
+                ]
+    assert missing == []
 
 
 def test_each_op_has_a_docstring_a_kernel_and_a_lit_test():
