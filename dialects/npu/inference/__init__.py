@@ -2,12 +2,13 @@
 
 from .engine import Inference, ShapeInferenceInterface
 from .facts import MAX_TRACKED_ELEMENTS, Fact, Ratio, Shape, normalize_axes, normalize_axis
-from .solver import Equality, Solver, reads_data
+from .solver import UNRANKED, Equality, Solver, reads_data
 from .store import UNINFERRED
 
 __all__ = [
     "MAX_TRACKED_ELEMENTS",
     "UNINFERRED",
+    "UNRANKED",
     "Equality",
     "Fact",
     "Inference",

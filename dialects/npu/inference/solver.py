@@ -18,6 +18,9 @@ from ..support.errors import OpError
 from ..tensors.types import dim_text, shape_text
 from .facts import Fact, Shape
 
+UNRANKED = "an operand's rank is unknown"
+"""The reason that the shapes report gives for a size that is unknown because a rank is."""
+
 _MAX_RESOLVE_ROUNDS = 16
 _MISSING = object()
 

@@ -12,7 +12,7 @@ from ..dtypes import Array
 from ..support.errors import OpError
 from ..tensors.types import OpaqueType, TokenType, check_shape, spec_of
 from .facts import Fact, Ratio
-from .solver import Solver
+from .solver import UNRANKED, Solver
 
 UNINFERRED = OpaqueType("not inferred yet")
 """The type of a result while its op is being built."""
@@ -138,7 +138,7 @@ class FactStore(Solver):
             if declared is None:
                 return inferred
             if inferred.shape is None:
-                return self.declared(value.type, "an operand's rank is unknown")
+                return self.declared(value.type, UNRANKED)
             if len(declared) == len(inferred.shape):
                 pairs = zip(inferred.shape, declared)
                 merged = [dim if said is None else self.unify(dim, self.declare(said)) for dim, said in pairs]

@@ -8,13 +8,10 @@ import numpy as np
 from ...core.op import NpuOp
 from ...dims import Dim
 from ...dtypes import BY_CODE, Array, DType, DTypes, dtype_of_numpy
-from ...inference import MAX_TRACKED_ELEMENTS, Fact, Inference, Ratio, Shape, Solver
+from ...inference import MAX_TRACKED_ELEMENTS, UNRANKED, Fact, Inference, Ratio, Shape, Solver
 from ...support.errors import OpError, RunError
 from ...support.limits import MAX_RANK
 from ...tensors.types import shape_text
-
-UNRANKED = "an operand's rank is unknown"
-"""The reason that the shapes report gives for a size that is unknown because a rank is."""
 
 
 def shape_of_rank(facts: Inference, fact: Fact, rank: int, what: str) -> Shape:

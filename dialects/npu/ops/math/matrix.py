@@ -13,11 +13,10 @@ from ...core.numerics import Numerics
 from ...core.op import NpuOp
 from ...dims import Dim
 from ...dtypes import NUMERIC, Array
-from ...inference import Fact, Inference, Shape, Solver
+from ...inference import UNRANKED, Fact, Inference, Shape, Solver
 from ...support.errors import OpError
 from ...support.text import count, quote
 from ...tensors.types import dim_text, shape_text
-from ..common.checks import UNRANKED
 
 __all__ = ["EinsumOp", "GemmOp", "MatMulOp"]
 

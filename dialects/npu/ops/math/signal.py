@@ -6,10 +6,10 @@ from ...core.fields import BoolProperty, Input, OptionalInput
 from ...core.op import NpuOp
 from ...dims import Dim
 from ...dtypes import FLOAT, I64, INDEX, Array
-from ...inference import Fact, Inference, normalize_axis
+from ...inference import UNRANKED, Fact, Inference, normalize_axis
 from ...support.errors import OpError
 from ...support.limits import MAX_RANK
-from ..common.checks import UNRANKED, check_arrays, require_one_element, require_positive, shape_of_rank
+from ..common.checks import check_arrays, require_one_element, require_positive, shape_of_rank
 
 __all__ = ["DFTOp", "STFTOp"]
 

@@ -11,11 +11,11 @@ from ...core.numerics import Numerics
 from ...core.op import NpuOp
 from ...dims import Dim
 from ...dtypes import F32, FLOAT, I64, Array
-from ...inference import Fact, Inference, normalize_axes
+from ...inference import UNRANKED, Fact, Inference, normalize_axes
 from ...support.errors import OpError, RunError
 from ...support.limits import MAX_RANK, MAX_SIZE
 from ..cast import convert
-from ..common.checks import UNRANKED, along, check_arrays, dtype_of_array, require_shape
+from ..common.checks import along, check_arrays, dtype_of_array, require_shape
 from .resampling import COORDINATE_MODES, NEAREST_MODES, Filter, Stretch, nearest, source_coordinates
 
 __all__ = ["ResizeOp"]

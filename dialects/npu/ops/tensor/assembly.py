@@ -10,10 +10,9 @@ from ...core.numerics import Numerics
 from ...core.op import NpuOp
 from ...dims import Dim
 from ...dtypes import INDEX, Array
-from ...inference import Fact, Inference, Shape, normalize_axes, normalize_axis
+from ...inference import UNRANKED, Fact, Inference, Shape, normalize_axes, normalize_axis
 from ...support.errors import OpError
 from ...tensors.types import shape_text
-from ..common.checks import UNRANKED
 
 __all__ = ["ConcatOp", "DepthToSpaceOp", "GatherOp", "PadOp", "SpaceToDepthOp", "TileOp"]
 

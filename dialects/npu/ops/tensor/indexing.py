@@ -12,11 +12,11 @@ from ...core.numerics import Numerics
 from ...core.op import NpuOp
 from ...dims import Dim, product
 from ...dtypes import ANY, BOOL, I64, INDEX, NUMERIC, Array
-from ...inference import Fact, Inference, Shape, Solver, normalize_axis
+from ...inference import UNRANKED, Fact, Inference, Shape, Solver, normalize_axis
 from ...support.errors import OpError, RunError
 from ...support.limits import MAX_RANK
 from ...tensors.types import dim_text, shape_text
-from ..common.checks import UNRANKED, leaves_remainder, only_item
+from ..common.checks import leaves_remainder, only_item
 
 __all__ = [
     "GatherElementsOp",

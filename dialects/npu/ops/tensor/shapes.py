@@ -10,11 +10,10 @@ from ...core.numerics import Numerics
 from ...core.op import NpuOp
 from ...dims import Dim
 from ...dtypes import ANY, F32, I64, INDEX, NUMERIC, Array
-from ...inference import MAX_TRACKED_ELEMENTS, Fact, Inference
+from ...inference import MAX_TRACKED_ELEMENTS, UNRANKED, Fact, Inference
 from ...support.errors import OpError
 from ...tensors.attributes import TensorAttr
 from ...tensors.data import TensorData
-from ..common.checks import UNRANKED
 from ..common.elementwise import exact_item
 from ..common.shape_reader import ShapeReaderOp
 

@@ -11,10 +11,10 @@ from ...core.fields import MANY, Input, IntProperty, IntsProperty, OptionalInput
 from ...core.op import NpuOp
 from ...dims import Dim
 from ...dtypes import INDEX, Array
-from ...inference import Fact, Inference, Solver, normalize_axes, normalize_axis, reads_data
+from ...inference import UNRANKED, Fact, Inference, Solver, normalize_axes, normalize_axis, reads_data
 from ...support.errors import OpError
 from ...tensors.types import shape_text
-from ..common.checks import UNRANKED, leaves_remainder
+from ..common.checks import leaves_remainder
 from ..common.elementwise import is_positive
 
 __all__ = [
