@@ -10,6 +10,7 @@ from ...dialects.npu.core.op import NpuOp
 from ...dialects.npu.rewrite.block_table import BlockTable
 from ...dialects.npu.rewrite.editor import Editor
 from ...dialects.npu.rewrite.pattern import Pattern
+from ...dialects.npu.support.xdsl_private import operands_of
 from ...dialects.npu.tensors.data import FileData, InlineData, TensorData
 from ...dialects.npu.tensors.types import spec_of
 
@@ -28,9 +29,9 @@ class _Sharing(Pattern):
     def earlier(self, op: NpuOp, key: Hashable) -> NpuOp | None:
         """The op before `op` that had this key. If there is none, `op` is that op from now on."""
         for other, operands in self._seen.find(op.parent, key):
-            if other is not op and other.parent is not None and operands == tuple(other.operands):
+            if other is not op and other.parent is not None and operands == operands_of(other):
                 return other
-        self._seen.of(op.parent)[key] = op, tuple(op.operands)
+        self._seen.of(op.parent)[key] = op, operands_of(op)
         return None
 
 
@@ -99,7 +100,7 @@ class ShareSubexpressions(_Sharing):
     def rewrite(self, op: NpuOp, edit: Editor) -> None:
         if op.is_constant or not op.results or (op.regions and not isinstance(op, ops.CompositeOp)):
             return
-        operands = tuple(op.operands)
+        operands = operands_of(op)
         if isinstance(op, _COMMUTATIVE) and len(operands) == 2:
             operands = frozenset(operands)
         key = (

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from functools import cached_property, lru_cache
+from functools import cache, cached_property, lru_cache
 from typing import Any, Generic, Protocol, Self, TypeVar, cast, overload
 
 import numpy as np
@@ -120,8 +120,10 @@ class Property(ABC, Generic[_T]):
     def __get__(self, op: _HasFields | None, owner: type) -> Self | _T:
         if op is None:
             return self
-        attribute = op.properties.get(self.name)
-        return self.default if attribute is None else self.read(attribute)
+        if (attribute := op.properties.get(self.name)) is None:
+            return self.default
+        decoded = None if self.choices else vars(attribute).get(self.description)
+        return self.read(attribute) if decoded is None else decoded
 
     def admits(self, value: object) -> bool:
         """Whether `encode` can take this Python value."""
@@ -152,6 +154,17 @@ class Property(ABC, Generic[_T]):
     def text(self, value: _T) -> str:
         """`value` as the custom syntax spells it."""
         return str(value)
+
+
+@cache
+def field_names(owner: type) -> list[str]:
+    """The names of the operands and properties that `owner` itself declares. Each base is searched once."""
+    kinds = {InputField, Property}
+    return [
+        name
+        for name, member in vars(owner).items()
+        if not kinds.isdisjoint(type(cast(object, member)).__mro__)
+    ]
 
 
 def _int_of(attribute: Attribute) -> int | None:

@@ -20,7 +20,7 @@ from ..support.errors import NpuError, OpError, RunError
 from ..support.locations import UNKNOWN_LOCATION
 from ..support.xdsl_private import operands_of, set_type_in_place
 from ..tensors.types import TokenType, spec_of
-from .fields import InputField, IntsProperty, Property, VariadicInput
+from .fields import InputField, IntsProperty, Property, VariadicInput, field_names
 from .intervals import Estimate
 from .numerics import Numerics
 from .signature import SKIPPED, check_element_types, check_structure
@@ -95,7 +95,7 @@ class NpuOp(ShapeInferenceInterface, ABC):
 
     def __init_subclass__(cls) -> None:
         super().__init_subclass__()
-        fields = {name: field for base in reversed(cls.__mro__) for name, field in vars(base).items()}
+        fields = {name: getattr(cls, name) for base in reversed(cls.__mro__) for name in field_names(base)}
         inputs = [copy.copy(cast(InputField[Any], f)) for f in fields.values() if isinstance(f, InputField)]
         for index, field in enumerate(inputs):
             field.index = index

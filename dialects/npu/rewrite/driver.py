@@ -9,6 +9,7 @@ from ..core.graphs import belongs_to_graph, ops_in, producer
 from ..core.op import is_unreachable
 from ..dims import ExpressionTooLarge
 from ..inference import Inference
+from ..support.xdsl_private import operands_of
 from .editor import Editor
 from .pattern import Pattern
 from .retyping import BatchRewriter
@@ -140,7 +141,7 @@ class _NearChanges:
 
     def _note_removal(self, op: Operation) -> None:
         """Each operand loses a reader, which matters to its producer and to a reader that is left alone."""
-        for value in op.operands:
+        for value in operands_of(op):
             if len(readers := [use.operation for use in islice(value.uses, 3)]) < 3:
                 self.ops.update(dict.fromkeys(readers))
             if (source := producer(value)) is not None:

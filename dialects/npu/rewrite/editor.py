@@ -19,7 +19,7 @@ from ..ops.constant import ConstantOp
 from ..ops.control import YieldOp
 from ..ops.tensor.identity import IdentityOp
 from ..support.locations import Origin
-from ..support.xdsl_private import set_type_in_place
+from ..support.xdsl_private import operands_of, set_type_in_place
 from ..tensors.data import TensorData
 from ..tensors.types import TokenType, spec_of, tensor_type
 from .retyping import repair_uses, set_operand, set_type
@@ -180,7 +180,7 @@ class Editor:
 
     def erase(self, op: Operation) -> None:
         """Erase `op`, whose results nothing may read, and the pure ops that only it read."""
-        sources = [producer(value) for value in (*op.operands, *captured_values(op))]
+        sources = [producer(value) for value in (*operands_of(op), *captured_values(op))]
         self.rewriter.erase(op)
         self.erase_unused(sources)
 
@@ -190,7 +190,7 @@ class Editor:
         while pending:
             op = pending.pop()
             if op is not None and op.parent is not None and is_dead(op):
-                pending += map(producer, (*op.operands, *captured_values(op)))
+                pending += map(producer, (*operands_of(op), *captured_values(op)))
                 self.rewriter.erase(op)
 
     # Control edges
