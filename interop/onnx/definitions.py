@@ -7,9 +7,12 @@ from typing import Any
 from xdsl.ir import Attribute
 
 from ...dialects.npu.dims import Dim, Expr, python_text
-from ...dialects.npu.tensors.types import spec_of
+from ...dialects.npu.dtypes import ANY
+from ...dialects.npu.tensors.types import spec_of, tensor_type
 from .nodes import Node, write_attribute
 from .protos import pb
+from .retired import SUCCESSORS
+from .schemas import schema_at
 from .value_types import UNKNOWN_TYPE, read_type, write_type
 
 
@@ -45,6 +48,11 @@ def inferred_types(
     node: Node, opsets: Mapping[str, int], types: Mapping[str, Attribute]
 ) -> dict[str, Attribute]:
     """The output types that ONNX's own inference finds. It may find none."""
+    if node.op_type in SUCCESSORS and node.input(0) in types:
+        # ONNX has forgotten these ops. Each keeps its element type, which its successor needs to know.
+        dtype, shape = spec_of(types[node.input(0)])
+        if dtype in ANY and schema_at(node.op_type, opsets[""]) is None:
+            return dict.fromkeys(node.outputs, tensor_type(dtype, shape and [None] * len(shape)))
     onnx: Any = import_module("onnx")
     sizes: dict[str, Dim | None] = {
         python_text(dim): dim

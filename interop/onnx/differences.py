@@ -89,18 +89,21 @@ class FlattenedSoftmax(Difference):
     """Softmax and its kin normalised over all the axes from `axis` on."""
 
     def upgrade(self, node: Node, graph: NodeBuilder) -> None:
-        axis = node.attributes.setdefault("axis", 1)
-        source = node.input(0)
-        if not _only_ones_follow(axis, graph.spec(source).shape):
-            rows = graph.emit(node.op_type, graph.emit("Flatten", source, axis=axis), axis=1)
-            node.op_type, node.inputs, node.attributes = "Reshape", [rows, graph.emit("Shape", source)], {}
+        axis, shape = node.attributes.setdefault("axis", 1), graph.spec(node.input(0)).shape
+        if axis == -1 or (shape and axis == len(shape) - 1):
+            # Counted from the end, the axis is still known to be the last if a rewrite loses the rank.
+            node.attributes["axis"] = -1
+        else:
+            node.attributes["flattens"] = 1
 
     def downgrade(self, node: Node, graph: NodeBuilder) -> None:
         axis, shape = node.attributes.setdefault("axis", -1), graph.spec(node.input(0)).shape
-        if shape is None:
+        if node.attributes.pop("flattens", False):
+            node.attributes["axis"] = axis % len(shape) if shape else axis
+        elif shape is None:
             if axis != -1:
                 raise self.needs("a single axis came")
-        elif _only_ones_follow(axis, shape):
+        elif only_ones_follow(axis, shape):
             node.attributes["axis"] = axis % len(shape)
         else:
             order = list(range(len(shape)))
@@ -110,7 +113,8 @@ class FlattenedSoftmax(Difference):
             node.op_type, node.attributes = "Transpose", {"perm": tuple(order)}
 
 
-def _only_ones_follow(axis: int, shape: Sequence[object] | None) -> bool:
+def only_ones_follow(axis: int, shape: Sequence[object] | None) -> bool:
+    """Whether every axis after `axis` is known to have size 1."""
     if axis == -1 or not shape:
         return axis == -1
     return -len(shape) <= axis < len(shape) and all(size == 1 for size in shape[axis + 1 :])
@@ -302,6 +306,14 @@ class NegativeAxes(Difference):
         if axes := node.attributes.get("axes"):
             rank = len(shape) + (len(axes) if node.op_type == "Unsqueeze" else 0)
             node.attributes["axes"] = tuple(axis % rank for axis in axes)
+
+
+class SortedAxes(Difference):
+    """ONNX's inference overlooked any of Squeeze's axes that came after a larger one."""
+
+    def downgrade(self, node: Node, graph: NodeBuilder) -> None:
+        if axes := node.attributes.get("axes"):
+            node.attributes["axes"] = tuple(sorted(axes))
 
 
 class TwoFloatTypes(Difference):

@@ -14,17 +14,18 @@ from ...dialects.npu.support.text import text_of
 from ...dialects.npu.tensors.data import TensorData
 from ...dialects.npu.tensors.types import spec_of, tensor_type
 from . import notes
+from .doubts import is_doubtful
 from .graph_export import GraphExporter
-from .importer import DECLARED_TYPE, OTHER_OPSETS, SERIALISED_DEFAULT, SERIALISED_TYPE
+from .importer import OTHER_OPSETS, SERIALISED_DEFAULT, SERIALISED_TYPE
 from .nodes import Inexpressible
 from .preparation import exportable_function
 from .protos import pb
-from .schemas import OLDEST_OPSET, least_ir_version, newest_opset
+from .reconciling import reconcile_shapes
+from .schemas import FIRST_IR_WITH_CONSTANT_INITIALIZERS, OLDEST_OPSET, least_ir_version, newest_opset
 from .value_types import UNKNOWN_TYPE, read_dim, write_type
 
 DEFAULT_OPSET = 18
 """For text that names none."""
-_FIRST_IR_WITH_CONSTANT_INITIALIZERS = 4
 
 
 class Export(NamedTuple):
@@ -63,6 +64,8 @@ def export_model(module: ModuleOp, opset: int | None) -> Export:
     while True:
         try:
             model, weights = _export_at(module, function, version, own)
+            if any(map(is_doubtful, graphs.ops_in(function))):
+                reconcile_shapes(model, [tensor for tensor, _ in weights])
             return Export(model, weights, version, raised_by if own else None)
         except Inexpressible as error:
             if opset is not None or error.opset is None:
@@ -83,7 +86,7 @@ def _export_at(
     graph = model.graph
     graph.name = function.sym_name.data
     notes.write_notes(graph, notes.GRAPH, function.attributes)
-    exporter = GraphExporter(graph, opset, own, model.ir_version >= _FIRST_IR_WITH_CONSTANT_INITIALIZERS)
+    exporter = GraphExporter(graph, opset, own, model.ir_version >= FIRST_IR_WITH_CONSTANT_INITIALIZERS)
     block, names = function.body.block, graphs.input_names(function)
     assert block.last_op is not None
     exporter.export_block(block, names, list(block.last_op.operands), graphs.output_names(function))
@@ -99,8 +102,10 @@ def _export_at(
             graph.initializer.append(notes.from_hex(pb.TensorProto, serialised))
     for info, entry, value in zip(graph.output, graphs.result_attributes(function), block.last_op.operands):
         notes.write_notes(info, notes.COMMON, entry.data)
-        if (declared := entry.data.get(DECLARED_TYPE)) is not None:
+        if (declared := entry.data.get(graphs.DECLARED_TYPE)) is not None:
             info.type.CopyFrom(write_type(_filled_in(value.type, declared)))
+    if exporter.has_constant_initializers:
+        model.ir_version = max(model.ir_version, FIRST_IR_WITH_CONSTANT_INITIALIZERS)
 
     versions = {"": opset}
     for entry in notes.items_of(module.attributes.get(OTHER_OPSETS)):

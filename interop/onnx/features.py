@@ -6,6 +6,7 @@ from ...dialects.npu.core.graphs import opset_of
 from ...dialects.npu.rewrite.features import Feature, Features
 
 _FIRST_OPSETS = {
+    Feature.WHERE: 9,
     Feature.MOD: 10,
     Feature.INTEGER_MIN_MAX: 12,
     Feature.RESHAPE_ALLOWZERO: 14,

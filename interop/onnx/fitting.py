@@ -2,9 +2,14 @@
 
 from collections.abc import Sequence
 
+from xdsl.ir import Attribute
+
 from ...dialects.npu.dtypes import DType
 from .nodes import Inexpressible, Node
 from .schemas import Schema, history, schema_at
+from .value_types import write_type
+
+_FIRST_IDENTITY = {"sequence_type": 14, "optional_type": 16}
 
 
 def fit_schema(
@@ -32,6 +37,13 @@ def fit_schema(
     before = len(node.attributes)
     node.attributes = {name: value for name, value in node.attributes.items() if name in schema.attributes}
     return len(node.attributes) == before
+
+
+def check_identity(declared: Attribute, opset: int) -> None:
+    """Raise Inexpressible if `declared` is a sequence or an optional, and Identity takes none at `opset`."""
+    kind = write_type(declared).WhichOneof("value") or ""
+    if opset < (since := _FIRST_IDENTITY.get(kind, 0)):
+        raise Inexpressible(f"Identity with {kind.removesuffix('_type')} came in opset {since}", since)
 
 
 def needs_f32(node: Node, inputs: Sequence[DType | None], outputs: Sequence[DType | None]) -> bool:

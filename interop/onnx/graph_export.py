@@ -11,7 +11,7 @@ from xdsl.ir import Attribute, Block, Operation, SSAValue
 from ...dialects.npu import ops
 from ...dialects.npu.core.graphs import CONSTANT_NODE
 from ...dialects.npu.core.op import NpuOp
-from ...dialects.npu.dtypes import BOOL, BY_CODE, F32, I64, Array, DType
+from ...dialects.npu.dtypes import ANY, BOOL, BY_CODE, F32, I64, Array, DType
 from ...dialects.npu.ops.control import yielded
 from ...dialects.npu.ops.opaque import CarriedOp
 from ...dialects.npu.support.errors import LimitError, NpuError
@@ -21,16 +21,19 @@ from ...dialects.npu.tensors.data import INLINE_BYTES, TensorData
 from ...dialects.npu.tensors.types import TensorSpec, TokenType, is_tensor_cast, spec_of, tensor_type
 from . import notes, opsets
 from .catalog import onnx_type_of
-from .fitting import fit_schema, needs_f32
+from .fitting import check_identity, fit_schema, needs_f32
 from .names import Names
 from .nodes import Node, from_parameter, write_attribute
 from .properties import from_property
 from .protos import pb
+from .retired import SUCCESSORS
+from .schemas import schema_at
 from .spelling import SPELLINGS, Speller, is_raised_size
 from .tensors import describe_tensor, fill_tensor
 from .value_types import UNKNOWN_TYPE, write_type
 
 _BOOLEAN_RESULTS = ("Less", "Greater", "IsNaN")
+_RESHAPING = ("Concat", "Expand", "Flatten", "ReduceMean", "Reshape")
 
 
 @dataclass
@@ -51,7 +54,7 @@ class _Constant:
     data: TensorData
     graph: _Graph
     op: Operation | None = None
-    is_written: bool = False
+    written_as: str = ""
 
 
 class GraphExporter(Speller):
@@ -65,7 +68,9 @@ class GraphExporter(Speller):
     ) -> None:
         self.weights: list[tuple[pb.TensorProto, TensorData]] = []
         self.domains: dict[str, None] = {}
-        self._opset = opset
+        self.has_constant_initializers = False
+        """Whether an initializer that is no input was written, which the oldest IR version forbids."""
+        self.opset = opset
         self._source_opset = source_opset or opset
         self._has_initializers = has_initializers
         self._graph = _Graph(graph, 0)
@@ -75,6 +80,8 @@ class GraphExporter(Speller):
         self._types: dict[str, Attribute] = {}
         self._constants: dict[str, _Constant] = {}
         self._hoisted: list[str] = []
+        self._stored_makers: dict[str, pb.NodeProto] = {}
+        """The pure nodes that give values for which there may be no Identity."""
         self._type_protos: dict[int, tuple[Attribute, pb.TypeProto]] = {}
         self._accepted: set[tuple[object, ...]] = set()
         self._base_name = ""
@@ -110,7 +117,10 @@ class GraphExporter(Speller):
         own: set[SSAValue] = {result for op in body if not is_tensor_cast(op) for result in op.results}
         for value in results:
             name = self._names[value]
-            self._export_output(value, name if value in own and name not in self._constants else "")
+            is_own = value in own and name not in self._constants
+            # An input can be listed as it is, which matters for the types that Identity lacks.
+            is_passed_on = value.owner is block and spec_of(value.type).dtype not in ANY
+            self._export_output(value, name if is_own or is_passed_on else "")
             own.discard(value)
 
     def _export_inputs(self, arguments: Sequence[SSAValue], names: Sequence[str]) -> None:
@@ -123,18 +133,36 @@ class GraphExporter(Speller):
             self._describe(self._graph.proto.input.add(), self._bind(argument, name), argument.type)
 
     def _export_output(self, value: SSAValue, wanted: str) -> None:
-        """List `value` as the output `wanted`, through an Identity if need be. "" asks for a new name."""
-        name = self._use(self._names[value])
+        """List `value` as the output `wanted`, through a copy if need be. "" asks for a new name."""
+        name = self._names[value]
         if wanted != name and (not wanted or wanted not in self._types):
             wanted = wanted or self._value_names.unique(name)
             self._types[wanted] = value.type
             self._graph.outputs.add(wanted)
-            self._finish(Node("Identity", [name], [wanted]))
-        self._describe(self._graph.proto.output.add(), wanted, value.type)
+            self._copy(name, wanted)
+        self._describe(self._graph.proto.output.add(), self._use(wanted), value.type)
+
+    def _copy(self, name: str, copy: str) -> None:
+        """Give the value `name` a second name. Where Identity may lack its type, it is made again."""
+        if name in self._constants and self.spec(name).dtype not in ANY:
+            node = self._graph.proto.node.add(op_type="Constant", output=[copy])
+            write_attribute(node.attribute.add(), "value", self._constants[name].data)
+        elif (maker := self._stored_makers.get(name)) is not None:
+            (node := self._graph.proto.node.add()).CopyFrom(maker)
+            node.ClearField("name")
+            node.output[:] = [
+                copy if old == name else old and self._value_names.unique(old) for old in maker.output
+            ]
+        else:
+            check_identity(self._types[name], self.opset)
+            self._finish(Node("Identity", [name], [copy]))
 
     def _bind(self, value: SSAValue, name: str) -> str:
         self._names[value] = name
         self._types[name] = value.type
+        # A sibling subgraph may have had a value of this name.
+        self._constants.pop(name, None)
+        self._stored_makers.pop(name, None)
         return name
 
     def _claim_names(self, body: Sequence[Operation]) -> None:
@@ -234,43 +262,72 @@ class GraphExporter(Speller):
 
     def _export_carried(self, op: CarriedOp, node: Node) -> None:
         node.op_type, node.domain = op.op_type, op.domain
-        if not op.domain and not opsets.means_the_same(op.op_type, self._source_opset, self._opset):
-            raise NpuError(
-                f"{op.op_type} changed between opsets {self._source_opset} and {self._opset}, and the "
-                "dialect only carries it, so it can't be moved"
-            )
         parameters: Mapping[str, Attribute] = op.parameters.data if op.parameters else {}
         node.attributes = {name: from_parameter(name, value) for name, value in parameters.items()}
+        if not op.domain and not opsets.means_the_same(op.op_type, self._source_opset, self.opset):
+            self._export_successor(op, node)
+            return
+        if not op.domain and op.op_type == "Constant" and self._add_as_initializer(node):
+            return
         if isinstance(op, ops.OpaqueOp):
             node.attributes |= {name: self._export_region(r.block) for name, r in zip(op.graphs, op.regions)}
         proto = self._write(node, op)
         if op.overload:
             proto.overload = op.overload
 
+    def _export_successor(self, op: CarriedOp, node: Node) -> None:
+        """Write what replaces a carried node that the opset lacks. Raises NpuError if nothing does."""
+        is_unofficial = schema_at(op.op_type, self._source_opset) is None
+        if not is_unofficial or op.op_type not in SUCCESSORS:
+            raise NpuError(
+                f"{op.op_type} changed between opsets {self._source_opset} and {self.opset}, and the "
+                "dialect only carries it, so it can't be moved"
+            )
+        try:
+            SUCCESSORS[op.op_type](node, self)
+        except (KeyError, TypeError, ValueError):
+            raise NpuError(
+                f"{op.op_type} is gone from opset {self.opset}, and this form has no successor"
+            ) from None
+        self._finish(node, op)
+
     # Constants
 
+    def _add_as_initializer(self, node: Node) -> bool:
+        """Write a carried Constant as an initializer if the opset's Constant lacks its type, and say so."""
+        value = node.attributes.get("value")
+        if self.opset >= 9 or not isinstance(value, pb.AttributeProto) or not value.HasField("t"):
+            return False
+        (tensor := self._graph.proto.initializer.add()).CopyFrom(value.t)
+        tensor.name, self.has_constant_initializers = node.outputs[0], True
+        return True
+
     def _use(self, name: str) -> str:
-        """Return `name`, after writing the constant of that name if that is still to do."""
+        """The name by which a node reads `name`. A constant of that name is written first, if need be."""
         constant = self._constants.get(name)
-        if constant is None or constant.is_written:
-            return name
-        constant.is_written = True
+        if constant is None or constant.written_as:
+            return name if constant is None else constant.written_as
+        constant.written_as = name
         data, graph, op = constant.data, constant.graph, constant.op
         attributes = op.attributes if op is not None else {}
-        if not self._has_initializers or (CONSTANT_NODE in attributes and data.nbytes <= INLINE_BYTES):
+        was_node = CONSTANT_NODE in attributes and data.nbytes <= INLINE_BYTES
+        # Before opset 9 a Constant gives only floats.
+        if (was_node or not self._has_initializers) and (self.opset >= 9 or data.dtype.is_float):
             node = graph.proto.node.add(op_type="Constant", output=[name])
             write_attribute(node.attribute.add(), "value", data)
             if op is not None and (node_name := self._node_name_of.get(op)):
                 node.name = node_name
             notes.write_notes(node, notes.NODE, attributes)
-        elif data.nbytes <= INLINE_BYTES or graph.depth == 0:
-            self.add_initializer(graph.proto, name, data, attributes)
-        else:
+            return name
+        if data.nbytes > INLINE_BYTES and graph.depth:
             # Only the main graph's weights are streamed, and a subgraph can read those.
-            self._hoisted.append(outer := self._value_names.unique(name))
-            self.add_initializer(graph.proto, outer, data, attributes)
-            graph.proto.node.add(op_type="Identity", input=[outer], output=[name])
-        return name
+            constant.written_as = (
+                self._value_names.unique(name) if self._value_names.is_reused(name) else name
+            )
+            self._hoisted.append(constant.written_as)
+        self.has_constant_initializers = True
+        self.add_initializer(graph.proto, constant.written_as, data, attributes)
+        return constant.written_as
 
     def add_initializer(
         self, graph: pb.GraphProto, name: str, data: TensorData, attributes: Mapping[str, Attribute]
@@ -288,7 +345,7 @@ class GraphExporter(Speller):
     def _finish(self, node: Node, op: Operation | None = None) -> None:
         """Write a node that is in the newest opset's terms, in those of the opset being exported."""
         if not node.domain:
-            opsets.downgrade(node, self._opset, self)
+            opsets.downgrade(node, self.opset, self)
             while node.inputs and not node.inputs[-1]:
                 node.inputs.pop()
             inputs, outputs = self._dtypes(node.inputs), self._dtypes(node.outputs)
@@ -297,7 +354,7 @@ class GraphExporter(Speller):
                 if needs_f32(node, inputs, outputs):
                     self._finish_in_f32(node, op)
                     return
-                if fit_schema(node, self._opset, inputs, outputs):
+                if fit_schema(node, self.opset, inputs, outputs):
                     self._accepted.add(key)
         self._write(node, op)
 
@@ -315,7 +372,7 @@ class GraphExporter(Speller):
                 name = node.outputs[index]
                 node.outputs[index] = self._new_value(tensor_type(F32, self.spec(name).shape))
                 casts.append(Node("Cast", [node.outputs[index]], [name], {"to": dtype.code}))
-        fit_schema(node, self._opset, self._dtypes(node.inputs), self._dtypes(node.outputs))
+        fit_schema(node, self.opset, self._dtypes(node.inputs), self._dtypes(node.outputs))
         self._write(node, op)
         for narrowing in casts:
             self._finish(narrowing)
@@ -336,6 +393,8 @@ class GraphExporter(Speller):
         notes.write_notes(proto, notes.NODE, attributes)
         described = notes.items_of(attributes.get(notes.VALUE_NOTES)) if attributes else ()
         for index, name in enumerate(node.outputs):
+            if name and self.spec(name).dtype not in ANY and isinstance(op, NpuOp) and op.is_pure:
+                self._stored_makers[name] = proto
             if name and name not in graph.outputs and (declared := self._types[name]) != UNKNOWN_TYPE:
                 self._describe(info := graph.proto.value_info.add(), name, declared)
                 if index < len(described) and isinstance(entry := described[index], DictionaryAttr):
@@ -372,6 +431,8 @@ class GraphExporter(Speller):
             shape = [shape[axis] for axis in order]
         elif op_type == "Size":
             dtype, shape = I64, ()
+        elif op_type in _RESHAPING:
+            shape = None
         dtype = BOOL if op_type in _BOOLEAN_RESULTS else BY_CODE.get(attributes.get("to", 0), dtype)
         name = self._new_value(tensor_type(dtype, shape))
         self._finish(Node(op_type, list(inputs), [name], attributes))

@@ -8,7 +8,7 @@ from xdsl.dialects.func import FuncOp, ReturnOp
 from xdsl.ir import Attribute, Block, Region, SSAValue
 
 from ...dialects.npu.core.fields import int_attr
-from ...dialects.npu.core.graphs import DEFAULT, NAME, OPSET
+from ...dialects.npu.core.graphs import DECLARED_TYPE, DEFAULT, NAME, OPSET
 from ...dialects.npu.rewrite.driver import sweep
 from ...dialects.npu.rewrite.refinement import write_types
 from ...dialects.npu.support.errors import NpuError
@@ -26,8 +26,6 @@ from .value_types import UNKNOWN_TYPE, normal_domain, read_type, text_field, wri
 
 OTHER_OPSETS = "onnx.opsets"
 """On the module: the version of each domain other than ONNX's own."""
-DECLARED_TYPE = "onnx.declared_type"
-"""On a result: what the model said, for export to use where inference has nothing."""
 SERIALISED_TYPE = "onnx.type"
 """On an argument whose type the dialect can't spell in full, such as a dimension named "?"."""
 SERIALISED_DEFAULT = "onnx.default"

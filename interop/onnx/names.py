@@ -10,6 +10,7 @@ class Names:
     def __init__(self) -> None:
         self._visible: dict[str, None] = {}
         self._ever: set[str] = set()
+        self._reused: set[str] = set()
         self._suffixes: dict[str, int] = {}
 
     def take(self, name: str) -> bool:
@@ -17,8 +18,12 @@ class Names:
         if not name or name in self._visible:
             return False
         self._visible[name] = None
-        self._ever.add(name)
+        (self._reused if name in self._ever else self._ever).add(name)
         return True
+
+    def is_reused(self, name: str) -> bool:
+        """Whether more than one graph has claimed `name` so far."""
+        return name in self._reused
 
     def reserve(self, name: str) -> None:
         """Stop `unique` from giving out `name`, so that a subgraph can take it later."""

@@ -25,6 +25,7 @@ from .differences import (
     ScalesOnlyResize,
     ScalesPerGroup,
     SliceSteps,
+    SortedAxes,
     TwoFloatTypes,
     UnevenSplit,
     Unrelated,
@@ -78,7 +79,7 @@ DIFFERENCES: Mapping[str, Sequence[Difference]] = {
     ],
     "Softmax": [FlattenedSoftmax(13)],
     "Split": [NegativeAxes(11), BecameInput(13, "split", 1), UnevenSplit(18)],
-    "Squeeze": [NegativeAxes(11), BecameInput(13, "axes", 1)],
+    "Squeeze": [SortedAxes(11), NegativeAxes(11), BecameInput(13, "axes", 1)],
     "TopK": [BecameInput(10, "k", 1, I64, "single")],
     "Unsqueeze": [NegativeAxes(11), BecameInput(13, "axes", 1)],
     "Upsample": [ScalesOnlyResize(10)],
@@ -91,6 +92,14 @@ LATER_VALUES: Mapping[tuple[str, str, str], int] = {
     ("Resize", "coordinate_transformation_mode", "half_pixel_symmetric"): 19,
     **{(op, "reduction", value): 18 for op in ("ScatterElements", "ScatterND") for value in ("max", "min")},
     **{(op, "reduction", "mean"): 29 for op in ("ScatterElements", "ScatterND")},
+}
+
+# Ops that runtimes have at opsets that don't define them, each with the opset at which it goes or changes.
+_UNOFFICIAL_UNTIL: Mapping[str, int] = {
+    **dict.fromkeys(("Affine", "Crop", "DynamicSlice", "GivenTensorFill", "GRUUnit", "ImageScaler"), 10),
+    **dict.fromkeys(("ParametricSoftplus", "Scale", "ScaledTanh"), 10),
+    **dict.fromkeys(("LayerNormalization", "SimplifiedLayerNormalization", "ThresholdedRelu"), NEVER),
+    "MeanVarianceNormalization": 9,
 }
 
 
@@ -117,7 +126,7 @@ def means_the_same(op_type: str, old: int, new: int) -> bool:
     """Whether a node that the dialect only carries can move from one opset to another untouched."""
     before, after = schema_at(op_type, old), schema_at(op_type, new)
     if before is None or after is None:
-        return before is after
+        return old == new or new < _UNOFFICIAL_UNTIL.get(op_type, 0)
     if any(min(old, new) < difference.since <= max(old, new) for difference in DIFFERENCES.get(op_type, ())):
         return False
     return before.attributes.items() <= after.attributes.items() and len(before.inputs) <= len(after.inputs)

@@ -12,6 +12,8 @@ from typing import Any, NamedTuple
 from ...dialects.npu.dtypes import DType
 
 OLDEST_OPSET = 7
+FIRST_IR_WITH_CONSTANT_INITIALIZERS = 4
+"""Before this IR version, every initializer must be listed as an input."""
 TABLE = Path(__file__).with_name("schemas.json")
 
 

@@ -10,13 +10,18 @@ from ...dialects.npu import ops
 from ...dialects.npu.core.graphs import INNER_NAMES, producer
 from ...dialects.npu.core.op import NpuOp
 from ...dialects.npu.dtypes import F32, FLOAT8, I32, I64, UI64, DType, round_to
+from ...dialects.npu.ops.nn.normalization import ScoresOp
 from ...dialects.npu.support.errors import NpuError
+from .catalog import onnx_type_of
+from .differences import only_ones_follow
 from .nodes import Node, NodeBuilder
 from .notes import strings_of
 
 
 class Speller(NodeBuilder, Protocol):
     """What a spelling may add to the graph, beyond what any `NodeBuilder` can."""
+
+    opset: int
 
     def shared(self, op_type: str, source: str, axes: Sequence[int] | None, names: Sequence[str] = ()) -> str:
         """The output of a Shape, or an Unsqueeze of `axes`, emitted once. `names`: node, then value."""
@@ -118,8 +123,39 @@ def _clamped(value: str, dtype: DType, target: DType, graph: Speller) -> str:
     return graph.emit("Where", graph.emit("IsNaN", value), graph.constant(np.array(0)), whole)
 
 
+def _scores(op: ScoresOp, node: Node, graph: Speller) -> list[Node]:
+    _, node.op_type = onnx_type_of(type(op)) or ("", "")
+    source = node.input(0)
+    node.attributes = {"axis": op.axis} if "axis" in op.properties else {}
+    if not op.flattens or only_ones_follow(op.axis, graph.spec(source).shape):
+        return [node]
+    if graph.opset < 13:
+        node.attributes["flattens"] = 1
+        return [node]
+    rows = graph.emit(node.op_type, graph.emit("Flatten", source, axis=op.axis), axis=1)
+    return [_reshaped_like(rows, source, node, graph)]
+
+
+def _reshaped_like(value: str, model: str, node: Node, graph: Speller) -> Node:
+    """A Reshape, in place of `node`, that gives `value` the shape of `model`, even if that is empty."""
+    sizes = graph.spec(model).shape
+    if sizes and all(isinstance(size, int) and size > 0 for size in sizes):
+        return Node(
+            "Reshape", [value, graph.constant(np.array(sizes, np.int64))], node.outputs, name=node.name
+        )
+    shape = graph.shared("Shape", model, None)
+    if graph.opset >= 14:
+        return Node("Reshape", [value, shape], node.outputs, {"allowzero": 1}, node.name)
+    # A 0 means "copy". So a last axis takes up the emptiness until Expand has put the zeros in their places.
+    one, rest = (graph.constant(np.array([size], np.int64)) for size in (1, -1))
+    value = graph.emit("Reshape", value, graph.emit("Concat", graph.emit("Max", shape, one), rest, axis=0))
+    value = graph.emit("Expand", value, graph.emit("Concat", shape, one, axis=0))
+    return Node("Reshape", [value, shape], node.outputs, name=node.name)
+
+
 SPELLINGS: Mapping[type[NpuOp], Callable[[Any, Node, Speller], list[Node]]] = {
     ops.CastOp: _cast,
+    **dict.fromkeys((ops.HardmaxOp, ops.LogSoftmaxOp, ops.SoftmaxOp), _scores),
     ops.PackOp: _pack,
     ops.RankOp: _rank,
     ops.UnpackOp: _unpack,

@@ -16,7 +16,7 @@ from .windows import fold_windows
 
 
 def _softmax(b: Builder, op: ops.SoftmaxOp, x: Tensor) -> Tensor:
-    axes = [normalize_axis(op.axis, x.rank)]
+    axes = op.axes(x.rank)
     peaks = largest(b, x, axes)
     operands = [x, peaks, total(b, [x, peaks], axes, exp_below)]
     return b.map(b.dtype, b.shape, operands, lambda item, peak, whole: exp_below(item, peak) / whole)
@@ -24,7 +24,7 @@ def _softmax(b: Builder, op: ops.SoftmaxOp, x: Tensor) -> Tensor:
 
 def _log_softmax(b: Builder, op: ops.LogSoftmaxOp, x: Tensor) -> Tensor:
     """The log of the softmax. The peaks' terms, each 1, are summed apart, so as not to absorb small ones."""
-    axes = [normalize_axis(op.axis, x.rank)]
+    axes = op.axes(x.rank)
     peaks = largest(b, x, axes)
 
     def is_peak(item: Scalar, peak: Scalar) -> Scalar:

@@ -177,9 +177,11 @@ def _arg_extreme(b: Builder, op: ArgExtremeOp, data: Tensor) -> Tensor:
 
 
 def _hardmax(b: Builder, op: ops.HardmaxOp, data: Tensor) -> Tensor:
-    axis = normalize_axis(op.axis, data.rank)
-    places = _place_of(b, data, axis, largest(b, data, [axis]))
-    return b.each(b.dtype, b.shape, places, lambda place: place.equals(b.counter(axis)))
+    axis, *merged = op.axes(data.rank)
+    rows = b.reshape(data, [*data.shape[:axis], product(data.shape[axis:])]) if merged else data
+    places = _place_of(b, rows, axis, largest(b, rows, [axis]))
+    marks = b.each(b.dtype, rows.shape if merged else b.shape, places, lambda at: at.equals(b.counter(axis)))
+    return b.reshape(marks, b.shape) if merged else marks
 
 
 def _running(b: Builder, op: ops.CumSumOp | ops.CumProdOp, data: Tensor, axis: Tensor) -> Tensor:

@@ -7,6 +7,7 @@ from typing import TypeAlias
 class Feature(Enum):
     """An op, or a form of one. `interop/onnx/features.py` says from which opset on each can be written."""
 
+    WHERE = auto()
     MOD = auto()
     INTEGER_MIN_MAX = auto()
     RESHAPE_ALLOWZERO = auto()

@@ -5,15 +5,16 @@ from contextlib import contextmanager
 from functools import cache, partial
 from importlib import import_module
 
-from xdsl.dialects.builtin import FunctionType
+from xdsl.dialects.builtin import ArrayAttr, DictionaryAttr, FunctionType
 from xdsl.dialects.func import CallOp, FuncOp, ReturnOp
 from xdsl.ir import Attribute, Block, Operation, SSAValue, Use
 from xdsl.pattern_rewriter import PatternRewriter
 from xdsl.rewriter import InsertPoint
 
+from ..core.graphs import DECLARED_TYPE, result_attributes
 from ..core.op import NpuOp
 from ..support.xdsl_private import freeze_operands, set_type_in_place, thaw_operands
-from ..tensors.types import has_foreign_encoding, is_tensor_cast
+from ..tensors.types import has_foreign_encoding, is_tensor_cast, spec_of, tensor_type
 
 _MANY_OPERANDS = 32
 _CALLS = "_npu_calls"
@@ -102,6 +103,7 @@ def _follow_return(terminator: ReturnOp, rewriter: PatternRewriter) -> None:
     function = terminator.parent_op()
     assert isinstance(function, FuncOp)
     outputs = [value.type for value in terminator.operands]
+    _remember_lost_ranks(function, outputs)
     function.function_type = FunctionType.from_lists(function.function_type.inputs.data, outputs)
     for call in calls_to(function):
         for result, new_type in zip(call.results, outputs):
@@ -112,6 +114,20 @@ def _follow_return(terminator: ReturnOp, rewriter: PatternRewriter) -> None:
                 border = tensor_cast(result, old_type, rewriter)
                 for use in uses:
                     set_operand(use, border, rewriter)
+
+
+def _remember_lost_ranks(function: FuncOp, outputs: Sequence[Attribute]) -> None:
+    """Note the rank of each result of a model that `outputs` no longer has. A file must still declare it."""
+    if function.res_attrs is None or all(spec_of(new).shape is not None for new in outputs):
+        return
+    entries = result_attributes(function)
+    for index, (entry, old, new) in enumerate(zip(entries, function.function_type.outputs, outputs)):
+        dtype, shape = spec_of(old)
+        is_noted = DECLARED_TYPE in entry.data and spec_of(entry.data[DECLARED_TYPE]).shape is not None
+        if shape is not None and spec_of(new).shape is None and not is_noted:
+            numbers = [size if isinstance(size, int) else None for size in shape]
+            entries[index] = DictionaryAttr({**entry.data, DECLARED_TYPE: tensor_type(dtype, numbers)})
+    function.res_attrs = ArrayAttr(entries)
 
 
 def _calls_in(module: Operation) -> dict[str, list[CallOp]]:

@@ -212,6 +212,8 @@ class SizeBuilder:
         if op_class is None or None in operands:
             return None
         a, b = cast(list[Recipe], operands)
+        if op_class in (ops.WhereOp, ops.MinOp, ops.MaxOp) and Feature.WHERE not in self._features:
+            return None
         if op_class is ops.WhereOp:
             return Step(op_class, (Step(ops.EqualOp, (a, 1)), b, a))
         if op_class in (ops.MinOp, ops.MaxOp) and Feature.INTEGER_MIN_MAX not in self._features:

@@ -49,13 +49,24 @@ class AlongAxisOp(NpuOp):
         return input.reshaped(input.shape)
 
 
-class _SoftmaxOp(AlongAxisOp):
+class ScoresOp(AlongAxisOp):
+    """Softmax and its kin. With `flattens`, all the axes from `axis` on count as one."""
+
+    flattens = BoolProperty(False)
+
+    def axes(self, rank: int) -> tuple[int, ...]:
+        """The axes along which elements are compared, counted from the front."""
+        first = normalize_axis(self.axis, rank)
+        return tuple(range(first, rank)) if self.flattens else (first,)
+
+
+class _SoftmaxOp(ScoresOp):
     def _below_peak(self, input: Array) -> Array:
-        return input - input.max(normalize_axis(self.axis, input.ndim), keepdims=True, initial=-np.inf)
+        return input - input.max(self.axes(input.ndim), keepdims=True, initial=-np.inf)
 
 
 class SoftmaxOp(_SoftmaxOp):
-    """`exp(input)` divided by its sum along `axis`."""
+    """`exp(input)` divided by its sum along `axis`, or with `flattens` over all the axes from `axis` on."""
 
     name = "npu.softmax"
     made_of = ("reduce_max", "sub", "exp", "reduce_sum", "div")
@@ -64,7 +75,7 @@ class SoftmaxOp(_SoftmaxOp):
     def compute(self, input: Array) -> Array:
         result = self._below_peak(input)
         np.exp(result, out=result)
-        result /= result.sum(self.axis, keepdims=True)
+        result /= result.sum(self.axes(input.ndim), keepdims=True)
         return result
 
 
@@ -76,11 +87,11 @@ class LogSoftmaxOp(_SoftmaxOp):
     numerics = Numerics(range_rule=intervals.first, normalizes_scores=True)
 
     def compute(self, input: Array) -> Array:
-        result = self._below_peak(input)
+        axes, result = self.axes(input.ndim), self._below_peak(input)
         # Leaving the peak's 1 out of the sum keeps a log-probability near 0 accurate.
         is_peak = result == 0
-        others = (np.exp(result) - is_peak).sum(self.axis, keepdims=True)
-        result -= np.log1p(others + (is_peak.sum(self.axis, result.dtype, keepdims=True) - 1))
+        others = (np.exp(result) - is_peak).sum(axes, keepdims=True)
+        result -= np.log1p(others + (is_peak.sum(axes, result.dtype, keepdims=True) - 1))
         return result
 
 

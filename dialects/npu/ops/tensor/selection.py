@@ -11,21 +11,24 @@ from ...support.errors import OpError, RunError
 from ...support.limits import MAX_RANK
 from ...tensors.types import dim_text
 from ..common.checks import along, check_arrays, dtype_of_code, require_shape, shape_of_rank
-from ..nn.normalization import AlongAxisOp
+from ..nn.normalization import ScoresOp
 
 __all__ = ["CompressOp", "EyeLikeOp", "HardmaxOp", "ReverseSequenceOp", "TensorScatterOp"]
 
 
-class HardmaxOp(AlongAxisOp):
-    """1 at the first largest element along `axis`, and 0 elsewhere."""
+class HardmaxOp(ScoresOp):
+    """1 at the first largest element along `axis`, and 0 elsewhere. `flattens` is as for `npu.softmax`."""
 
     name = "npu.hardmax"
     made_of = ("arg_max",)
 
     def compute(self, input: Array) -> Array:
-        axis, result = normalize_axis(self.axis, input.ndim), np.zeros_like(input)
+        axis, result = normalize_axis(self.axis, input.ndim), np.zeros(input.shape, input.dtype)
         if input.size:
-            np.put_along_axis(result, input.argmax(axis, keepdims=True), 1, axis)
+            shape = (*input.shape[:axis], -1) if self.flattens else input.shape
+            np.put_along_axis(
+                result.reshape(shape), input.reshape(shape).argmax(axis, keepdims=True), 1, axis
+            )
         return result
 
 

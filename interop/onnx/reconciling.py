@@ -1,0 +1,232 @@
+"""Makes the shapes in an exported model acceptable to ONNX's inference, where that is wrong about a size.
+
+`onnx.checker` with `full_check` refuses a model whose written shapes contradict the inferred ones, and
+onnxruntime refuses one in which a wrongly inferred size meets a constant of the true size.
+"""
+
+from collections import ChainMap
+from collections.abc import Iterator, Sequence
+from importlib import import_module
+from typing import Any
+
+import numpy as np
+
+from ...dialects.npu.tensors.data import TensorData
+from .names import Names
+from .protos import pb
+from .schemas import FIRST_IR_WITH_CONSTANT_INITIALIZERS
+from .tensors import fill_tensor
+
+
+def reconcile_shapes(model: pb.ModelProto, weights: Sequence[pb.TensorProto]) -> None:
+    """Change `model` by the mildest remedy after which ONNX's inference accepts it. Results stay the same.
+
+    `weights` are the initializers that `model` doesn't hold yet. If no remedy helps, nothing changes.
+    """
+    if _is_accepted(model, weights):
+        return
+    for remedy in (_Walk.forget_disputed_sizes, _Walk.restate_disputed_shapes, _Walk.forget_inner_shapes):
+        trial = pb.ModelProto()
+        trial.CopyFrom(model)
+        remedy(_Walk(trial, weights))
+        if _is_accepted(trial, weights):
+            model.CopyFrom(trial)
+            return
+
+
+def _is_accepted(model: pb.ModelProto, weights: Sequence[pb.TensorProto]) -> bool:
+    """Whether the strict inference of `onnx.checker` passes."""
+    whole = pb.ModelProto()
+    whole.CopyFrom(model)
+    inputs = {value.name for value in model.graph.input}
+    for tensor in weights:
+        if tensor.name not in inputs:
+            whole.graph.input.add(name=tensor.name, type=_type_of(tensor))
+    try:
+        import_module("onnx.shape_inference").infer_shapes(whole.SerializeToString(), True, True)
+    except Exception:  # ONNX's C++ side raises whatever it likes.
+        return False
+    return True
+
+
+def _type_of(tensor: pb.TensorProto) -> pb.TypeProto:
+    proto = pb.TypeProto()
+    proto.tensor_type.elem_type = tensor.data_type
+    proto.tensor_type.shape.SetInParent()
+    for size in tensor.dims:
+        proto.tensor_type.shape.dim.add(dim_value=size)
+    return proto
+
+
+def _subgraphs(node: pb.NodeProto) -> list[pb.GraphProto]:
+    return [attribute.g for attribute in node.attribute if attribute.HasField("g")]
+
+
+def _graphs_in(graph: pb.GraphProto) -> Iterator[pb.GraphProto]:
+    """`graph` and every graph nested in it."""
+    yield graph
+    for node in graph.node:
+        for inner in _subgraphs(node):
+            yield from _graphs_in(inner)
+
+
+def _disputed_axes(written: pb.TypeProto, inferred: pb.TypeProto) -> list[int] | None:
+    """The axes on which ONNX has a number and the written size is another. None if the ranks differ."""
+    if not (written.tensor_type.HasField("shape") and inferred.tensor_type.HasField("shape")):
+        return []
+    ours, theirs = written.tensor_type.shape.dim, inferred.tensor_type.shape.dim
+    if len(ours) != len(theirs):
+        return None
+    return [
+        axis
+        for axis, (a, b) in enumerate(zip(ours, theirs))
+        if a.HasField("dim_value") and b.HasField("dim_value") and a.dim_value != b.dim_value
+    ]
+
+
+def _merged(written: pb.TypeProto, inferred: pb.TypeProto) -> pb.TypeProto:
+    """What ONNX goes on with: the written type, with the numbers that it inferred."""
+    if not written.tensor_type.HasField("shape"):
+        return inferred if inferred.ByteSize() else written
+    merged = pb.TypeProto()
+    merged.CopyFrom(written)
+    for dim, found in zip(merged.tensor_type.shape.dim, inferred.tensor_type.shape.dim):
+        if found.HasField("dim_value"):
+            dim.dim_value = found.dim_value
+    return merged
+
+
+class _Walk:
+    """Follows ONNX's inference through a model node by node, and settles each dispute on the way."""
+
+    def __init__(self, model: pb.ModelProto, weights: Sequence[pb.TensorProto]) -> None:
+        self._model = model
+        self._opsets = {entry.domain: entry.version for entry in model.opset_import}
+        self._weight_types = {tensor.name: _type_of(tensor) for tensor in weights}
+        self._restates = False
+        self._names = Names()
+        for name in self._weight_types:
+            self._names.reserve(name)
+        for graph in _graphs_in(model.graph):
+            given = (name for node in graph.node for name in node.output)
+            for name in (*given, *(value.name for value in (*graph.input, *graph.initializer))):
+                self._names.reserve(name)
+
+    # The remedies
+
+    def forget_disputed_sizes(self) -> None:
+        """Write as unknown each size that ONNX gets wrong, and each that follows from one."""
+        self._visit(self._model.graph, ChainMap(self._weight_types), {})
+
+    def restate_disputed_shapes(self) -> None:
+        """Stop each wrong size at its source, with a Reshape to the true shape, which moves nothing."""
+        self._restates = True
+        self.forget_disputed_sizes()
+
+    def forget_inner_shapes(self) -> None:
+        """Write no shapes but those of the inputs and outputs, so that ONNX knows no more than it did."""
+        for graph in _graphs_in(self._model.graph):
+            border = () if graph is self._model.graph else (*graph.input, *graph.output)
+            for value in (*graph.value_info, *border):
+                if value.type.HasField("tensor_type"):
+                    value.type.tensor_type.ClearField("shape")
+        self.forget_disputed_sizes()
+
+    # The walk
+
+    def _visit(
+        self, graph: pb.GraphProto, outer: ChainMap[str, pb.TypeProto], inputs: dict[str, pb.TypeProto]
+    ) -> None:
+        types = outer.new_child({tensor.name: _type_of(tensor) for tensor in graph.initializer})
+        types.update({value.name: value.type for value in graph.input} | inputs)
+        constants = {tensor.name: tensor for tensor in graph.initializer}
+        written = {value.name: value.type for value in (*graph.value_info, *graph.output)}
+        position = 0
+        while position < len(graph.node):
+            node = graph.node[position]
+            position += 1
+            if node.op_type == "Constant" and node.attribute[0].HasField("t"):
+                constants[node.output[0]] = node.attribute[0].t
+            for inner in _subgraphs(node):
+                self._visit(inner, types, self._settle_inputs(node, inner, types))
+            found = self._infer(node, types, constants)
+            for index, name in enumerate(node.output):
+                ours, theirs = written.get(name, pb.TypeProto()), found.get(name, pb.TypeProto())
+                axes = _disputed_axes(ours, theirs)
+                if self._restates and axes != []:
+                    for added in self._restated(graph, node, index, ours):
+                        graph.node.insert(position, added)
+                        position += 1
+                    types[name] = ours
+                else:
+                    is_model_output = graph is self._model.graph and any(v.name == name for v in graph.output)
+                    # The checker wants a rank for each of the model's outputs.
+                    _forget(ours, [] if axes is None and is_model_output else axes)
+                    types[name] = _merged(ours, theirs)
+        for value in graph.output:
+            # An output may be listed twice.
+            if (known := types.get(value.name)) is not None:
+                _forget(value.type, _disputed_axes(value.type, known) or [])
+
+    def _settle_inputs(
+        self, node: pb.NodeProto, body: pb.GraphProto, types: ChainMap[str, pb.TypeProto]
+    ) -> dict[str, pb.TypeProto]:
+        """The types that ONNX gives the inputs of `body`. Written sizes that differ are forgotten."""
+        scanned = next(
+            (attribute.i for attribute in node.attribute if attribute.name == "num_scan_inputs"), 0
+        )
+        axes = next((list(a.ints) for a in node.attribute if a.name == "scan_input_axes"), [0] * scanned)
+        sliced = [*[None] * (len(node.input) - scanned), *axes]
+        known: dict[str, pb.TypeProto] = {}
+        for value, name, axis in zip(body.input, node.input, sliced):
+            given = pb.TypeProto()
+            given.CopyFrom(types.get(name, pb.TypeProto()))
+            sizes = given.tensor_type.shape.dim
+            if axis is not None and -len(sizes) <= axis < len(sizes):
+                del sizes[axis]
+            _forget(value.type, _disputed_axes(value.type, given))
+            # ONNX hands a Scan's body the sizes of its operands, and a Loop's body only its own.
+            known[value.name] = _merged(value.type, given) if scanned else value.type
+        return known
+
+    def _infer(
+        self, node: pb.NodeProto, types: ChainMap[str, pb.TypeProto], constants: dict[str, pb.TensorProto]
+    ) -> dict[str, pb.TypeProto]:
+        """The types that ONNX infers for the outputs of `node`. None where it has no rule, or that fails."""
+        onnx: Any = import_module("onnx")
+        read = types if _subgraphs(node) else filter(None, node.input)
+        try:
+            return onnx.shape_inference.infer_node_outputs(
+                onnx.defs.get_schema(node.op_type, self._opsets[node.domain], node.domain),
+                node,
+                {name: types[name] for name in read},
+                {name: constants[name] for name in node.input if name in constants},
+                opset_imports=list(self._model.opset_import),
+            )
+        except Exception:  # As in `_is_accepted`.
+            return {}
+
+    def _restated(
+        self, graph: pb.GraphProto, node: pb.NodeProto, index: int, true: pb.TypeProto
+    ) -> list[pb.NodeProto]:
+        """Rename output `index` of `node`, and return the nodes that give its old name the `true` shape."""
+        name = node.output[index]
+        before, sizes, hidden = (self._names.unique(f"{name}_{part}") for part in ("raw", "sizes", "shape"))
+        node.output[index] = before
+        # A size that is no number is 0 here, which copies it.
+        numbers = np.array([dim.dim_value for dim in true.tensor_type.shape.dim], np.int64)
+        fill_tensor(graph.initializer.add(name=sizes), TensorData.of(numbers))
+        self._model.ir_version = max(self._model.ir_version, FIRST_IR_WITH_CONSTANT_INITIALIZERS)
+        # Behind an Identity the sizes are hidden from ONNX, which then takes the written type.
+        return [
+            pb.NodeProto(op_type="Identity", input=[sizes], output=[hidden]),
+            pb.NodeProto(op_type="Reshape", input=[before, hidden], output=[name]),
+        ]
+
+
+def _forget(written: pb.TypeProto, axes: list[int] | None) -> None:
+    """Make the sizes of `axes` unknown, or for None the rank."""
+    if axes is None:
+        written.tensor_type.ClearField("shape")
+    for axis in axes or ():
+        written.tensor_type.shape.dim[axis].Clear()
