@@ -80,6 +80,11 @@ def _slice(op: ops.SliceOp) -> bool:
     return 0 in _fixed_sizes(op.data).values() or max(_numbers(op.ends), default=0) >= I32.info.max
 
 
+def _prelu(op: ops.PReluOp) -> bool:
+    """onnxruntime lets the slope enlarge the result, and ONNX doesn't."""
+    return spec_of(op.operands[0].type).shape != spec_of(op.result.type).shape
+
+
 def _carried(op: CarriedOp) -> bool:
     return op.domain in ("", "ai.onnx.ml")
 
@@ -99,6 +104,7 @@ _TESTS: Mapping[type[Operation], Callable[[Any], bool]] = {
     **dict.fromkeys((ops.CompositeOp, ops.OpaqueOp), _carried),
     **dict.fromkeys((ops.DFTOp, ops.LoopOp, ops.ScanOp, ops.STFTOp), _always),
     ops.ConvTransposeOp: _conv_transpose,
+    ops.PReluOp: _prelu,
     ops.RangeOp: _range,
     ops.ResizeOp: _resize,
     ops.SliceOp: _slice,

@@ -1,14 +1,18 @@
 """Inequalities between sizes that need only hold while certain sizes aren't 0."""
 
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from functools import lru_cache
 from itertools import combinations
 from math import gcd
 
 from ..dims import Dim, Expr, ExpressionTooLarge, exact_quotient, is_nonnegative, substitute, symbols_of
-from ..dims.expr import polynomial, split_constant
+from ..dims.expr import high, low, polynomial, split_constant
+from ..support.errors import NpuError
+from ..support.limits import MAX_PROOF_PARTS
 
 _MAX_CASE_DEPTH = 5
+_SAMPLES = (0, 1, 2, 3, 6, 13, 1021)
 
 
 def for_positive_symbols(dim: Dim) -> Dim:
@@ -29,7 +33,7 @@ def holds(goal: Dim, positive: Iterable[Dim] = ()) -> bool:
             while goal != 0 and (quotient := exact_quotient(goal, size)) is not None:
                 goal = quotient
         given = [factor - 1 for size in sizes for factor in _factors(size)]
-        return _follows(goal, _relevant(goal, given), _MAX_CASE_DEPTH)
+        return _is_proved(goal, _relevant(goal, given))
     except ExpressionTooLarge:
         return False
 
@@ -73,22 +77,51 @@ def _choices(dim: Dim) -> Iterator[Expr]:
 
 
 @lru_cache(maxsize=8192)
-def _follows(goal: Dim, given: tuple[Dim, ...], depth: int) -> bool:
+def _is_proved(goal: Dim, given: tuple[Dim, ...]) -> bool:
+    return not _is_refuted(goal, given) and _follows(goal, given, _MAX_CASE_DEPTH, _Allowance())
+
+
+def _is_refuted(goal: Dim, given: tuple[Dim, ...]) -> bool:
+    """Whether a few sizes show that `goal >= 0` doesn't follow. A proof would fail far more slowly."""
+    parts = {part for dim in (goal, *given) for part in symbols_of(dim)}
+    for sample in _SAMPLES:
+        if all(part.low <= sample <= part.high for part in parts):
+            sizes = dict.fromkeys(parts, sample)
+            with suppress(NpuError, ZeroDivisionError):
+                if high(substitute(goal, sizes)) < 0 and all(low(substitute(f, sizes)) >= 0 for f in given):
+                    return True
+    return False
+
+
+class _Allowance:
+    """The work that one proof may still do."""
+
+    def __init__(self) -> None:
+        self.parts = MAX_PROOF_PARTS
+
+    def shows_nonnegative(self, dim: Dim) -> bool:
+        """`is_nonnegative`, which gives up once the allowance is spent."""
+        self.parts -= dim.size if isinstance(dim, Expr) else 0
+        return self.parts >= 0 and is_nonnegative(dim)
+
+
+def _follows(goal: Dim, given: tuple[Dim, ...], depth: int, allowance: _Allowance) -> bool:
     """Whether `goal >= 0` follows from each of `given` being at least 0."""
+    shows = allowance.shows_nonnegative
     goal = _tightened(goal)
     facts = [_tightened(_without_division(fact)) for fact in given]
     sums = [0, *given, *facts, *(a + b for a, b in combinations(facts, 2))]
-    if any(is_nonnegative(goal - known) or is_nonnegative(-1 - known) for known in sums):
+    if any(shows(goal - known) or shows(-1 - known) for known in sums):
         return True
     floors = {
         varying: varying - constant
         for varying, constant in map(split_constant, facts)
         if isinstance(varying, Expr) and varying.is_symbol and constant < 0
     }
-    if floors and is_nonnegative(substitute(goal, floors, strict=False)):
+    if floors and shows(substitute(goal, floors, strict=False)):
         return True
     choice = next((atom for dim in (goal, *given) for atom in _choices(dim)), None)
-    if choice is None or not depth:
+    if choice is None or not depth or allowance.parts < 0:
         return False
     a, b = choice.args
     conditions: tuple[tuple[Dim, ...], ...] = {
@@ -98,6 +131,6 @@ def _follows(goal: Dim, given: tuple[Dim, ...], depth: int) -> bool:
     }[choice.kind]
     for picked, condition in zip((a, b), conditions):
         narrowed, *rest = (substitute(dim, {choice: picked}, strict=False) for dim in (goal, *given))
-        if not _follows(narrowed, (*rest, *condition), depth - 1):
+        if not _follows(narrowed, (*rest, *condition), depth - 1, allowance):
             return False
     return True

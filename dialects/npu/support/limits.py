@@ -15,6 +15,9 @@ MAX_EXPRESSION_SIZE = 256
 MAX_EXPRESSION_NESTING = 192
 """Levels of brackets and signs in a dimension expression: more than any within the size limit prints with."""
 
+MAX_PROOF_PARTS = 5000
+"""Parts of all the expressions that one proof about a load's bounds tries. Past it, the proof fails."""
+
 MAX_SIZE = 2**63 - 1
 """A dimension, or any number in a dimension expression."""
 

@@ -1,11 +1,14 @@
 """Writes an `npu.load` with the ops that ONNX has."""
 
+from collections.abc import Sequence
+from typing import cast
+
 import numpy as np
 from xdsl.ir import SSAValue
 
 from ....dialects.npu import dims, ops
 from ....dialects.npu.canonical.slicing import END
-from ....dialects.npu.dims import Dim
+from ....dialects.npu.dims import Expr, ExpressionTooLarge
 from ....dialects.npu.dims.functions import members
 from ....dialects.npu.dims.typical import typical
 from ....dialects.npu.inference import Shape
@@ -13,25 +16,41 @@ from ....dialects.npu.loads.bounds import holds
 from ....dialects.npu.loads.strided import Axis, Layout, moves_unless_one
 from ....dialects.npu.ops.tensor.views import Window
 from ....dialects.npu.rewrite.editor import Editor
+from ....dialects.npu.support.errors import OpError
 from .builder import Bounds, constant_bounds, reshape, slice_, vector
 from .cuts import Cut, find_cuts, run_of
+from .gather import as_gather
 
 __all__ = ["decompose_load"]
 
-_MAX_LISTED_INDICES = 4096
+_MAX_VIEWED_PARTS = 48
+"""Parts of one size in a layout, past which the proofs for a view cost more than they are likely to gain."""
 
 
 def decompose_load(op: ops.LoadOp, edit: Editor) -> None:
     """Replace `op` with view ops where its layout is such a view, and else with a gather."""
-    layout, source = op.resolved_layout(edit.facts), edit.facts[op.source]
-    if 0 in layout.repeats:
-        zero = edit.constant(0, source.dtype)
-        value = edit.add(ops.ExpandOp, zero, vector(edit, layout.repeats))
-    else:
-        view = None if source.shape is None else _as_views(edit, op.source, source.shape, layout)
-        value = _as_gather(edit, op.source, layout) if view is None else view
+    try:
+        value = _without_gather(op, edit)
+    except (ExpressionTooLarge, OpError):
+        value = None
+    if value is None:
+        edit.erase_unused(edit.added)
+        value = as_gather(op, edit)
     # The load is a copy, and its name needs a node to stay on.
     edit.replace(op, edit.add(ops.IdentityOp, value) if value is op.source else value)
+
+
+def _without_gather(op: ops.LoadOp, edit: Editor) -> SSAValue | None:
+    """The result of `op` from view ops, or None if they can't give it. Some ops may have been added."""
+    layout, source = op.resolved_layout(edit.facts), edit.facts[op.source]
+    if 0 in layout.repeats:
+        if not edit.has_opset(8) and all(isinstance(size, int) for size in layout.repeats):
+            return edit.constant(np.zeros(cast(Sequence[int], layout.repeats), source.dtype.numpy))
+        return edit.add(ops.ExpandOp, edit.constant(0, source.dtype), vector(edit, layout.repeats))
+    spelled = (*layout.repeats, *layout.strides, layout.offset, *(source.shape or ()))
+    if source.shape is None or any(isinstance(dim, Expr) and dim.size > _MAX_VIEWED_PARTS for dim in spelled):
+        return None
+    return _as_views(edit, op.source, source.shape, layout)
 
 
 def _as_views(edit: Editor, value: SSAValue, shape: Shape, layout: Layout) -> SSAValue | None:
@@ -51,6 +70,13 @@ def _as_views(edit: Editor, value: SSAValue, shape: Shape, layout: Layout) -> SS
     # An empty broadcast reads nothing, so only a proof shows that the slices will find their elements.
     broadcast = [size for size, axis in zip(layout.repeats, read) if size != axis.size]
     if not is_exact and not all(holds(size - 1) for size in broadcast):
+        return None
+    limits = [limit for bounds, _ in slices for limit in bounds.values()]
+    are_fixed = all(
+        isinstance(start, int) and isinstance(end, int) and step == 1 for start, end, step in limits
+    )
+    # Slice took neither steps nor computed bounds before opset 10.
+    if not edit.has_opset(10) and (flipped or not are_fixed):
         return None
 
     for cut, (bounds, _) in zip(cuts, slices):
@@ -110,25 +136,3 @@ def _memory_order(moving: list[int], read: list[Axis], shape: Shape) -> list[int
     is_one = [size == 1 for size in shape] if is_in_place else [axis.size == 1 for axis in read]
     groups = iter(moving), iter(ones)
     return [next(groups[one]) for one in is_one]
-
-
-def _as_gather(edit: Editor, source: SSAValue, layout: Layout) -> SSAValue:
-    """The elements of `layout`, gathered from the flattened `source` by their indices."""
-    indices = _scalar(edit, layout.offset)
-    for position, (size, stride) in enumerate(layout.extents):
-        if isinstance(size, int) and (size <= _MAX_LISTED_INDICES or not edit.has_opset(11)):
-            steps = edit.constant(np.arange(size, dtype=np.int64))
-        else:
-            steps = edit.add(ops.RangeOp, edit.constant(0), _scalar(edit, size), edit.constant(1))
-        if stride != 1:
-            steps = edit.add(ops.MulOp, steps, _scalar(edit, stride))
-        if inner := list(range(1, len(layout.repeats) - position)):
-            steps = edit.add(ops.UnsqueezeOp, steps, edit.constant(inner))
-        indices = edit.add(ops.AddOp, indices, steps)
-    return edit.add(ops.GatherOp, edit.add(ops.ReshapeOp, source, edit.constant([-1])), indices)
-
-
-def _scalar(edit: Editor, dim: Dim) -> SSAValue:
-    if isinstance(dim, int):
-        return edit.constant(dim)
-    return edit.add(ops.SqueezeOp, vector(edit, [dim]), edit.constant([0]))
