@@ -17,13 +17,13 @@ _LFS_POINTER = b"version https://git-lfs"
 _DATA_TYPE, _EXTERNAL_DATA = 2, 13
 # Packed floats have the same bytes as raw data.
 _PACKED_FLOATS = {F32.code: 4, F64.code: 10}
-_VARINT, _FIXED_64, _LENGTH_DELIMITED, _FIXED_32 = 0, 1, 2, 5
+_VARINT, _FIXED_64, _LENGTH_DELIMITED, _START_GROUP, _END_GROUP, _FIXED_32 = range(6)
 
 _TOWARDS_TENSORS: Mapping[str, Mapping[int, str]] = {
     "model": {GRAPH: "graph"},
     "graph": {1: "node", INITIALIZER: "tensor"},
     "node": {5: "attribute"},
-    "attribute": {5: "tensor", 6: "graph"},
+    "attribute": {5: "tensor", 6: "graph", 11: "graph"},
 }
 
 
@@ -44,10 +44,15 @@ class _Field(NamedTuple):
     """A field in the file: where its tag and its payload start, where it ends, and its value or length."""
 
     number: int
+    kind: int
     start: int
     payload: int
     end: int
     value: int
+
+    @property
+    def is_large(self) -> bool:
+        return self.end - self.payload > INLINE_BYTES
 
 
 class _Scanner:
@@ -61,7 +66,8 @@ class _Scanner:
         return self._file.read(end - start)
 
     def _fields(self, position: int, end: int) -> Iterator[_Field]:
-        """The numbers and the large fields of a message. No other holds a weight or its type."""
+        """The fields of a message. ONNX has no groups, so any group is passed over with all that it holds."""
+        open_groups = 0
         while position < end:
             head = self._read(position, position + 20)
             tag, used = _decode(head, 0, position)
@@ -71,13 +77,15 @@ class _Scanner:
                 length = value if kind == _LENGTH_DELIMITED else 0
             elif kind in (_FIXED_32, _FIXED_64):
                 length = 4 if kind == _FIXED_32 else 8
+            elif kind == _START_GROUP or (kind == _END_GROUP and open_groups):
+                open_groups += 1 if kind == _START_GROUP else -1
             else:
                 raise _malformed(position)
             stop = position + used + length
             if stop > end:
                 raise _malformed(position)
-            if kind == _VARINT or length > INLINE_BYTES:
-                yield _Field(tag >> 3, position, position + used, stop, value)
+            if not open_groups and kind != _END_GROUP:
+                yield _Field(tag >> 3, kind, position, position + used, stop, value)
             position = stop
 
     def message(self, kind: str, start: int, end: int, depth: int) -> bytes:
@@ -87,26 +95,43 @@ class _Scanner:
             raise LimitError(f"its subgraphs nest deeper than the limit of {MAX_ONNX_NESTING}")
         if kind == "tensor":
             return self._tensor(start, end)
+        towards = _TOWARDS_TENSORS[kind]
+        fields = [f for f in self._fields(start, end) if f.number in towards and f.kind == _LENGTH_DELIMITED]
+        # The pieces of an attribute's tensor are merged by the parser, so one piece tells nothing.
+        if kind == "attribute" and sum(towards[field.number] == "tensor" for field in fields) > 1:
+            return self._read(start, end)
         parts: list[bytes] = []
-        for field in self._fields(start, end):
-            if field.end > field.payload and (inner := _TOWARDS_TENSORS[kind].get(field.number)):
-                body = self.message(inner, field.payload, field.end, depth + 1)
+        for field in fields:
+            if field.is_large:
+                body = self.message(towards[field.number], field.payload, field.end, depth + 1)
                 parts += self._read(start, field.start), field_header(field.number, len(body)), body
                 start = field.end
         return b"".join((*parts, self._read(start, end)))
 
     def _tensor(self, start: int, end: int) -> bytes:
-        fields = list(self._fields(start, end))
-        code = next((field.value for field in reversed(fields) if field.number == _DATA_TYPE), 0)
-        large = [f for f in fields if f.end > f.payload and f.number in (RAW_DATA, _PACKED_FLOATS.get(code))]
-        if code not in BY_CODE or len(large) != 1:
+        """The tensor without its elements if those are one large run of bytes, and otherwise whole."""
+        code, pieces = 0, list[_Field]()
+        for field in self._fields(start, end):
+            if field.number == _DATA_TYPE and field.kind == _VARINT:
+                code = field.value
+            elif field.number == RAW_DATA and field.kind == _LENGTH_DELIMITED:
+                pieces.append(field)
+            elif field.number in _PACKED_FLOATS.values():
+                if field.kind != _LENGTH_DELIMITED:
+                    return self._read(start, end)
+                pieces.append(field)
+        numbers = [piece.number for piece in pieces]
+        # Of several raw_data the last counts, whereas the pieces of a packed field add up.
+        is_one_run = set(numbers) == {RAW_DATA} or numbers == [_PACKED_FLOATS.get(code)]
+        if code not in BY_CODE or not is_one_run or not (data := pieces[-1]).is_large:
             return self._read(start, end)
-        (data,) = large
-        place = pb.StringStringEntryProto(
-            key=IN_MODEL_FILE, value=f"{data.payload} {data.end - data.payload}"
-        )
+        parts: list[bytes] = []
+        for piece in pieces:
+            parts.append(self._read(start, piece.start))
+            start = piece.end
+        place = pb.StringStringEntryProto(key=IN_MODEL_FILE, value=f"{data.payload} {data.value}")
         note = field_header(_EXTERNAL_DATA, place.ByteSize()) + place.SerializeToString()
-        return self._read(start, data.start) + self._read(data.end, end) + note
+        return b"".join((*parts, self._read(start, end), note))
 
 
 def _decode(head: bytes, index: int, position: int) -> tuple[int, int]:
