@@ -15,6 +15,7 @@ from ..dialects.npu.core.graphs import entry_function
 from ..dialects.npu.core.verify import verify
 from ..dialects.npu.dtypes import Array
 from ..dialects.npu.rewrite import driver
+from ..dialects.npu.rewrite.demotion import demote_declared_shapes
 from ..dialects.npu.rewrite.pattern import Pattern
 from ..dialects.npu.support.errors import NpuError
 from ..interop.context import register_dialects
@@ -73,6 +74,7 @@ def optimize(module: ModuleOp, passes: int | PassPipeline = 2) -> None:
 
 def apply_patterns(graph: Operation, patterns: Sequence[Pattern]) -> bool:
     """Infer a function's shapes, then apply the patterns until none matches. Returns whether any did."""
+    demote_declared_shapes(graph)
     return driver.apply_patterns(graph, patterns, Inference.of(graph))
 
 

@@ -12,6 +12,7 @@ from xdsl.passes import ModulePass
 
 from ..dialects.npu.core.graphs import callees_first
 from ..dialects.npu.inference import Inference
+from ..dialects.npu.rewrite.demotion import demote_declared_shapes
 from ..dialects.npu.rewrite.retyping import remembering_calls
 
 if TYPE_CHECKING:
@@ -22,6 +23,7 @@ _T = TypeVar("_T")
 
 def map_graphs(module: ModuleOp, action: Callable[[Operation], _T]) -> dict[Operation, _T]:
     """What `action` returns for each graph of `module`. A function is visited before its callers."""
+    demote_declared_shapes(module)
     with remembering_calls(module):
         return {graph: action(graph) for graph in callees_first(module)}
 

@@ -9,6 +9,7 @@ from xdsl.ir import Operation, SSAValue
 from ...dialects.npu.core.graphs import callees_first, ops_in
 from ...dialects.npu.core.op import NpuOp
 from ...dialects.npu.ops import YieldOp
+from ...dialects.npu.rewrite.demotion import demote_declared_shapes
 from ...dialects.npu.rewrite.driver import sweep
 from ...dialects.npu.rewrite.editor import Editor
 from ...dialects.npu.rewrite.refinement import refine_types
@@ -43,6 +44,7 @@ class ToLinalgPass(NpuPass):
         return False
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
+        demote_declared_shapes(op)
         graphs = callees_first(op)
         for graph in graphs:
             inline_composites(graph)

@@ -14,6 +14,7 @@ from ...dialects.npu.core.op import NpuOp
 from ...dialects.npu.dtypes import F32, DType
 from ...dialects.npu.inference import Inference
 from ...dialects.npu.ops.cast import CastOp
+from ...dialects.npu.rewrite.demotion import demote_declared_shapes
 from ...dialects.npu.support.errors import NpuError
 from ...dialects.npu.tensors.types import dtype_of
 from ..base import NpuPass
@@ -52,6 +53,7 @@ class AutoCastPass(NpuPass):
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         device = load_device(self.device)
+        demote_declared_shapes(op)
         for graph in graphs_in(op):
             self._legalise(graph, device)
 

@@ -15,6 +15,7 @@ from ...dialects.npu.core.fields import StringsProperty
 from ...dialects.npu.core.op import NpuOp
 from ...dialects.npu.dims import Dim, Expr
 from ...dialects.npu.inference import Inference
+from ...dialects.npu.ops.common.hints import change_hints
 from ...dialects.npu.rewrite.editor import Editor
 from ...dialects.npu.rewrite.refinement import refine_types
 from ...dialects.npu.rewrite.retyping import calls_to, repair_uses, tensor_cast
@@ -102,7 +103,7 @@ def _input_symbols(graph: Operation) -> list[Expr]:
 
 
 def _substitute(function: FuncOp, bindings: Mapping[Expr, Dim]) -> None:
-    """Put the sizes in `bindings` into the arguments and loads of `function`, and repair its calls.
+    """Put the sizes in `bindings` into the arguments, loads and hints of `function`, and repair its calls.
 
     Our other ops forget those symbols, so that their own rules find any conflict.
     """
@@ -112,6 +113,7 @@ def _substitute(function: FuncOp, bindings: Mapping[Expr, Dim]) -> None:
     for op in function.walk():
         if isinstance(op, ops.LoadOp):
             op.substitute(bindings)
+        change_hints(op, lambda hint: _substituted_hint(hint, bindings))
     sealed = [inner for op in body if isinstance(op, ops.CompositeOp | ops.OpaqueOp) for inner in op.walk()]
     for op in dict.fromkeys((function, *body, *sealed)):
         if op is function or is_tensor_cast(op) or isinstance(op, NpuOp):
@@ -139,6 +141,14 @@ def _substituted(declared: Attribute, bindings: Mapping[Expr, Dim], keeps_sizes:
     if any(isinstance(size, int) and size < 0 for size in sizes) and keeps_sizes:
         raise NpuError(f"{declared} would have a negative size")
     return tensor_type(dtype, [None if moved and not keeps_sizes else s for s, moved in zip(sizes, changed)])
+
+
+def _substituted_hint(hint: Attribute, bindings: Mapping[Expr, Dim]) -> Attribute:
+    """`hint` with the sizes in `bindings`. A hint may be wrong, so an impossible size is only dropped."""
+    try:
+        return _substituted(hint, bindings, True)
+    except NpuError:
+        return _substituted(hint, bindings, False)
 
 
 def _freeze_defaults(function: FuncOp) -> bool:

@@ -1,6 +1,7 @@
 """The patterns that xDSL's stock `canonicalize` and `shape-inference` apply to our ops."""
 
 from ..core.op import NpuOp
+from ..rewrite.demotion import DemoteDeclaredShapes
 from ..rewrite.editor import Editor
 from ..rewrite.features import Features
 from ..rewrite.pattern import Pattern
@@ -59,5 +60,5 @@ class _Canonicalize(Pattern):
                 pattern.rewrite(op, edit)
 
 
-CANONICALIZATION_PATTERNS = (_Canonicalize(),)
-SHAPE_INFERENCE_PATTERNS = (RefineResultTypes(),)
+CANONICALIZATION_PATTERNS = (DemoteDeclaredShapes(), _Canonicalize())
+SHAPE_INFERENCE_PATTERNS = (DemoteDeclaredShapes(), RefineResultTypes())

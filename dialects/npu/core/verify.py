@@ -95,10 +95,11 @@ def _verify_foreign(op: Operation) -> None:
         # An op's checks may take for granted that the op around it, which comes later, is well formed.
         raise OpError(f"it, or the op around it, is malformed: {error!r}") from None
     if isinstance(op, FuncOp) and next(blocks_of(op), None):
-        _verify_defaults(op)
+        verify_defaults(op)
 
 
-def _verify_defaults(function: FuncOp) -> None:
+def verify_defaults(function: FuncOp) -> None:
+    """Raise OpError if the default of an input doesn't have the input's type."""
     for name, argument, default in zip(input_names(function), function.args, input_defaults(function)):
         dtype, shape = spec_of(argument.type)
         if default is None:

@@ -8,11 +8,17 @@ from xdsl.dialects.builtin import DictionaryAttr
 from ..core.fields import AttributeProperty, StringProperty, StringsProperty, VariadicInput
 from ..core.graphs import blocks_of
 from ..core.op import Runtime
+from ..dims import symbols_of
 from ..inference import Fact, Inference
 from ..support.errors import OpError, RunError
+from ..tensors.types import spec_of
+from .common.hints import hints_on
 from .control import RegionOp
 
 __all__ = ["CompositeOp", "OpaqueOp"]
+
+PROVEN_SHAPES = "npu.proven_shapes"
+"""On an opaque op: the shapes of its results and of its regions' arguments hold on every input."""
 
 
 class CarriedOp(RegionOp):
@@ -32,9 +38,11 @@ class CarriedOp(RegionOp):
 
 
 class OpaqueOp(CarriedOp):
-    """An ONNX op that the dialect doesn't define. Its result types are taken as declared.
+    """An ONNX op that the dialect doesn't define. Its element types are taken as declared.
 
-    `parameters` holds its attributes, and `graphs` names the attribute that each region stands for.
+    Its shapes are only hints, unless the unit attribute `npu.proven_shapes` vouches for them.
+    `parameters` holds its attributes, and `graphs` names the attribute that each region stands for, as
+    `NAME[0]` and so on for a list of graphs.
     """
 
     name = "npu.opaque"
@@ -51,6 +59,9 @@ class OpaqueOp(CarriedOp):
             raise OpError(f"'graphs' has {len(self.graphs)} names for {len(self.regions)} regions")
         for block in blocks_of(self):
             facts.region_facts(block)
+        # Export writes the hints, so a fresh size must not be given one of their names.
+        for hint in hints_on(self):
+            facts.names.update(part.name for size in spec_of(hint).shape or () for part in symbols_of(size))
         reason = f"the dialect doesn't define {self.full_type}"
         return [facts.declared(result.type, reason) for result in self.results]
 

@@ -19,6 +19,7 @@ from ....dialects.npu.core.graphs import entry_function, graphs_in, is_root, ops
 from ....dialects.npu.core.op import NpuOp
 from ....dialects.npu.dtypes import F32
 from ....dialects.npu.ops.cast import CastOp
+from ....dialects.npu.rewrite.demotion import demote_declared_shapes
 from ....dialects.npu.rewrite.retyping import calls_to
 from ....dialects.npu.support.errors import NpuError
 from ....dialects.npu.support.locations import source_name
@@ -93,6 +94,7 @@ class MixedPrecisionPass(CalibratingPass):
         return [decision for plan in self._plans(module.clone()) for decision in _decisions(plan)]
 
     def _plans(self, root: Operation, progress: Progress | None = None) -> list[_Plan]:
+        demote_declared_shapes(root)
         narrow, device = FORMATS[self.precision], load_device(self.device) if self.device else None
         everything = [op for graph in graphs_in(root) for op in ops_in(graph)]
         op_types = op_requests(self.narrow_ops, self.wide_ops, everything)

@@ -40,7 +40,7 @@ func.func @scan(%start: tensor<4xf32>, %rows: tensor<?x4xf32, #npu.dims<t>>) {
 
 // CHECK-LABEL: @carried
 func.func @carried(%x: tensor<?xf32, #npu.dims<n>>) {
-  %custom = npu.opaque %x {op_type = "Warp", domain = "example", parameters = {strength = 2 : i64}} : tensor<?x3xf32, #npu.dims<n>>
+  %custom = npu.opaque %x {op_type = "Warp", domain = "example", parameters = {strength = 2 : i64}, npu.proven_shapes} : tensor<?x3xf32, #npu.dims<n>>
   // CHECK: %later = npu.neg %custom : tensor<?x3xf32, #npu.dims<n>>
   %later = npu.neg %custom : tensor<*xf32>
   // CHECK: %defined = npu.composite %x {op_type = "Softsign"} : tensor<?xf32, #npu.dims<n>>

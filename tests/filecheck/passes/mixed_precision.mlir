@@ -101,6 +101,6 @@ func.func @foreign_ops() -> (!f32, !f32) {
   %x = "test.op"() : () -> !f32
   %a = npu.mat_mul %x, %x : !f32
   %b = arith.addf %a, %x : !f32
-  %c = npu.opaque %a {op_type = "Custom", domain = "acme"} : !f32
+  %c = npu.opaque %a {op_type = "Custom", domain = "acme", npu.proven_shapes} : !f32
   func.return %b, %c : !f32, !f32
 }
