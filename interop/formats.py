@@ -89,8 +89,8 @@ class FileFormat(NamedTuple):
 
     readers: Callable[[Source], list[Reader]]
     """Returns a reader for each chunk of a source."""
-    write: Callable[[Sequence[Chunk], Destination], str | None]
-    """Writes the chunks, and returns a note for the user if there is one."""
+    write: Callable[[Sequence[Chunk], Destination], Sequence[str] | None]
+    """Writes the chunks, and returns any notes for the user."""
     is_onnx: bool = False
     """Whether a file has an opset, and holds exactly one model."""
     is_binary: bool = False
@@ -145,7 +145,7 @@ def _onnx_format(*, is_text: bool) -> FileFormat:
     def readers(source: Source) -> list[Reader]:
         return [partial(read, source)]
 
-    def write(chunks: Sequence[Chunk], to: Destination) -> str | None:
+    def write(chunks: Sequence[Chunk], to: Destination) -> Sequence[str]:
         from .onnx.exporter import export_model
         from .onnx.storage import write_export
 
@@ -154,8 +154,8 @@ def _onnx_format(*, is_text: bool) -> FileFormat:
         with to.open() as (file, staging):
             write_export(export, file, is_text, staging)
         if export.raised_by is None:
-            return None
-        return f"the opset rose to {export.opset}, because {export.raised_by.message}"
+            return export.dropped
+        return [f"the opset rose to {export.opset}, because {export.raised_by.message}", *export.dropped]
 
     return FileFormat(readers, write, is_onnx=True, is_binary=not is_text)
 

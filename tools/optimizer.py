@@ -170,8 +170,9 @@ class NpuOptMain(xDSLOptMain):
         elif file_format is None:
             with destination.open() as (file, _):
                 file.write(join_chunks(chunks, self.output_resulting_program).encode())
-        elif note := file_format.write(chunks, destination):
-            say(f"note: {note}")
+        else:
+            for note in file_format.write(chunks, destination) or ():
+                say(f"note: {note}")
 
     def _write_report_json(self) -> None:
         first = self._report_data[0] if self._report_data else {}

@@ -47,7 +47,10 @@ def function_body(node: Node, opset: int, types: Mapping[str, Attribute]) -> pb.
 def inferred_types(
     node: Node, opsets: Mapping[str, int], types: Mapping[str, Attribute]
 ) -> dict[str, Attribute]:
-    """The output types that ONNX's own inference finds. It may find none."""
+    """The output types that ONNX's own inference finds from the operands' `types`. It may find none.
+
+    For a node with subgraphs the shapes rest on what those declare, so they prove nothing.
+    """
     if node.op_type in SUCCESSORS and node.input(0) in types:
         # ONNX has forgotten these ops. Each keeps its element type, which its successor needs to know.
         dtype, shape = spec_of(types[node.input(0)])

@@ -1,6 +1,7 @@
 """A module to a ModelProto."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import NamedTuple
 
 from xdsl.dialects.builtin import ModuleOp
@@ -16,12 +17,16 @@ from ...dialects.npu.tensors.types import spec_of, tensor_type
 from . import notes
 from .doubts import is_doubtful
 from .graph_export import GraphExporter
-from .importer import OTHER_OPSETS, SERIALISED_DEFAULT, SERIALISED_TYPE
+from .importer import DEFAULT_NOTES, OTHER_OPSETS, SERIALISED_DEFAULT, SERIALISED_TYPE, SPARSE_DEFAULT
+from .inner_notes import write_inner_notes
 from .nodes import Inexpressible
 from .preparation import exportable_function
 from .protos import pb
 from .reconciling import reconcile_shapes
+from .references import settle_references
 from .schemas import FIRST_IR_WITH_CONSTANT_INITIALIZERS, OLDEST_OPSET, least_ir_version, newest_opset
+from .stale_hints import export_with_hints
+from .value_notes import write_value_notes
 from .value_types import UNKNOWN_TYPE, read_dim, write_type
 
 DEFAULT_OPSET = 18
@@ -36,6 +41,8 @@ class Export(NamedTuple):
     opset: int
     raised_by: NpuError | None
     """Why the opset is above the module's own, if it had to rise."""
+    dropped: list[str]
+    """A note for each part of the original that the model lacks."""
 
     def whole(self) -> pb.ModelProto:
         """The model with its weights in it. Call this once: it adds them to `model`."""
@@ -63,10 +70,12 @@ def export_model(module: ModuleOp, opset: int | None) -> Export:
     raised_by: Inexpressible | None = None
     while True:
         try:
-            model, weights = _export_at(module, function, version, own)
+            dropped = notes.strings_of(module.attributes.get(notes.DROPPED))
+            model, weights = export_with_hints(function, partial(_export_at, module, version, own), dropped)
+            dropped += settle_references(model, [tensor for tensor, _ in weights], module)
             if any(map(is_doubtful, graphs.ops_in(function))):
                 reconcile_shapes(model, [tensor for tensor, _ in weights])
-            return Export(model, weights, version, raised_by if own else None)
+            return Export(model, weights, version, raised_by if own else None, dropped)
         except Inexpressible as error:
             if opset is not None or error.opset is None:
                 error.message = f"can't be exported at opset {version}: {error.message}"
@@ -75,10 +84,10 @@ def export_model(module: ModuleOp, opset: int | None) -> Export:
 
 
 def _export_at(
-    module: ModuleOp, function: FuncOp, opset: int, own: int | None
+    module: ModuleOp, opset: int, own: int | None, function: FuncOp
 ) -> tuple[pb.ModelProto, Sequence[tuple[pb.TensorProto, TensorData]]]:
     model = pb.ModelProto()
-    notes.write_notes(model, notes.MODEL, module.attributes)
+    notes.write_notes(model, (*notes.MODEL, *notes.TRAINING), module.attributes)
     if not model.ir_version and not model.producer_name:
         model.producer_name = "xdsl-npu"
     if opset != own or not model.ir_version:
@@ -90,6 +99,7 @@ def _export_at(
     block, names = function.body.block, graphs.input_names(function)
     assert block.last_op is not None
     exporter.export_block(block, names, list(block.last_op.operands), graphs.output_names(function))
+    write_inner_notes(graph, function)
 
     entries, defaults = graphs.argument_attributes(function), graphs.input_defaults(function)
     for info, entry, default in zip(graph.input, entries, defaults):
@@ -97,13 +107,17 @@ def _export_at(
         if (serialised := text_of(entry.data.get(SERIALISED_TYPE))) is not None:
             _restore_spelling(info.type, notes.from_hex(pb.TypeProto, serialised))
         if default is not None:
-            exporter.add_initializer(graph, info.name, default, {})
+            exporter.add_initializer(
+                graph, info.name, default, notes.entries_of(entry.data.get(DEFAULT_NOTES))
+            )
         elif (serialised := text_of(entry.data.get(SERIALISED_DEFAULT))) is not None:
             graph.initializer.append(notes.from_hex(pb.TensorProto, serialised))
+        elif (serialised := text_of(entry.data.get(SPARSE_DEFAULT))) is not None:
+            graph.sparse_initializer.append(notes.from_hex(pb.SparseTensorProto, serialised))
     for info, entry, value in zip(graph.output, graphs.result_attributes(function), block.last_op.operands):
-        notes.write_notes(info, notes.COMMON, entry.data)
         if (declared := entry.data.get(graphs.DECLARED_TYPE)) is not None:
             info.type.CopyFrom(write_type(_filled_in(value.type, declared)))
+        write_value_notes(info, entry.data)
     if exporter.has_constant_initializers:
         model.ir_version = max(model.ir_version, FIRST_IR_WITH_CONSTANT_INITIALIZERS)
 

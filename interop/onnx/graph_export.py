@@ -2,16 +2,17 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 import numpy as np
-from xdsl.dialects.builtin import DictionaryAttr
 from xdsl.ir import Attribute, Block, Operation, SSAValue
 
 from ...dialects.npu import ops
 from ...dialects.npu.core.graphs import CONSTANT_NODE
 from ...dialects.npu.core.op import NpuOp
 from ...dialects.npu.dtypes import ANY, BOOL, BY_CODE, F32, I64, Array, DType
+from ...dialects.npu.ops.common.hints import VALUE_NOTES, notes_in
 from ...dialects.npu.ops.control import yielded
 from ...dialects.npu.ops.opaque import CarriedOp
 from ...dialects.npu.support.errors import LimitError, NpuError
@@ -20,6 +21,7 @@ from ...dialects.npu.support.locations import Origin
 from ...dialects.npu.tensors.data import INLINE_BYTES, TensorData
 from ...dialects.npu.tensors.types import TensorSpec, TokenType, is_tensor_cast, spec_of, tensor_type
 from . import notes, opsets
+from .carried_graphs import Surroundings, graph_attributes
 from .catalog import onnx_type_of
 from .fitting import check_identity, fit_schema, needs_f32
 from .names import Names
@@ -30,6 +32,7 @@ from .retired import SUCCESSORS
 from .schemas import schema_at
 from .spelling import SPELLINGS, Speller, is_raised_size
 from .tensors import describe_tensor, fill_tensor
+from .value_notes import write_interface_notes, write_value_notes
 from .value_types import UNKNOWN_TYPE, write_type
 
 _BOOLEAN_RESULTS = ("Less", "Greater", "IsNaN")
@@ -202,6 +205,7 @@ class GraphExporter(Speller):
         with self._value_names.scope(self._hoisted), self._node_names.scope([]):
             self.export_block(block, names[: len(block.args)], yielded(block), ())
         proto, self._graph = self._graph.proto, outer
+        write_interface_notes(proto, block.last_op)
         return proto
 
     # Ops
@@ -270,7 +274,9 @@ class GraphExporter(Speller):
         if not op.domain and op.op_type == "Constant" and self._add_as_initializer(node):
             return
         if isinstance(op, ops.OpaqueOp):
-            node.attributes |= {name: self._export_region(r.block) for name, r in zip(op.graphs, op.regions)}
+            copy = partial(self.emit, "Identity")
+            around = Surroundings(self._export_region, self._names, self._value_names.unique, copy)
+            node.attributes |= graph_attributes(op, around)
         proto = self._write(node, op)
         if op.overload:
             proto.overload = op.overload
@@ -310,6 +316,9 @@ class GraphExporter(Speller):
         constant.written_as = name
         data, graph, op = constant.data, constant.graph, constant.op
         attributes = op.attributes if op is not None else {}
+        if VALUE_NOTES in attributes and name not in graph.outputs:
+            self._describe(info := graph.proto.value_info.add(), name, self._types[name])
+            write_value_notes(info, notes_in(attributes[VALUE_NOTES], 1)[0])
         was_node = CONSTANT_NODE in attributes and data.nbytes <= INLINE_BYTES
         # Before opset 9 a Constant gives only floats.
         if (was_node or not self._has_initializers) and (self.opset >= 9 or data.dtype.is_float):
@@ -381,6 +390,9 @@ class GraphExporter(Speller):
         """Append `node` as it is, with the notes of `op` and the types of its outputs."""
         graph = self._graph
         inputs = [self._use(name) for name in node.inputs]
+        if node.op_type == "Loop" and not node.domain:
+            # The checker wants the trip count and the condition listed even where they are skipped.
+            inputs += [""] * (2 - len(inputs))
         proto = graph.proto.node.add(op_type=node.op_type, input=inputs, output=node.outputs)
         if node.name:
             proto.name = node.name
@@ -391,14 +403,14 @@ class GraphExporter(Speller):
             write_attribute(proto.attribute.add(), name, value)
         attributes = op.attributes if op is not None else {}
         notes.write_notes(proto, notes.NODE, attributes)
-        described = notes.items_of(attributes.get(notes.VALUE_NOTES)) if attributes else ()
+        described = notes_in(attributes.get(VALUE_NOTES)) if attributes else ()
         for index, name in enumerate(node.outputs):
             if name and self.spec(name).dtype not in ANY and isinstance(op, NpuOp) and op.is_pure:
                 self._stored_makers[name] = proto
             if name and name not in graph.outputs and (declared := self._types[name]) != UNKNOWN_TYPE:
                 self._describe(info := graph.proto.value_info.add(), name, declared)
-                if index < len(described) and isinstance(entry := described[index], DictionaryAttr):
-                    notes.write_notes(info, notes.COMMON, entry.data)
+                if index < len(described):
+                    write_value_notes(info, described[index])
         return proto
 
     # Speller

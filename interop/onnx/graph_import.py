@@ -6,7 +6,7 @@ from itertools import count
 from typing import Any
 
 import numpy as np
-from xdsl.dialects.builtin import ArrayAttr, DictionaryAttr, UnitAttr
+from xdsl.dialects.builtin import UnitAttr
 from xdsl.ir import Attribute, Block, Region, SSAValue
 
 from ...dialects.npu import ops
@@ -16,7 +16,9 @@ from ...dialects.npu.core.op import NpuOp
 from ...dialects.npu.core.signature import check_structure
 from ...dialects.npu.dtypes import ANY, BOOL, I64, Array
 from ...dialects.npu.inference import Inference
+from ...dialects.npu.ops.common import hints
 from ...dialects.npu.ops.constant import constant_data
+from ...dialects.npu.ops.opaque import PROVEN_SHAPES
 from ...dialects.npu.support.errors import LimitError, NpuError, OpError
 from ...dialects.npu.support.limits import MAX_ONNX_NESTING
 from ...dialects.npu.support.locations import Origin
@@ -24,8 +26,10 @@ from ...dialects.npu.support.xdsl_private import set_type_in_place
 from ...dialects.npu.tensors.data import TensorData
 from ...dialects.npu.tensors.types import TensorSpec, spec_of, tensor_type
 from . import definitions, notes, opsets
+from .carried_types import CarriedTypes, result_types
 from .catalog import Catalog
 from .expansion import check_expansion
+from .graph_names import subgraphs
 from .nodes import Floats, Inexpressible, Node, NodeBuilder, read_attribute, read_node, to_parameters
 from .ordering import in_order, names_read
 from .properties import cast_parts, check_dtype_attributes, to_properties
@@ -33,7 +37,8 @@ from .protos import pb
 from .schemas import schema_at
 from .scope import Scope
 from .tensors import TensorReader
-from .value_types import UNKNOWN_TYPE, normal_domain, read_type, text_field
+from .value_notes import keep_value_notes, read_value_notes
+from .value_types import UNKNOWN_TYPE, imported_versions, normal_domain, read_type, text_field
 
 _UNIT = UnitAttr()
 _MADE_UP = "\0"
@@ -47,9 +52,13 @@ class GraphImporter(NodeBuilder):
         self.facts = Inference()
         self.scope = scope
         self.has_regions = False
+        self.dropped_notes = False
+        """Whether an inlined function, or a call of one, had a doc string, metadata or sharding."""
         self._tensors = tensors
+        self._carried = CarriedTypes(scope.block.args)
         self._catalog = catalog
         self._functions = {(normal_domain(f.domain), f.name, f.overload): f for f in model.functions}
+        self._called: set[tuple[str, str, str]] = set()
         self._numbers = count()
         self._node_name = ""
         if self._functions:
@@ -60,8 +69,12 @@ class GraphImporter(NodeBuilder):
         for node in nodes:
             key = normal_domain(node.domain), node.op_type, node.overload
             yield key if key in self._functions else None
-            for attribute in node.attribute:
-                yield from self._calls(attribute.g.node)
+            for graph in subgraphs(node):
+                yield from self._calls(graph.node)
+
+    def uncalled_functions(self) -> list[str]:
+        """The names of the model's functions that no imported node has called."""
+        return [function.name for key, function in self._functions.items() if key not in self._called]
 
     # Graphs
 
@@ -110,16 +123,17 @@ class GraphImporter(NodeBuilder):
     ) -> None:
         outer, self.scope = self.scope, scope
         node = Node("Constant", [], [name])
+        kinds, reader = pb.AttributeProto, self._tensors
         if isinstance(tensor, pb.SparseTensorProto):
-            node.attributes["sparse_value"] = pb.AttributeProto(
-                type=pb.AttributeProto.SPARSE_TENSOR, sparse_tensor=tensor
+            node.attributes["sparse_value"] = kinds(
+                type=kinds.SPARSE_TENSOR, sparse_tensor=reader.embedded(tensor)
             )
+            tensor = tensor.values
         else:
-            data = self._tensors.read(tensor)
-            node.attributes["value"] = data or pb.AttributeProto(type=pb.AttributeProto.TENSOR, t=tensor)
-        op = self._import_constant(node)
-        if isinstance(tensor, pb.TensorProto):
-            op.attributes.update(notes.read_notes(tensor, notes.COMMON))
+            node.attributes["value"] = reader.read(tensor) or kinds(
+                type=kinds.TENSOR, t=reader.embedded(tensor)
+            )
+        self._import_constant(node).attributes.update(notes.read_notes(tensor, notes.COMMON))
         self.scope = outer
 
     # Nodes
@@ -131,6 +145,7 @@ class GraphImporter(NodeBuilder):
             return
         overload = node.proto.overload if self._functions and node.proto is not None else ""
         if (function := self._functions.get((node.domain, node.op_type, overload))) is not None:
+            self._called.add((node.domain, node.op_type, overload))
             self._inline(node, function)
             return
         if node.domain not in scope.opsets:
@@ -194,6 +209,8 @@ class GraphImporter(NodeBuilder):
         attributes, graphs = node.attributes, op_class.region_names
         if not graphs:
             _check_operand_types(inputs)
+        elif any(value is not None and value.type == UNKNOWN_TYPE for value in inputs):
+            raise Inexpressible("an operand's type is unknown")
         types = op_class.placeholders(len(node.outputs))
         regions: list[Region] = []
         if attributes:
@@ -221,10 +238,11 @@ class GraphImporter(NodeBuilder):
         scope.values.pop("", None)
         if node.proto is not None:
             op.attributes.update(notes.read_notes(node.proto, notes.NODE))
-            infos = map(scope.declared.get, names if scope.declared else ())
-            described = [{} if info is None else notes.read_notes(info, notes.COMMON) for info in infos]
-            if any(described):
-                op.attributes[notes.VALUE_NOTES] = ArrayAttr(map(DictionaryAttr, described))
+        if not scope.declared.keys().isdisjoint(names):
+            # The other ops' shapes follow from their operands, so what the model declares adds nothing.
+            proven = [result.type if isinstance(op, ops.OpaqueOp) else None for result in op.results]
+            described = list(map(read_value_notes, map(scope.declared.get, names), proven))
+            keep_value_notes(op, hints.VALUE_NOTES, described)
         scope.block.add_op(op)
         return op
 
@@ -235,23 +253,28 @@ class GraphImporter(NodeBuilder):
     ) -> Region:
         """The region for the subgraph in `attribute`.
 
-        `operands` are those of a loop or a scan, which say more than the inputs that its body declares.
+        `operands` are those of a loop or a scan, which give its body's types. An opaque op has None.
         """
         if (graph := node.graphs.get(attribute)) is None:
             raise OpError(f"needs the graph '{attribute}'")
         types = [read_type(value.type) for value in graph.input]
-        if operands is not None:
-            for index, (declared, operand) in enumerate(zip(types, (*operands, None, None))):
-                if node.op_type == "Loop" and index < 2:
-                    types[index] = tensor_type((I64, BOOL)[index], (1,) if spec_of(declared).shape else ())
-                elif operand is not None and operand.type != UNKNOWN_TYPE:
-                    types[index] = tensor_type(spec_of(operand.type).dtype, None)
+        for index, declared in enumerate(types):
+            operand = operands[index] if operands is not None and index < len(operands) else None
+            if operands is not None and node.op_type == "Loop" and index < 2:
+                types[index] = tensor_type((I64, BOOL)[index], (1,) if spec_of(declared).shape else ())
+            else:
+                types[index] = tensor_type(spec_of(declared if operand is None else operand.type).dtype, None)
         names = [text_field(value.name) for value in graph.input]
         scope = self.scope.nested(Block(arg_types=types))
         end = self._fill_region(scope, dict(zip(names, scope.block.args)), lambda: self.import_graph(graph))
         end.attributes.update(notes.read_notes(graph, notes.GRAPH))
         if names:
             end.attributes[notes.SUBGRAPH_INPUTS] = notes.strings_attr(names)
+        if operands is None:
+            end.attributes[notes.SUBGRAPH_OUTPUTS] = notes.strings_attr(value.name for value in graph.output)
+        keep_value_notes(end, hints.INPUT_NOTES, list(map(read_value_notes, graph.input, types)))
+        yielded = [value.type for value in end.operands]
+        keep_value_notes(end, hints.OUTPUT_NOTES, list(map(read_value_notes, graph.output, yielded)))
         return Region(scope.block)
 
     def _fill_region(
@@ -274,9 +297,8 @@ class GraphImporter(NodeBuilder):
 
     def _function_scope(self, node: Node, function: pb.FunctionProto, block: Block, prefix: str) -> Scope:
         outer = self.scope
-        imported = {normal_domain(entry.domain): entry.version for entry in function.opset_import}
         defaults = {proto.name: read_attribute(proto, self._tensors) for proto in function.attribute_proto}
-        versions, arguments = {**outer.opsets, **imported}, defaults | node.attributes
+        versions, arguments = {**outer.opsets, **imported_versions(function)}, defaults | node.attributes
         return Scope(block, versions, None, prefix, arguments, outer.depth + 1, outer.may_not_run)
 
     def _inline(self, node: Node, function: pb.FunctionProto) -> None:
@@ -286,7 +308,13 @@ class GraphImporter(NodeBuilder):
             raise NpuError(f"has {len(node.outputs)} outputs, but its function gives {len(function.output)}")
         prefix = f"{outer.prefix}{node.name or next(iter(node.outputs), function.name)}/"
         scope = self._function_scope(node, function, outer.block, prefix)
+        outputs = zip(function.output, node.outputs)
         scope.declared = {value.name: value for value in function.value_info}
+        scope.declared |= {inner: outer.declared[name] for inner, name in outputs if name in outer.declared}
+        if notes.read_notes(function, notes.COMMON) or (
+            node.proto and notes.read_notes(node.proto, notes.NODE)
+        ):
+            self.dropped_notes = True
         for index, name in enumerate(function.input):
             scope.values[name] = self._value(node.input(index))
         given, self.scope = set(scope.values.values()), scope
@@ -306,22 +334,21 @@ class GraphImporter(NodeBuilder):
     def _import_carried(self, node: Node) -> NpuOp:
         """Add an op that keeps `node` as it is: a composite if ONNX gives a body, else an opaque op."""
         inputs = [self._value(name) for name in node.inputs]
-        known = {name: value.type for name in names_read(node) if (value := self._value(name)) is not None}
+        read = {name: value for name in names_read(node) if (value := self._value(name)) is not None}
+        known = {name: self._carried.proven_type(value) for name, value in read.items()}
         overload = text_field(node.proto.overload) if node.proto is not None else ""
         properties: dict[str, Any] = {"op_type": node.op_type, "domain": node.domain or None}
         properties |= {"overload": overload or None, "parameters": to_parameters(node.attributes)}
         if (composite := self._import_composite(node, inputs, known, properties)) is not None:
             return composite
-        declared = self.scope.declared
-        types = {name: read_type(declared[name].type) for name in node.outputs if name in declared}
-        unknown = [name for name in node.outputs if types.get(name, UNKNOWN_TYPE) == UNKNOWN_TYPE]
-        if unknown and node.domain in ("", "ai.onnx.ml"):
-            inferred = definitions.inferred_types(node, self.scope.opsets, known)
-            types.update({name: inferred[name] for name in unknown if name in inferred})
+        results, proven = result_types(node, self.scope, known)
         regions = [self._import_region(node, name, None) for name in node.graphs]
         encoded = ops.OpaqueOp.encode(properties | {"graphs": tuple(node.graphs) or None})
-        results = [types.get(name, UNKNOWN_TYPE) for name in node.outputs]
-        return self._add(ops.OpaqueOp.assemble(inputs, encoded, results, regions=regions), node)
+        op = ops.OpaqueOp.assemble(inputs, encoded, results, regions=regions)
+        if any(spec_of(result).shape is not None for result in results):
+            op.attributes[PROVEN_SHAPES] = _UNIT
+        self._carried.note_proven(op.results, proven)
+        return self._add(op, node)
 
     def _import_composite(
         self,

@@ -1,6 +1,8 @@
 """A ModelProto to a module with one function, `main`."""
 
+from collections.abc import Iterator
 from pathlib import Path
+from typing import TypeAlias
 
 from xdsl.context import Context
 from xdsl.dialects.builtin import ArrayAttr, DictionaryAttr, ModuleOp, StringAttr
@@ -9,20 +11,25 @@ from xdsl.ir import Attribute, Block, Region, SSAValue
 
 from ...dialects.npu.core.fields import int_attr
 from ...dialects.npu.core.graphs import DECLARED_TYPE, DEFAULT, NAME, OPSET
+from ...dialects.npu.core.verify import verify_defaults
 from ...dialects.npu.rewrite.driver import sweep
 from ...dialects.npu.rewrite.refinement import write_types
 from ...dialects.npu.support.errors import NpuError
+from ...dialects.npu.support.text import count
 from ...dialects.npu.tensors.attributes import TensorAttr
 from ...dialects.npu.tensors.types import spec_of
 from . import notes
 from .catalog import Catalog
 from .graph_import import GraphImporter
+from .graph_names import subgraphs
 from .protos import pb
 from .raising import RAISING_PATTERNS
+from .references import read_references
 from .schemas import OLDEST_OPSET, newest_opset
 from .scope import Scope
 from .tensors import TensorReader
-from .value_types import UNKNOWN_TYPE, normal_domain, read_type, text_field, write_type
+from .value_notes import drop_needless_hints, read_value_notes
+from .value_types import UNKNOWN_TYPE, imported_versions, normal_domain, read_type, text_field, write_type
 
 OTHER_OPSETS = "onnx.opsets"
 """On the module: the version of each domain other than ONNX's own."""
@@ -30,6 +37,12 @@ SERIALISED_TYPE = "onnx.type"
 """On an argument whose type the dialect can't spell in full, such as a dimension named "?"."""
 SERIALISED_DEFAULT = "onnx.default"
 """On an argument whose default has an element type that the dialect lacks."""
+SPARSE_DEFAULT = "onnx.sparse_default"
+"""On an argument whose default is sparse and can't be made dense."""
+DEFAULT_NOTES = "onnx.default_notes"
+"""On an argument: the doc string and metadata of its default."""
+
+_Default: TypeAlias = pb.TensorProto | pb.SparseTensorProto
 
 
 def from_proto(
@@ -59,7 +72,8 @@ def import_model(model: pb.ModelProto, tensors: TensorReader, context: Context |
     facts.learns = False
     block.add_op(ReturnOp(*outputs))
 
-    defaults = {tensor.name: tensor for tensor in graph.initializer}
+    defaults: dict[str, _Default] = {sparse.values.name: sparse for sparse in graph.sparse_initializer}
+    defaults |= {tensor.name: tensor for tensor in graph.initializer}
     inputs = [_input_attributes(value, defaults.get(value.name), tensors) for value in graph.input]
     function = FuncOp("main", (block.arg_types, [value.type for value in outputs]), Region(block))
     function.attributes.update(notes.read_notes(graph, notes.GRAPH))
@@ -68,28 +82,50 @@ def import_model(model: pb.ModelProto, tensors: TensorReader, context: Context |
     attributes = {OPSET: int_attr(opsets[""]), **notes.read_notes(model, notes.MODEL)}
     if others := [ArrayAttr((StringAttr(domain), int_attr(v))) for domain, v in opsets.items() if domain]:
         attributes[OTHER_OPSETS] = ArrayAttr(others)
+    attributes |= read_references(model, tensors)
+    notes.note_dropped(attributes, _dropped_parts(model, importer, tensors))
     module = ModuleOp([function], attributes)
+    verify_defaults(function)
 
     # Each op was given its type as it was built, which misses what was learned after it.
     if facts.has_learned or facts.losses or importer.has_regions:
         write_types(function, facts)
+    if importer.has_regions:
+        drop_needless_hints(function)
     sweep(function, RAISING_PATTERNS, facts)
     return module
+
+
+def _dropped_parts(model: pb.ModelProto, importer: GraphImporter, tensors: TensorReader) -> Iterator[str]:
+    """A note for each part of `model` that the module has no place for."""
+    used = imported_versions(model)
+    for entry in model.opset_import:
+        if entry.version != (version := used[normal_domain(entry.domain)]):
+            yield (
+                f"the domain '{entry.domain}' was imported twice; version {entry.version} was dropped for "
+                f"{version}, the last, which is the one that onnxruntime uses"
+            )
+    if importer.dropped_notes:
+        yield "the doc strings, metadata and sharding of functions and their calls were dropped in inlining"
+    if not model.training_info and (unused := importer.uncalled_functions()):
+        yield f"{count(len(unused), 'function')} that nothing calls, such as '{unused[0]}', had to be dropped"
+    if tensors.met_segment:
+        yield "the segment of a tensor was dropped, which is now a whole tensor"
 
 
 def _opsets(model: pb.ModelProto) -> dict[str, int]:
     """The version of each domain that the model still needs once its local functions are inlined."""
     opsets: dict[str, int] = {}
     for owner in (model, *model.functions):
-        for entry in owner.opset_import:
-            opsets.setdefault(normal_domain(entry.domain), entry.version)
+        for domain, version in imported_versions(owner).items():
+            opsets.setdefault(domain, version)
     # The calls into a domain of local functions are all inlined.
-    local = {normal_domain(function.domain) for function in model.functions}
+    local = {normal_domain(function.domain) for function in model.functions if not model.training_info}
     bodies = [model.graph.node, *(function.node for function in model.functions)] if local else []
     defined = {(function.domain, function.name) for function in model.functions}
     for body in bodies:
         for node in body:
-            if any(attribute.HasField("g") for attribute in node.attribute):
+            if next(subgraphs(node), None) is not None:
                 local.clear()
             elif (node.domain, node.op_type) not in defined:
                 local.discard(node.domain)
@@ -104,20 +140,34 @@ def _opsets(model: pb.ModelProto) -> dict[str, int]:
 
 
 def _input_attributes(
-    value: pb.ValueInfoProto, default: pb.TensorProto | None, tensors: TensorReader
+    value: pb.ValueInfoProto, default: _Default | None, tensors: TensorReader
 ) -> DictionaryAttr:
     attributes: dict[str, Attribute] = {NAME: StringAttr(value.name), **notes.read_notes(value, notes.COMMON)}
     if write_type(read_type(value.type)) != value.type:
         attributes[SERIALISED_TYPE] = StringAttr(value.type.SerializeToString().hex())
-    if default is not None and (data := tensors.read(default)) is not None:
-        attributes[DEFAULT] = TensorAttr.of(data)
-    elif default is not None:
-        attributes[SERIALISED_DEFAULT] = StringAttr(default.SerializeToString().hex())
+    if default is not None:
+        attributes |= _default_attributes(value, default, tensors)
     return DictionaryAttr(attributes)
 
 
+def _default_attributes(
+    value: pb.ValueInfoProto, default: _Default, tensors: TensorReader
+) -> dict[str, Attribute]:
+    if isinstance(default, pb.TensorProto):
+        data, described, fallback = tensors.read(default), default, SERIALISED_DEFAULT
+    else:
+        data = tensors.read_sparse(default) if value.type.HasField("tensor_type") else None
+        described, fallback = default.values, SPARSE_DEFAULT
+    if data is None:
+        return {fallback: StringAttr(tensors.embedded(default).SerializeToString().hex())}
+    attributes: dict[str, Attribute] = {DEFAULT: TensorAttr.of(data)}
+    if texts := notes.read_notes(described, notes.COMMON):
+        attributes[DEFAULT_NOTES] = DictionaryAttr(texts)
+    return attributes
+
+
 def _output_attributes(value: pb.ValueInfoProto, result: SSAValue) -> DictionaryAttr:
-    attributes: dict[str, Attribute] = {NAME: StringAttr(value.name), **notes.read_notes(value, notes.COMMON)}
+    attributes: dict[str, Attribute] = {NAME: StringAttr(value.name), **read_value_notes(value)}
     declared, (dtype, shape) = read_type(value.type), spec_of(result.type)
     said = spec_of(declared).dtype
     if said is not dtype and "foreign" not in (said.kind, dtype.kind):

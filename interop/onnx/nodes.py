@@ -1,5 +1,6 @@
 """An ONNX node as plain Python, and its attributes as protobuf or as an opaque op's parameters."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Protocol, cast
@@ -61,12 +62,28 @@ class Node:
 
     @property
     def graphs(self) -> dict[str, pb.GraphProto]:
-        """The attributes that are subgraphs."""
-        return {name: value for name, value in self.attributes.items() if type(value) is pb.GraphProto}
+        """The subgraphs by attribute. Those of a list are called `NAME[0]` and so on."""
+        found: dict[str, pb.GraphProto] = {}
+        for name, value in self.attributes.items():
+            if type(value) is pb.GraphProto:
+                found[name] = value
+            elif _is_graph_list(value):
+                found |= {f"{name}[{index}]": graph for index, graph in enumerate(value.graphs)}
+        return found
 
     def source(self) -> SourceNode:
         """The node as an error names it."""
         return SourceNode(self.op_type, self.name, next(iter(self.outputs), ""))
+
+
+def _is_graph_list(value: Any) -> bool:
+    return type(value) is pb.AttributeProto and value.type == _Kind.GRAPHS and len(value.graphs) > 0
+
+
+def list_name(graph_name: str) -> str | None:
+    """The attribute that lists the graph which `Node.graphs` calls so, or None for a graph on its own."""
+    match = re.fullmatch(r"(.*)\[\d+\]", graph_name, re.DOTALL)
+    return match and match[1]
 
 
 class NodeBuilder(Protocol):
@@ -121,7 +138,7 @@ def read_attribute(proto: pb.AttributeProto, tensors: TensorReader) -> Any:
     if kind == _Kind.INTS:
         return tuple(proto.ints)
     if kind == _Kind.TENSOR:
-        return tensors.read(proto.t) or proto
+        return tensors.read(proto.t) or tensors.embedded(proto)
     if kind == _Kind.FLOAT:
         return proto.f
     if kind == _Kind.FLOATS:
@@ -135,7 +152,7 @@ def read_attribute(proto: pb.AttributeProto, tensors: TensorReader) -> Any:
             return tuple(text.decode() for text in proto.strings)
     except UnicodeDecodeError:
         pass
-    return proto
+    return proto if kind == _Kind.GRAPHS else tensors.embedded(proto)
 
 
 def write_attribute(proto: pb.AttributeProto, name: str, value: Any) -> None:
@@ -173,7 +190,11 @@ def _write_list(proto: pb.AttributeProto, items: Sequence[Any]) -> None:
 
 def to_parameters(attributes: Mapping[str, Any]) -> builtin.DictionaryAttr | None:
     """The attributes, graphs aside, for an op that the dialect only carries."""
-    entries = {name: _to_parameter(v) for name, v in attributes.items() if type(v) is not pb.GraphProto}
+    entries = {
+        name: _to_parameter(value)
+        for name, value in attributes.items()
+        if type(value) is not pb.GraphProto and not _is_graph_list(value)
+    }
     return builtin.DictionaryAttr(entries) if entries else None
 
 

@@ -1,29 +1,18 @@
 """Puts the nodes of a graph in an order in which each value is computed before it is read."""
 
 import heapq
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 from ...dialects.npu.support.errors import NpuError
+from .graph_names import outer_names
 from .nodes import Node
-from .protos import pb
-
-
-def _outer_names(graph: pb.GraphProto) -> Iterator[str]:
-    """The names that a subgraph reads from the graphs around it."""
-    own = {value.name for value in (*graph.input, *graph.initializer)}
-    own.update(name for node in graph.node for name in node.output)
-    read = [value.name for value in graph.output]
-    for node in graph.node:
-        read += node.input
-        read += (name for a in node.attribute if a.HasField("g") for name in _outer_names(a.g))
-    return (name for name in read if name not in own)
 
 
 def names_read(node: Node) -> Sequence[str]:
     """The inputs of `node`, and the names that its subgraphs read from outside."""
     if not node.attributes or not (graphs := node.graphs):
         return node.inputs
-    return [*node.inputs, *(name for graph in graphs.values() for name in _outer_names(graph))]
+    return [*node.inputs, *(name for graph in graphs.values() for name in outer_names(graph))]
 
 
 def in_order(nodes: list[Node]) -> list[Node]:

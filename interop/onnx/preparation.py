@@ -9,6 +9,7 @@ from xdsl.traits import SymbolTable
 from ...dialects.npu import ops
 from ...dialects.npu.core.graphs import entry_function, ops_in
 from ...dialects.npu.inference import Inference
+from ...dialects.npu.rewrite.demotion import demote_declared_shapes, has_declared_shapes
 from ...dialects.npu.rewrite.driver import sweep
 from ...dialects.npu.rewrite.editor import Editor
 from ...dialects.npu.rewrite.pattern import Pattern
@@ -26,9 +27,10 @@ def exportable_function(module: ModuleOp) -> FuncOp:
     if len(function.body.blocks) != 1:
         raise NpuError("can't be exported: its body must be one block", function)
     has_unranked_result = any(spec_of(result).shape is None for result in function.function_type.outputs)
-    if not has_unranked_result and not any(isinstance(op, _WITHOUT_FORM) for op in ops_in(function)):
+    needs_types = has_unranked_result or has_declared_shapes(module)
+    if not needs_types and not any(isinstance(op, _WITHOUT_FORM) for op in ops_in(function)):
         return function
-    copy = module.clone()
+    demote_declared_shapes(copy := module.clone())
     for callee in copy.ops:
         if isinstance(callee, FuncOp):
             sweep(callee, (_DecomposeLoad(),), Inference.of(callee))

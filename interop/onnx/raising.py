@@ -8,6 +8,7 @@ from ...dialects.npu.dtypes import I64
 from ...dialects.npu.rewrite.editor import Editor
 from ...dialects.npu.rewrite.pattern import Pattern
 from ...dialects.npu.support.locations import Origin
+from .inner_notes import keep_inner_notes
 from .notes import strings_attr
 
 
@@ -35,6 +36,7 @@ class RaisePack(Pattern):
             sources.append(source)
         pack = edit.add_op(ops.PackOp, [source.data for source in sources], {"axis": op.axis})
         pack.attributes[INNER_NAMES] = strings_attr(_inner_names([*sources]))
+        keep_inner_notes(pack, sources)
         edit.replace(op, pack.result)
 
 
@@ -48,6 +50,7 @@ class RaiseRank(Pattern):
         if isinstance(shape, ops.ShapeOp) and shape.start == 0 and shape.end is None:
             rank = edit.add_op(ops.RankOp, [shape.input], {})
             rank.attributes[INNER_NAMES] = strings_attr(_inner_names([shape]))
+            keep_inner_notes(rank, [shape, op])
             edit.replace(op, edit.insert(ops.CastOp.of(rank.result, I64)).result)
 
 

@@ -17,6 +17,7 @@ from ..files import Staging, portable_name
 from . import wire
 from .exporter import Export
 from .importer import import_model
+from .notes import note_unknown_fields
 from .protos import pb
 from .tensors import TensorReader
 from .text_form import parse_text_form, text_form
@@ -44,7 +45,9 @@ def read_onnx(file: BinaryIO, path: Path, is_text: bool, context: Context | None
             model = _parse(wire.without_weights(file, weights.size))
         else:
             model = _parse(file.read())
-        return import_model(model, TensorReader(path.parent, weights), context)
+        module = import_model(model, TensorReader(path.parent, weights), context)
+        note_unknown_fields(model, module.attributes)
+        return module
     except NpuError as error:
         error.file = str(path)
         raise
@@ -65,7 +68,7 @@ def _parse(serialised: bytes) -> pb.ModelProto:
 def write_export(export: Export, file: BinaryIO, is_text: bool, staging: Staging | None) -> None:
     """Write a model to `file`, streaming its weights. Past 2 GB they go to a data file in `staging`."""
     if is_text:
-        file.write(text_form(export.whole()).encode())
+        file.write(text_form(export.whole(), export.dropped).encode())
         return
     model = export.model
     heads: list[bytes] = []

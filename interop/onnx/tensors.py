@@ -2,10 +2,11 @@
 
 import math
 from pathlib import Path
+from typing import Any, TypeVar
 
 import numpy as np
 
-from ...dialects.npu.dtypes import BY_CODE, Array, DType
+from ...dialects.npu.dtypes import BY_CODE, UI8, Array, DType
 from ...dialects.npu.support.errors import FileError, LimitError, NpuError
 from ...dialects.npu.support.limits import MAX_MATERIALISED_ELEMENTS
 from ...dialects.npu.tensors.attributes import MAX_HELD_FILES
@@ -19,7 +20,13 @@ from ...dialects.npu.tensors.data import (
 )
 from ...dialects.npu.tensors.types import check_shape
 from .protos import pb
+from .walking import nested
 from .wire import IN_MODEL_FILE
+
+_Message = TypeVar("_Message")
+
+MAX_EMBEDDED_BYTES = 2**30
+"""For one tensor that is kept as protobuf, whose messages end at 2 GB."""
 
 _TYPED_FIELDS = {
     "f32": ("float_data", "<f4"),
@@ -39,12 +46,15 @@ class TensorReader:
         self._folder = folder
         self._model_file = file
         self._files: dict[str, WeightsFile] = {}
+        self.met_segment = False
+        """Whether a tensor that was read calls itself a segment of a larger one."""
 
     def read(self, tensor: pb.TensorProto) -> TensorData | None:
         """The data of `tensor`, or None for an element type that the dialect lacks, such as strings."""
         if (dtype := BY_CODE.get(tensor.data_type)) is None:
             return None
         shape = tuple(tensor.dims)
+        self.met_segment |= tensor.HasField("segment")
         try:
             check_shape(shape)
             if tensor.external_data and (stored := self._in_file(tensor, dtype, shape)) is not None:
@@ -56,8 +66,32 @@ class TensorReader:
             raise type(error)(f"tensor '{tensor.name}': {error.message}") from None
         return InlineData(dtype, shape, raw) if len(raw) <= INLINE_BYTES else _LoadedData(dtype, shape, raw)
 
+    def embedded(self, message: _Message) -> _Message:
+        """A copy of a protobuf `message` whose tensors hold their own bytes, so that it needs no file."""
+        copy: Any = type(message)()
+        copy.CopyFrom(message)
+        for tensor in nested(pb.TensorProto, [copy]):
+            try:
+                place = self._place(tensor)
+                if place is not None:
+                    tensor.raw_data = b"".join(_bytes_at(tensor, *place).chunks())
+            except NpuError as error:
+                raise type(error)(f"tensor '{tensor.name}': {error.message}") from None
+            tensor.ClearField("external_data")
+            tensor.ClearField("data_location")
+        return copy
+
     def _in_file(self, tensor: pb.TensorProto, dtype: DType, shape: tuple[int, ...]) -> FileData | None:
         """The data of `tensor` if that is in an external file, or was left in the model's own."""
+        if (place := self._place(tensor)) is None:
+            return None
+        file, offset, length = place
+        if length is not None:
+            _require_length(dtype, shape, length)
+        return FileData(dtype, shape, file, offset)
+
+    def _place(self, tensor: pb.TensorProto) -> tuple[WeightsFile, int, int | None] | None:
+        """The file, offset and any length that `tensor` gives for its bytes. None if it holds them."""
         entries = {entry.key: entry.value for entry in tensor.external_data}
         if tensor.data_location == pb.TensorProto.EXTERNAL:
             file, place = self._external(entries.get("location", "")), [entries.get("offset") or "0"]
@@ -68,9 +102,7 @@ class TensorReader:
             return None
         if not all(text.isascii() and text.isdigit() and len(text) < 20 for text in place):
             raise FileError(f"its offset and length must be whole numbers, not {place}")
-        for length in place[1:]:
-            _require_length(dtype, shape, int(length))
-        return FileData(dtype, shape, file, int(place[0]))
+        return file, int(place[0]), int(place[1]) if place[1:] else None
 
     def _external(self, location: str | bytes) -> WeightsFile:
         if not isinstance(location, str):
@@ -114,6 +146,19 @@ class _LoadedData(ComputedData):
     def array(self) -> Array:
         self._require_computable()
         return super().array()
+
+
+def _bytes_at(tensor: pb.TensorProto, file: WeightsFile, offset: int, length: int | None) -> FileData:
+    """The bytes of `tensor` in `file`. Without a length or a type that we know, they run to its end."""
+    if length is None and (dtype := BY_CODE.get(tensor.data_type)) is not None:
+        check_shape(tuple(tensor.dims))
+        length = (math.prod(tensor.dims) * dtype.bits + 7) // 8
+    length = max(file.size - offset, 0) if length is None else length
+    if length > MAX_EMBEDDED_BYTES:
+        raise LimitError(
+            f"it lies in a carried part of the model, where the limit is {MAX_EMBEDDED_BYTES} bytes"
+        )
+    return FileData(UI8, (length,), file, offset)
 
 
 def _require_length(dtype: DType, shape: tuple[int, ...], length: int) -> None:

@@ -1,6 +1,8 @@
 """ONNX's textual syntax, through ONNX's own parser and printer."""
 
 import re
+from collections import Counter
+from collections.abc import Iterator
 from importlib import import_module
 from typing import Any
 
@@ -8,7 +10,13 @@ from ...dialects.npu.support.errors import FileError, SourceError
 from ...dialects.npu.support.limits import MAX_NESTING
 from .protos import pb
 from .tensors import TensorReader
+from .walking import nested
 
+_DATA_FIELDS = frozenset({"sparse_initializer", "sparse_tensor", "sparse_tensors", "tensors", "graphs"})
+_DESCRIBING_FIELDS = frozenset(
+    {"doc_string", "metadata_props", "denotation", "quantization_annotation", "training_info"}
+    | {"configuration", "device_configurations"}
+)
 _POSITION = re.compile(r"\(line: (\d+) column: (\d+)\)")
 _BRACKETS = re.compile(r'"(?:[^"\\]|\\.)*+"?|#[^\n]*|([(<{\[])|((?<!=)>|[)}\]])')
 
@@ -42,16 +50,29 @@ def _refuse_deep_nesting(text: str, name: str) -> None:
             )
 
 
-def text_form(model: pb.ModelProto) -> str:
-    """The model as text. Raises FileError if the syntax can't hold it, rather than change a number."""
+def text_form(model: pb.ModelProto, dropped: list[str]) -> str:
+    """The model as text. Raises FileError if the syntax can't hold it, rather than change a number.
+
+    A note is added to `dropped` if the text lacks fields that no result depends on.
+    """
     text: str = import_module("onnx.printer").to_text(model)
     try:
-        same = _meaning(parse_text_form(text, "")) == _meaning(model)
+        parsed = parse_text_form(text, "")
+        lost = _field_counts(model) - _field_counts(parsed)
+        same = _meaning(parsed) == _meaning(model) and _DATA_FIELDS.isdisjoint(lost)
     except FileError:
-        same = False
+        same, lost = False, Counter[str]()
     if not same:
         raise FileError("ONNX's textual syntax can't hold this model exactly; write .onnx or .mlir instead")
+    if described := sorted(_DESCRIBING_FIELDS.intersection(lost)):
+        dropped.append(f"ONNX's textual syntax dropped some of: {', '.join(described)}; .onnx keeps them")
     return text + "\n"
+
+
+def _field_counts(model: pb.ModelProto) -> Counter[str]:
+    """How often a field of each name is set, and not empty, anywhere in `model`."""
+    messages: Iterator[Any] = nested(object, [model])
+    return Counter(field.name for message in messages for field, value in message.ListFields() if value)
 
 
 def _meaning(model: pb.ModelProto) -> list[object]:

@@ -10,6 +10,7 @@ from ...dialects.npu.dtypes import BY_CODE
 from ...dialects.npu.support.errors import NpuError
 from ...dialects.npu.tensors.types import OpaqueType, check_shape, spec_of, tensor_type
 from .protos import pb
+from .walking import nested
 
 UNKNOWN_TYPE = OpaqueType("")
 
@@ -39,6 +40,11 @@ def normal_domain(domain: str) -> str:
     return "" if domain == "ai.onnx" else text_field(domain)
 
 
+def imported_versions(owner: pb.ModelProto | pb.FunctionProto) -> dict[str, int]:
+    """The version of each domain. Of two imports the last counts, as in onnxruntime."""
+    return {normal_domain(entry.domain): entry.version for entry in owner.opset_import}
+
+
 def read_type(proto: pb.TypeProto, known: Mapping[str, Dim | None] | None = None) -> Attribute:
     """The dialect's type for `proto`. With `known`, a dimension's text is only looked up there."""
     if (dtype := BY_CODE.get(proto.tensor_type.elem_type)) is not None:
@@ -49,6 +55,16 @@ def read_type(proto: pb.TypeProto, known: Mapping[str, Dim | None] | None = None
     if proto.WhichOneof("value") in (None, "tensor_type") and not proto.tensor_type.elem_type:
         return UNKNOWN_TYPE
     return OpaqueType(import_module("google.protobuf.text_format").MessageToString(proto, as_one_line=True))
+
+
+def without_shapes(declared: Attribute) -> Attribute:
+    """`declared` with no rank and no sizes, also for the elements of a sequence, a map or an optional."""
+    if not isinstance(declared, OpaqueType):
+        return tensor_type(spec_of(declared).dtype, None)
+    proto = write_type(declared)
+    for tensor in (*nested(pb.TypeProto.Tensor, [proto]), *nested(pb.TypeProto.SparseTensor, [proto])):
+        tensor.ClearField("shape")
+    return read_type(proto)
 
 
 def write_type(declared: Attribute) -> pb.TypeProto:

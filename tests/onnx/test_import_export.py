@@ -74,7 +74,7 @@ def test_pack_and_rank_are_raised_and_spelled_again_as_they_were():
     np.testing.assert_equal(run(result, {"x": X}), run(model, {"x": X}))
 
 
-def test_what_the_dialect_lacks_is_carried_and_inference_goes_on():
+def test_what_the_dialect_lacks_is_carried_with_its_declared_types():
     model = parse(
         """g (float[n,3] x, string[1] text) => (float[?,?] y, string[1] same, seq(float[n,3]) many)
         <float[n,7] warped> {
@@ -89,7 +89,7 @@ def test_what_the_dialect_lacks_is_carried_and_inference_goes_on():
     assert op_names(module) == ["npu.opaque", "npu.transpose", "npu.opaque", "npu.opaque"]
     api.optimize(module, 3)
     result = api.to_proto(api.parse(api.to_text(module)))
-    assert helper.printable_type(result.graph.output[0].type) == "FLOAT, 7xn"
+    assert (result.graph.value_info, result.graph.output) == (model.graph.value_info, model.graph.output)
     assert op_types(result) == op_types(model)
     assert sorted(map(str, result.graph.node[0].attribute)) == sorted(map(str, model.graph.node[0].attribute))
     assert result.opset_import == model.opset_import

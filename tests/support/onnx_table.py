@@ -36,7 +36,7 @@ Import reads opsets {oldest} to {newest}, each with its own meaning. An ONNX op 
 |---|---|---|---|---|
 | A dialect op | From its own rule | Runs it | May rewrite it | The matching node |
 | `npu.composite` | Through ONNX's function body | Runs the body | Leave the body alone | The same node |
-| `npu.opaque` | As declared, or from ONNX | Refuses it by name | Leave it alone | The same node |
+| `npu.opaque` | Only what ONNX infers | Refuses it by name | Leave it alone | The same node |
 
 A node on strings, sequences or an element type that the dialect can't compute with is opaque whatever its op.
 So are Scan at opset 8, BatchNormalization before opset 14 when it trains or has `spatial = 0`, Dropout before
