@@ -51,7 +51,7 @@ def inferred_types(
 
     For a node with subgraphs the shapes rest on what those declare, so they prove nothing.
     """
-    if node.op_type in SUCCESSORS and node.input(0) in types:
+    if node.op_type in (*SUCCESSORS, "ThresholdedRelu") and node.input(0) in types:
         # ONNX has forgotten these ops. Each keeps its element type, which its successor needs to know.
         dtype, shape = spec_of(types[node.input(0)])
         if dtype in ANY and schema_at(node.op_type, opsets[""]) is None:

@@ -85,6 +85,18 @@ def _prelu(op: ops.PReluOp) -> bool:
     return spec_of(op.operands[0].type).shape != spec_of(op.result.type).shape
 
 
+def _meets_emptiness(op: Operation) -> bool:
+    """ONNX refuses or misreads an empty list of axes or indices, and a count of 0."""
+    return any(0 in (spec_of(value.type).shape or ()) for value in (*op.operands, *op.results))
+
+
+def _einsum(op: ops.EinsumOp) -> bool:
+    """ONNX wants every ellipsis to stand for as many axes."""
+    ranks = (len(spec_of(value.type).shape or ()) for value in op.inputs if value is not None)
+    terms = op.equation.replace(" ", "").partition("->")[0].split(",")
+    return len({rank - len(term) for rank, term in zip(ranks, terms) if "..." in term}) > 1
+
+
 def _carried(op: CarriedOp) -> bool:
     return op.domain in ("", "ai.onnx.ml")
 
@@ -103,7 +115,9 @@ _TESTS: Mapping[type[Operation], Callable[[Any], bool]] = {
     **dict.fromkeys((ops.ConvOp, ops.ConvIntegerOp, ops.QLinearConvOp), _conv),
     **dict.fromkeys((ops.CompositeOp, ops.OpaqueOp), _carried),
     **dict.fromkeys((ops.DFTOp, ops.LoopOp, ops.ScanOp, ops.STFTOp), _always),
+    **dict.fromkeys((ops.GatherNDOp, ops.ReshapeOp, ops.SqueezeOp, ops.TopKOp), _meets_emptiness),
     ops.ConvTransposeOp: _conv_transpose,
+    ops.EinsumOp: _einsum,
     ops.PReluOp: _prelu,
     ops.RangeOp: _range,
     ops.ResizeOp: _resize,

@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from ...dialects.npu.dtypes import ANY, BY_CODE
 from ...dialects.npu.tensors.data import TensorData
 from .names import Names
 from .protos import pb
@@ -25,7 +26,11 @@ def reconcile_shapes(model: pb.ModelProto, weights: Sequence[pb.TensorProto]) ->
     """
     if _is_accepted(model, weights):
         return
-    for remedy in (_Walk.forget_disputed_sizes, _Walk.restate_disputed_shapes, _Walk.forget_inner_shapes):
+    remedies = [_Walk.forget_disputed_sizes, _Walk.restate_disputed_shapes]
+    # onnxruntime acts on an inferred size when it folds a Shape or makes room for a subgraph's result.
+    if any(node.op_type in ("Shape", "Size") or _subgraphs(node) for node in model.graph.node):
+        remedies.reverse()
+    for remedy in (*remedies, _Walk.hide_refused_operands):
         trial = pb.ModelProto()
         trial.CopyFrom(model)
         remedy(_Walk(trial, weights))
@@ -103,7 +108,7 @@ class _Walk:
         self._model = model
         self._opsets = {entry.domain: entry.version for entry in model.opset_import}
         self._weight_types = {tensor.name: _type_of(tensor) for tensor in weights}
-        self._restates = False
+        self._restates = self._hides = False
         self._names = Names()
         for name in self._weight_types:
             self._names.reserve(name)
@@ -123,14 +128,10 @@ class _Walk:
         self._restates = True
         self.forget_disputed_sizes()
 
-    def forget_inner_shapes(self) -> None:
-        """Write no shapes but those of the inputs and outputs, so that ONNX knows no more than it did."""
-        for graph in _graphs_in(self._model.graph):
-            border = () if graph is self._model.graph else (*graph.input, *graph.output)
-            for value in (*graph.value_info, *border):
-                if value.type.HasField("tensor_type"):
-                    value.type.tensor_type.ClearField("shape")
-        self.forget_disputed_sizes()
+    def hide_refused_operands(self) -> None:
+        """Also keep from ONNX the operands that it refuses, as in a branch that can't run."""
+        self._hides = True
+        self.restate_disputed_shapes()
 
     # The walk
 
@@ -150,8 +151,12 @@ class _Walk:
             for inner in _subgraphs(node):
                 self._visit(inner, types, self._settle_inputs(node, inner, types))
             found = self._infer(node, types, constants)
+            if found is None and self._hides and not _subgraphs(node):
+                for added in self._hidden_operands(graph, node, types):
+                    graph.node.insert(position - 1, added)
+                    position += 1
             for index, name in enumerate(node.output):
-                ours, theirs = written.get(name, pb.TypeProto()), found.get(name, pb.TypeProto())
+                ours, theirs = written.get(name, pb.TypeProto()), (found or {}).get(name, pb.TypeProto())
                 axes = _disputed_axes(ours, theirs)
                 if self._restates and axes != []:
                     for added in self._restated(graph, node, index, ours):
@@ -191,8 +196,8 @@ class _Walk:
 
     def _infer(
         self, node: pb.NodeProto, types: ChainMap[str, pb.TypeProto], constants: dict[str, pb.TensorProto]
-    ) -> dict[str, pb.TypeProto]:
-        """The types that ONNX infers for the outputs of `node`. None where it has no rule, or that fails."""
+    ) -> dict[str, pb.TypeProto] | None:
+        """The types that ONNX infers for the outputs of `node`, if any. None if it refuses the operands."""
         onnx: Any = import_module("onnx")
         read = types if _subgraphs(node) else filter(None, node.input)
         try:
@@ -203,7 +208,9 @@ class _Walk:
                 {name: constants[name] for name in node.input if name in constants},
                 opset_imports=list(self._model.opset_import),
             )
-        except Exception:  # As in `_is_accepted`.
+        except onnx.shape_inference.InferenceError:
+            return None
+        except Exception:  # There is no schema, or an operand has no type.
             return {}
 
     def _restated(
@@ -211,17 +218,30 @@ class _Walk:
     ) -> list[pb.NodeProto]:
         """Rename output `index` of `node`, and return the nodes that give its old name the `true` shape."""
         name = node.output[index]
-        before, sizes, hidden = (self._names.unique(f"{name}_{part}") for part in ("raw", "sizes", "shape"))
-        node.output[index] = before
+        node.output[index] = before = self._names.unique(f"{name}_raw")
         # A size that is no number is 0 here, which copies it.
-        numbers = np.array([dim.dim_value for dim in true.tensor_type.shape.dim], np.int64)
-        fill_tensor(graph.initializer.add(name=sizes), TensorData.of(numbers))
+        sizes = self._hidden_vector(graph, [dim.dim_value for dim in true.tensor_type.shape.dim], name)
+        return [sizes, pb.NodeProto(op_type="Reshape", input=[before, *sizes.output], output=[name])]
+
+    def _hidden_operands(
+        self, graph: pb.GraphProto, node: pb.NodeProto, types: ChainMap[str, pb.TypeProto]
+    ) -> Iterator[pb.NodeProto]:
+        """Make `node` read copies of its operands, and yield the nodes that give those in no known shape."""
+        for index, name in enumerate(node.input):
+            if name in types and BY_CODE.get(types[name].tensor_type.elem_type) in ANY:
+                shape, sizes, copy = (self._names.unique(f"{name}_{n}") for n in ("shape", "sizes", "hidden"))
+                yield (any_length := self._hidden_vector(graph, [-1], name))
+                yield pb.NodeProto(op_type="Shape", input=[name], output=[shape])
+                yield pb.NodeProto(op_type="Reshape", input=[shape, *any_length.output], output=[sizes])
+                yield pb.NodeProto(op_type="Reshape", input=[name, sizes], output=[copy])
+                node.input[index] = copy
+
+    def _hidden_vector(self, graph: pb.GraphProto, numbers: list[int], like: str) -> pb.NodeProto:
+        """An Identity of a new initializer. ONNX's inference can't see the `numbers` behind it."""
+        plain, hidden = (self._names.unique(f"{like}_{part}") for part in ("numbers", "target"))
+        fill_tensor(graph.initializer.add(name=plain), TensorData.of(np.array(numbers, np.int64)))
         self._model.ir_version = max(self._model.ir_version, FIRST_IR_WITH_CONSTANT_INITIALIZERS)
-        # Behind an Identity the sizes are hidden from ONNX, which then takes the written type.
-        return [
-            pb.NodeProto(op_type="Identity", input=[sizes], output=[hidden]),
-            pb.NodeProto(op_type="Reshape", input=[before, hidden], output=[name]),
-        ]
+        return pb.NodeProto(op_type="Identity", input=[plain], output=[hidden])
 
 
 def _forget(written: pb.TypeProto, axes: list[int] | None) -> None:

@@ -1,9 +1,5 @@
 """Writes an `npu.load` with the ops that ONNX has."""
 
-from collections.abc import Sequence
-from typing import cast
-
-import numpy as np
 from xdsl.ir import SSAValue
 
 from ....dialects.npu import dims, ops
@@ -33,7 +29,8 @@ def decompose_load(op: ops.LoadOp, edit: Editor) -> None:
         value = _without_gather(op, edit)
     except (ExpressionTooLarge, OpError):
         value = None
-    if value is None:
+    lacks_expand = not edit.has_opset(8) and any(isinstance(added, ops.ExpandOp) for added in edit.added)
+    if value is None or lacks_expand:
         edit.erase_unused(edit.added)
         value = as_gather(op, edit)
     # The load is a copy, and its name needs a node to stay on.
@@ -44,8 +41,6 @@ def _without_gather(op: ops.LoadOp, edit: Editor) -> SSAValue | None:
     """The result of `op` from view ops, or None if they can't give it. Some ops may have been added."""
     layout, source = op.resolved_layout(edit.facts), edit.facts[op.source]
     if 0 in layout.repeats:
-        if not edit.has_opset(8) and all(isinstance(size, int) for size in layout.repeats):
-            return edit.constant(np.zeros(cast(Sequence[int], layout.repeats), source.dtype.numpy))
         return edit.add(ops.ExpandOp, edit.constant(0, source.dtype), vector(edit, layout.repeats))
     spelled = (*layout.repeats, *layout.strides, layout.offset, *(source.shape or ()))
     if source.shape is None or any(isinstance(dim, Expr) and dim.size > _MAX_VIEWED_PARTS for dim in spelled):
