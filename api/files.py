@@ -1,21 +1,41 @@
 """Reading and writing modules. A file's extension picks its format."""
 
 import os
+from pathlib import Path
+from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
 
 from ..dialects.npu.core.verify import verify
 from ..dialects.npu.support.errors import NpuError
+from ..dialects.npu.support.reads import recording_reads
 from ..interop.context import create_context
-from ..interop.formats import Destination, Source, format_of, read_model
+from ..interop.formats import Destination, FileFormat, Source, format_of, read_model
 from ..interop.mlir import parse_mlir, print_mlir
+from ..interop.protection import Protection
 from ..interop.style import Style
+
+
+class _Loaded(NamedTuple):
+    """Where a module came from: the model's file and format, and the files that hold its weights."""
+
+    model: Path
+    file_format: FileFormat
+    weights: set[Path]
+
+
+_loaded: WeakKeyDictionary[ModuleOp, _Loaded] = WeakKeyDictionary()
 
 
 def load(path: str | os.PathLike[str], context: Context | None = None) -> ModuleOp:
     """Read and verify `.onnx`, `.onnxtxt` or MLIR text. Weights stay in their files until they are needed."""
-    return read_model(Source(os.fspath(path), context))
+    loaded = _Loaded(Path(path).absolute(), format_of(path), set())
+    with recording_reads(loaded.weights):
+        module = read_model(Source(os.fspath(path), context))
+    _loaded[module] = loaded
+    return module
 
 
 def parse(text: str, context: Context | None = None) -> ModuleOp:
@@ -28,12 +48,19 @@ def parse(text: str, context: Context | None = None) -> ModuleOp:
 def save(module: ModuleOp, path: str | os.PathLike[str], *, opset: int | None = None) -> None:
     """Write `.onnx`, `.onnxtxt`, or MLIR text with its weights file. A failure leaves any old file as it was.
 
-    ONNX keeps the module's own opset, unless `opset` raises it.
+    ONNX keeps the module's own opset, unless `opset` raises it. `path` may be the model that was loaded, but
+    a file that holds that model's weights is refused with a FileError.
     """
     file_format = format_of(path)
     if opset is not None and not file_format.is_onnx:
         raise NpuError(f"an opset needs ONNX output, but '{path}' is MLIR text")
-    file_format.write([module], Destination(os.fspath(path), opset))
+    protection = Protection([Path(path)])
+    if (loaded := _loaded.get(module)) is not None:
+        protection.reads.update(loaded.weights, [] if loaded.file_format is file_format else [loaded.model])
+    protection.check()
+    # A module that was cloned or parsed shows where its weights lie as they are read.
+    with recording_reads(protection.reads):
+        file_format.write([module], Destination(os.fspath(path), opset, protection=protection))
 
 
 def to_text(module: ModuleOp, *, generic: bool = False) -> str:

@@ -36,14 +36,14 @@ def device_names() -> list[str]:
 
 def load_device(name_or_path: str | Path) -> Device:
     """The device of that name, or the one in that TOML file. Raises NpuError, naming what is at fault."""
-    return _Reader(_find(name_or_path)).device()
+    return _Reader(device_path(name_or_path)).device()
 
 
 def _built_in_names() -> list[str]:
     return sorted(path.stem for path in _FOLDER.glob("*.toml"))
 
 
-def _find(name: str | Path) -> Path:
+def device_path(name: str | Path) -> Path:
     """The path of the file for a device's name, or `name` itself if that is a path."""
     if isinstance(name, Path) or name.lower().endswith(".toml") or os.sep in name or "/" in name:
         return Path(name)

@@ -9,6 +9,7 @@ from typing import Any, TypeAlias, TypeVar, cast
 
 from ..dialects.npu.support.decoding import decode_text
 from ..dialects.npu.support.errors import FileError, SourceError, caret
+from ..dialects.npu.support.reads import note_read
 from ..dialects.npu.support.text import printable
 
 KeyPath: TypeAlias = tuple[str | int, ...]
@@ -92,6 +93,7 @@ def _error_at(path: Path, line: int, column: int, line_text: str, message: str) 
 
 
 def _read(path: Path) -> bytes:
+    note_read(path)
     try:
         if path.exists() and not path.is_file():
             raise FileError(f"the device file '{path}' is not a regular file")

@@ -16,7 +16,8 @@ from xdsl.ir import Dialect
 from ..dialects.npu.core.verify import verify
 from ..dialects.npu.support.decoding import decode_text
 from .context import create_context
-from .files import Staging, reading, writing
+from .files import Approval, Staging, reading, writing
+from .protection import Protection
 from .style import Style
 
 SEPARATOR = "// -----"
@@ -72,6 +73,9 @@ class Destination:
     """The dialects whose resources are printed after MLIR text."""
     ending: str = ""
     """What follows each module of MLIR text."""
+    protection: Protection | None = None
+    """The files that the model and its weights must not replace."""
+    approve: Approval | None = None
 
     @contextmanager
     def open(self) -> Generator[tuple[BinaryIO, Staging | None]]:
@@ -80,7 +84,7 @@ class Destination:
             sys.stdout.flush()
             yield sys.stdout.buffer, None
         else:
-            with writing(Path(self.path)) as (file, staging):
+            with writing(Path(self.path), self.protection, self.approve) as (file, staging):
                 yield file, staging if staging.is_file else None
 
 

@@ -9,10 +9,12 @@ from numpy.lib import format as npy
 
 from ..dialects.npu.dtypes import Array, dtype_of_numpy, widen
 from ..dialects.npu.support.errors import FileError
+from ..dialects.npu.support.reads import note_read
 
 
 def load_arrays(path: str | os.PathLike[str]) -> dict[str, Array]:
     """The arrays in an `.npz` file, by name. Raises FileError."""
+    note_read(path)
     name = ""
     try:
         with zipfile.ZipFile(path) as archive:

@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import os
 import sys
 from collections.abc import Sequence
 from functools import cached_property
@@ -17,10 +18,12 @@ from xdsl.utils.exceptions import ArgSpecParseError, DiagnosticException, ParseE
 from xdsl.xdsl_opt_main import xDSLOptMain
 
 from ..dialects.npu.support.errors import FileError, NpuError, SourceError, one_screen
+from ..dialects.npu.support.reads import recording_reads
 from ..interop.files import writing
 from ..interop.formats import FORMATS, MLIR, Chunk, Destination, Reader, Source, extension, join_chunks
+from ..interop.protection import STDIN, STDOUT, Protection, is_stream, place_of, same_file
 from . import options
-from .command import describe_error, protect_inputs, say
+from .command import describe_error, say
 from .transforming import transform
 
 
@@ -98,7 +101,10 @@ class NpuOptMain(xDSLOptMain):
     def run_to_status(self) -> int:
         """Run the command, and return its exit status."""
         try:
-            self._write([self._process(read) for read in self._readers()])
+            with recording_reads(self._protection.reads):
+                chunks = [self._process(read) for read in self._readers()]
+                self._protection.check()
+                self._write(chunks)
             if self.args.report_json:
                 self._write_report_json()
         except DiagnosticException as error:
@@ -115,7 +121,8 @@ class NpuOptMain(xDSLOptMain):
         """The transformed module, or the diagnostic that the flags ask to print in its place."""
         try:
             module = read()
-            self._protect_inputs(module)
+            self._protection.reads.update(options.named_inputs(self.args, self.pipeline.passes))
+            self._protection.check()
             self.apply_passes(module)
             return module
         except DiagnosticException as error:
@@ -131,19 +138,33 @@ class NpuOptMain(xDSLOptMain):
             say(reports[kind].text)
         self._report_data.append({kind: report.data for kind, report in reports.items()})
 
-    def _protect_inputs(self, module: ModuleOp) -> None:
-        """Refuse an output that would overwrite an input. Only a model may replace a model."""
-        args, output = self.args, self.args.output_file
-        may_replace = args.target in FORMATS and (output == args.input_file or extension(output) in FORMATS)
-        inputs = (args.input_file, args.device, *args.check, *args.calibrate)
-        protect_inputs(module, inputs, (args.report_json, None if may_replace else output))
+    @cached_property
+    def _protection(self) -> Protection:
+        args = self.args
+        model, output = place_of(args.input_file, STDIN), place_of(args.output_file, STDOUT)
+        report = [Path(args.report_json)] if args.report_json else []
+        replaces_model = self._may_replace_model() and same_file(model, output) and not is_stream(output)
+        return Protection([output, *report], [] if replaces_model else [model])
+
+    def _may_replace_model(self) -> bool:
+        """Whether the output is a model that may take the input's place.
+
+        A link with another extension must not change the format of the file that it leads to.
+        """
+        args = self.args
+        paths = [os.path.abspath(path or "") for path in (args.input_file, args.output_file)]
+        return args.target in FORMATS and (args.target == self._input_kind or paths[0] == paths[1])
 
     # Reading and writing. A format that isn't in our table is one of xDSL's frontends or targets.
 
+    @property
+    def _input_kind(self) -> str:
+        frontend = self.args.frontend
+        return parse_spec(frontend).name if frontend else extension(self._source.path) or "mlir"
+
     def _readers(self) -> list[Reader]:
-        args, source = self.args, self._source
-        kind = parse_spec(args.frontend).name if args.frontend else extension(source.path)
-        if file_format := FORMATS.get(kind or "mlir"):
+        source, kind = self._source, self._input_kind
+        if file_format := FORMATS.get(kind):
             return file_format.readers(source)
         with source.open() as file:
             raw = file.read()
@@ -163,7 +184,9 @@ class NpuOptMain(xDSLOptMain):
 
     def _write(self, chunks: Sequence[Chunk]) -> None:
         args, dialects = self.args, list(self.ctx.loaded_dialects)
-        destination = Destination(args.output_file, args.opset, options.print_style(args), dialects, "\n")
+        destination = Destination(
+            args.output_file, args.opset, options.print_style(args), dialects, "\n", self._protection
+        )
         file_format = MLIR if parse_spec(args.target).name == "mlir" else FORMATS.get(args.target)
         if all(isinstance(chunk, str) for chunk in chunks):
             print(join_chunks(chunks, str), end="")

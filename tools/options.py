@@ -2,7 +2,8 @@
 
 import argparse
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
 
 from xdsl.passes import ModulePass, PassPipeline
 from xdsl.utils.arg_spec import parse_pipeline
@@ -10,6 +11,7 @@ from xdsl.utils.arg_spec import parse_pipeline
 from ..dialects.npu.support.errors import NpuError
 from ..interop.formats import FORMATS, extension
 from ..interop.style import Style
+from ..passes import PASSES
 from ..passes.pipelines import pipeline_passes
 
 REPORTS = ("summary", "shapes", "precision", "loads", "device")
@@ -170,6 +172,18 @@ def passes_of(args: argparse.Namespace, available: _PassFactories) -> list[Modul
         profile=args.profile,
         disabled=args.disable_pass,
     )
+
+
+def named_inputs(args: argparse.Namespace, passes: Sequence[ModulePass]) -> Iterator[Path]:
+    """The samples and device files that the flags and the options of `passes` name."""
+    ours = [applied for applied in passes if applied.name in PASSES]
+    yield from map(Path, filter(None, args.check))
+    for options in (args, *ours):
+        yield from map(Path, getattr(options, "calibrate", ()))
+        if device := getattr(options, "device", None):
+            from ..devices.loader import device_path
+
+            yield device_path(device)
 
 
 def _parse_passes(text: str, available: _PassFactories) -> tuple[ModulePass, ...]:

@@ -11,13 +11,15 @@ from xdsl.utils.exceptions import DiagnosticException
 from ..dialects.npu.core.graphs import entry_function
 from ..dialects.npu.dtypes import dtype_of_numpy
 from ..dialects.npu.support.errors import RunError
+from ..dialects.npu.support.reads import recording_reads
 from ..dialects.npu.support.text import printable
 from ..dialects.npu.tensors.types import shape_text
 from ..interop.files import writing
 from ..interop.formats import Source, read_model
+from ..interop.protection import STDIN, STDOUT, Protection, place_of
 from ..interpreter import Interpreter
 from ..interpreter.arrays import load_arrays, write_arrays
-from .command import describe_error, protect_inputs, say
+from .command import describe_error, say
 
 
 def _positive(text: str) -> int:
@@ -41,10 +43,13 @@ def argument_parser() -> argparse.ArgumentParser:
 
 
 def _run(args: argparse.Namespace, source: Source) -> None:
-    module = read_model(source)
-    protect_inputs(module, (args.model, args.inputs), (args.outputs, args.trace))
-    function = entry_function(module, args.function)
-    inputs = load_arrays(args.inputs) if args.inputs else {}
+    printed = [STDOUT] if args.trace or not args.outputs else []
+    files = [Path(path) for path in (args.outputs, args.trace) if path]
+    protection = Protection([*printed, *files], [place_of(source.path, STDIN)])
+    with recording_reads(protection.reads):
+        function = entry_function(read_model(source), args.function)
+        inputs = load_arrays(args.inputs) if args.inputs else {}
+    protection.check()
     # From here on garbage may hold large arrays, while the graph is beyond the collector's reach.
     gc.freeze()
     gc.enable()

@@ -19,7 +19,8 @@ def start(command: Callable[[], int]) -> int:
     """
     # A graph is millions of long-lived objects, and searching them for garbage doubles the run time.
     gc.disable()
-    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+    hang_up = [signal.SIGHUP] if hasattr(signal, "SIGHUP") else []
+    for number in (signal.SIGINT, signal.SIGTERM, *hang_up):
         # Under nohup, or in the background, a signal is ignored on purpose.
         if signal.getsignal(number) is not signal.SIG_IGN:
             signal.signal(number, _interrupt)

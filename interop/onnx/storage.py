@@ -12,6 +12,7 @@ from xdsl.dialects.builtin import ModuleOp
 
 from ...dialects.npu.support.decoding import decode_text
 from ...dialects.npu.support.errors import FileError, NpuError
+from ...dialects.npu.support.reads import note_read
 from ...dialects.npu.tensors.data import WeightsFile
 from ..files import Staging, portable_name
 from . import wire
@@ -21,6 +22,7 @@ from .notes import note_unknown_fields
 from .protos import pb
 from .tensors import TensorReader
 from .text_form import parse_text_form, text_form
+from .walking import nested
 
 MAX_MODEL_BYTES = 2**31 - 1
 """Protobuf's limit. Past it, weights become external data."""
@@ -40,17 +42,26 @@ def read_onnx(file: BinaryIO, path: Path, is_text: bool, context: Context | None
         elif _is_file_at(file, path):
             # A model may be a link into a cache, so its own bytes needn't be in its folder.
             real = Path(os.path.realpath(path))
-            weights = WeightsFile(real.parent, real.name)
+            weights = WeightsFile(real.parent, real.name, is_model=True)
             weights.hold()
             model = _parse(wire.without_weights(file, weights.size))
         else:
             model = _parse(file.read())
+        _note_unused_data(model, path.parent)
         module = import_model(model, TensorReader(path.parent, weights), context)
         note_unknown_fields(model, module.attributes)
         return module
     except NpuError as error:
         error.file = str(path)
         raise
+
+
+def _note_unused_data(model: pb.ModelProto, folder: Path) -> None:
+    """Count as read the data files of the parts that import may skip. The original still needs them."""
+    for tensor in nested(pb.TensorProto, (*model.functions, *model.training_info)):
+        for entry in tensor.external_data:
+            if entry.key == "location" and "\0" not in (name := os.fsdecode(entry.value)):
+                note_read(folder / name)
 
 
 def _is_file_at(file: BinaryIO, path: Path) -> bool:

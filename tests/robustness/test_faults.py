@@ -80,8 +80,9 @@ def test_a_copy_keeps_its_weights_when_the_original_is_replaced(output):
 
 def test_writing_over_the_model_that_holds_the_weights():
     Path("m.mlir").write_text(npu_opt("m.onnx").succeeded())
-    npu_opt("m.mlir", "-o", "m.onnx").succeeded()
-    assert_is_product("m.onnx")
+    before = contents()
+    npu_opt("m.mlir", "-o", "m.onnx").assert_refused("it holds the input or its weights")
+    assert contents() == before
 
 
 def test_only_a_model_may_replace_an_input():

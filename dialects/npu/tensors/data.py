@@ -19,11 +19,15 @@ import numpy as np
 from ..dtypes import BOOL, Array, DType, dtype_of_numpy, round_to
 from ..support.errors import FileError, LimitError, NpuError, RunError
 from ..support.limits import MAX_MATERIALISED_ELEMENTS, MAX_SIZE
+from ..support.reads import note_read
 
 INLINE_BYTES = 1024
 """A larger constant counts as a weight, and stays out of the text."""
 
 CHUNK_BYTES = 1 << 21
+
+# Windows would otherwise translate line endings.
+_READ_BYTES: int = os.O_RDONLY | getattr(os, "O_BINARY", 0)
 
 
 class TensorData(ABC):
@@ -189,12 +193,16 @@ class ConvertedData(TensorData):
 class WeightsFile:
     """A file that holds weights, as it was when the model was read."""
 
-    def __init__(self, folder: Path, name: str, real_folder: Path | None = None) -> None:
+    def __init__(
+        self, folder: Path, name: str, real_folder: Path | None = None, *, is_model: bool = False
+    ) -> None:
         """Find the file `name` in the model's `folder`. Raises FileError if it is missing or outside.
 
         If the model is a link, as in a download cache, the `real_folder` that it leads to counts too.
+        `is_model` says that the file is the model itself, which a new version of the model may replace.
         """
         self.name = name
+        self._is_model = is_model
         try:
             homes = (folder.resolve(), real_folder or folder.resolve())
             self.path = (homes[0 if os.path.lexists(folder / name) else 1] / name).resolve()
@@ -212,22 +220,32 @@ class WeightsFile:
         self.size = status.st_size
         self._identity = _identity(status)
         self._held: int | None = None
+        self._note_read()
+
+    def _note_read(self) -> None:
+        if not self._is_model:
+            note_read(self.path)
 
     def hold(self) -> None:
-        """Keep the file open, so that its weights outlive its being replaced or deleted."""
-        if self._held is None:
+        """Keep the file open, so that its weights outlive its being replaced or deleted.
+
+        This does nothing on Windows, which can't replace an open file, and lacks the `pread` with which
+        readers share a descriptor.
+        """
+        if self._held is None and hasattr(os, "pread"):
             self._held = self._open()
             weakref.finalize(self, os.close, self._held)
 
     def _open(self) -> int:
         try:
-            return os.open(self.path, os.O_RDONLY)
+            return os.open(self.path, _READ_BYTES)
         except OSError as error:
             raise FileError(f"can't open the weights file '{self.name}': {error.strerror}") from None
 
     @contextmanager
     def opened(self) -> Generator[int]:
         """A descriptor of the file. Raises FileError if the file has changed since the model was read."""
+        self._note_read()
         descriptor = self._open() if self._held is None else self._held
         try:
             if _identity(os.fstat(descriptor)) != self._identity:
@@ -245,6 +263,14 @@ class WeightsFile:
 def _identity(status: os.stat_result) -> tuple[int, int, int]:
     """What shows that a file was replaced or written to."""
     return status.st_ino, status.st_size, status.st_mtime_ns
+
+
+def _read_at(descriptor: int, length: int, offset: int) -> bytes:
+    """Up to `length` bytes from `offset` on."""
+    if hasattr(os, "pread"):
+        return os.pread(descriptor, length, offset)
+    os.lseek(descriptor, offset, os.SEEK_SET)
+    return os.read(descriptor, length)
 
 
 class FileData(TensorData):
@@ -268,7 +294,7 @@ class FileData(TensorData):
         with self.file.opened() as descriptor:
             for start in range(0, self.nbytes, CHUNK_BYTES):
                 length = min(CHUNK_BYTES, self.nbytes - start)
-                chunk = os.pread(descriptor, length, self.offset + start)
+                chunk = _read_at(descriptor, length, self.offset + start)
                 if len(chunk) != length:
                     raise self.file.changed()
                 if self.crc32 is not None:
@@ -283,7 +309,7 @@ class FileData(TensorData):
     def head(self, length: int) -> bytes:
         """The first bytes, unchecked: enough to tell most weights apart without reading them."""
         with self.file.opened() as descriptor:
-            return os.pread(descriptor, min(length, self.nbytes), self.offset)
+            return _read_at(descriptor, min(length, self.nbytes), self.offset)
 
     def write_to(self, file: BinaryIO) -> None:
         if self.crc32 is not None or not self._copy_in_kernel(file):
