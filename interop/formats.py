@@ -1,6 +1,7 @@
 """The table of model file formats. A format's own code is imported only when a file needs it."""
 
 import os
+import shutil
 import sys
 from collections.abc import Callable, Generator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
@@ -44,6 +45,8 @@ class Source:
     """Whether MLIR text is split into chunks at each SEPARATOR."""
     text: str = field(default="", init=False)
     """The MLIR text once it is read, for showing the line at fault."""
+    copy: Path | None = field(default=None, init=False)
+    """The temporary file that is read in place of a pipe, within `readable_twice`."""
 
     @property
     def name(self) -> str:
@@ -52,7 +55,22 @@ class Source:
 
     def open(self) -> AbstractContextManager[BinaryIO]:
         """The file or standard input, as bytes."""
-        return nullcontext(sys.stdin.buffer) if self.path is None else reading(Path(self.path))
+        path = self.copy or self.path
+        return nullcontext(sys.stdin.buffer) if path is None else reading(Path(path))
+
+    @contextmanager
+    def readable_twice(self) -> Generator[None]:
+        """Keep a copy of standard input or a pipe while the block runs. A regular file needs none."""
+        if self.path is not None and os.path.isfile(self.path):
+            yield
+            return
+        from tempfile import TemporaryDirectory
+
+        with TemporaryDirectory(prefix="npu-") as folder:
+            with self.open() as stream, Path(folder, "input").open("wb") as file:
+                shutil.copyfileobj(stream, file)
+            self.copy = Path(folder, "input")
+            yield
 
     def verified(self, module: ModuleOp) -> ModuleOp:
         """`module`, after verifying it unless `verifies` is off."""

@@ -22,7 +22,7 @@ def bind_inputs(function: FuncOp, given: Mapping[str, object]) -> list[Array]:
     arrays: list[Array] = []
     for name, argument, default in zip(names, function.args, input_defaults(function)):
         if name in given:
-            arrays.append(_as_dtype(name, given[name], spec_of(argument.type).dtype))
+            arrays.append(as_dtype(name, given[name], spec_of(argument.type).dtype))
         elif default is not None:
             arrays.append(default.array())
         else:
@@ -31,7 +31,7 @@ def bind_inputs(function: FuncOp, given: Mapping[str, object]) -> list[Array]:
     return arrays
 
 
-def _as_dtype(name: str, value: object, dtype: DType) -> Array:
+def as_dtype(name: str, value: object, dtype: DType) -> Array:
     """The input `name` as an array of `dtype`. Raises RunError rather than change a value."""
     if dtype.kind in ("foreign", "stored"):
         raise RunError(f"input '{name}' has type {dtype}, which the interpreter can't hold")

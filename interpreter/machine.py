@@ -100,11 +100,11 @@ class Program:
                 live.update(touched)
                 operands = op.inputs if isinstance(op, NpuOp) else op.operands
                 reads, writes = tuple(map(id, operands)), tuple(map(id, op.results))
-                steps.append(_Step(op, self._runner(op), reads, writes, frees))
+                steps.append(_Step(op, self.runner(op), reads, writes, frees))
             steps.reverse()
         return steps
 
-    def _runner(self, op: Operation) -> Callable[[_Frame, Sequence[Any]], Sequence[Any]]:
+    def runner(self, op: Operation) -> Callable[[_Frame, Sequence[Any]], Sequence[Any]]:
         """The function that computes the results of `op` from a frame and the operands."""
         if isinstance(op, NpuOp):
             if op.needs_runtime:
@@ -133,6 +133,38 @@ class Program:
         frame.values.update({id(value): array for value, array in values.items()})
         with np.errstate(all="ignore"):
             return op.run(frame, [frame.values[id(value)] for value in op.inputs])
+
+
+class OpRunner:
+    """Runs the ops of one call in any order that the caller likes, reproducibly, and keeps no values.
+
+    `sizes` holds the value of each named dimension of the function's inputs.
+    """
+
+    def __init__(self, sizes: Mapping[str, int]) -> None:
+        self._program = Program(reproducible=True)
+        self._random = np.random.default_rng(0)
+        self._sizes = sizes
+
+    def run(self, op: Operation, values: Mapping[SSAValue, Any]) -> Sequence[Any]:
+        """The results of `op`, given the values that it and its regions read. Raises NpuError."""
+        frame = _Frame(self._program, None, self._random, self._sizes, 1)
+        frame.values.update({id(value): array for value, array in values.items()})
+        operands = [
+            frame.values[id(value)] for value in (op.inputs if isinstance(op, NpuOp) else op.operands)
+        ]
+        try:
+            with np.errstate(all="ignore"):
+                return self._program.runner(op)(frame, operands)
+        except NpuError as error:
+            raise error.at(op) from None
+        except KERNEL_ERRORS as error:
+            raise _kernel_failure(op, operands, error) from None
+
+
+def _kernel_failure(op: Operation, operands: Sequence[Any], error: BaseException) -> RunError:
+    shapes = ", ".join(shape_text(array.shape) for array in operands if array is not None)
+    return RunError(f"failed on operands of shape {shapes}: {error}", op)
 
 
 @dataclass(eq=False)
@@ -175,8 +207,7 @@ class _Frame:
             except NpuError as error:
                 raise error.at(op) from None
             except KERNEL_ERRORS as error:
-                shapes = ", ".join(shape_text(array.shape) for array in operands if array is not None)
-                raise RunError(f"failed on operands of shape {shapes}: {error}", op) from None
+                raise _kernel_failure(op, operands, error) from None
             values.update(zip(writes, results))
             if observer:
                 observer.finished(op, operands, results)

@@ -1,6 +1,6 @@
 """Seeded inputs, for when the user gives none."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +13,7 @@ from ..dialects.npu.dims import Dim, Expr, substitute, symbols_of
 from ..dialects.npu.dtypes import ANY, BOOL, Array, round_to, widen
 from ..dialects.npu.inference import Inference
 from ..dialects.npu.support.errors import RunError
+from ..dialects.npu.tensors.types import dtype_of
 from .machine import Interpreter
 
 # The sizes to try for an unknown dimension.
@@ -39,11 +40,20 @@ def _recipes() -> Iterator[_Recipe]:
 
 
 def seeded_inputs(
-    function: FuncOp, variant: int = 0, fixed: Mapping[str, int] | None = None
+    function: FuncOp,
+    variant: int = 0,
+    fixed: Mapping[str, int] | None = None,
+    run: Callable[[dict[str, Array]], Sequence[Array]] | None = None,
 ) -> dict[str, Array]:
-    """Inputs that the function runs on. Variants differ in their sizes, except for those in `fixed`."""
+    """Inputs that the function runs on. Variants differ in their sizes, except for those in `fixed`.
+
+    `run` stands in for the interpreter: it returns the outputs, or raises RunError. Inputs that are not
+    tensors of numbers are then left to it.
+    """
     facts = Inference.of(function)
-    interpreter = Interpreter(function)
+    if run is None:
+        _require_holdable(function)
+        run = Interpreter(function).run_in_order
     failure: RunError | None = None
     fallback: dict[str, Array] | None = None
     for recipe in _recipes():
@@ -56,7 +66,7 @@ def seeded_inputs(
             continue
         try:
             inputs = _draw_inputs(function, facts, sizes, recipe, np.random.default_rng(variant))
-            outputs = interpreter.run_in_order(inputs)
+            outputs = run(inputs)
         except RunError as error:
             if isinstance(error.op, ops.OpaqueOp):
                 raise
@@ -73,6 +83,12 @@ def seeded_inputs(
     raise RunError(
         f"found no seeded inputs that the model runs on, so give an .npz file; the first try: {failure}"
     )
+
+
+def _require_holdable(function: FuncOp) -> None:
+    for name, argument, default in zip(input_names(function), function.args, input_defaults(function)):
+        if default is None and dtype_of(argument) not in ANY:
+            raise RunError(f"input '{name}' has type {argument.type}, which the interpreter can't hold")
 
 
 def _choose_sizes(
@@ -119,10 +135,8 @@ def _draw_inputs(
     inputs: dict[str, Array] = {}
     for name, argument, default in zip(input_names(function), function.args, input_defaults(function)):
         fact = facts[argument]
-        if default is not None:
+        if default is not None or fact.dtype not in ANY:
             continue
-        if fact.dtype not in ANY:
-            raise RunError(f"input '{name}' has type {argument.type}, which the interpreter can't hold")
         dims = (2, recipe.scale) if fact.shape is None else fact.shape
         shape = [size if isinstance(size := substitute(dim, sizes, strict=False), int) else 1 for dim in dims]
         if fact.dtype.is_float:

@@ -21,7 +21,7 @@ from ..interpreter.samples import seeded_inputs
 from .base import NpuPass
 
 _DEFAULT_TOLERANCES = ((BF16, 5e-2), (F16, 1e-2))
-_F32_TOLERANCE = 1e-4
+F32_TOLERANCE = 1e-4
 
 
 class CheckError(NpuError):
@@ -102,6 +102,12 @@ def difference(before: Array, after: Array, tolerance: float) -> str | None:
     if tolerance and peak:
         change += f", off by {gaps[worst] / peak:.2g} of the peak, where {tolerance:g} is allowed"
     return change
+
+
+def default_tolerance(graph: Operation, otherwise: float = F32_TOLERANCE) -> float:
+    """The tolerance for the coarsest 16-bit float type in `graph`, or `otherwise` if it has none."""
+    used = {spec_of(value.type).dtype for op in graph.walk() for value in (*op.operands, *op.results)}
+    return next((tolerance for dtype, tolerance in _DEFAULT_TOLERANCES if dtype in used), otherwise)
 
 
 class _Trial:
@@ -196,10 +202,7 @@ class Checker:
 
     def _tolerance_for(self, function: FuncOp) -> float:
         """The given tolerance, or else the default for the coarsest float type in `function`."""
-        if self._tolerance is not None:
-            return self._tolerance
-        used = {spec_of(value.type).dtype for op in function.walk() for value in (*op.operands, *op.results)}
-        return next((tolerance for dtype, tolerance in _DEFAULT_TOLERANCES if dtype in used), _F32_TOLERANCE)
+        return default_tolerance(function) if self._tolerance is None else self._tolerance
 
     def _first_difference(self, trial: _Trial, function: FuncOp, tolerance: float) -> str | None:
         """A description of the first value that the last pass changed, or None if none is found."""

@@ -5,10 +5,11 @@ import json
 import os
 import sys
 from collections.abc import Sequence
+from contextlib import nullcontext
 from functools import cached_property
 from io import BytesIO
 from pathlib import Path
-from typing import NoReturn
+from typing import TYPE_CHECKING, NoReturn
 
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.passes import PassPipeline
@@ -26,6 +27,9 @@ from . import options
 from .command import describe_error, say
 from .transforming import transform
 
+if TYPE_CHECKING:
+    from .runtime_check import RuntimeCheck
+
 
 class NpuOptMain(xDSLOptMain):
     """Reads the flags and the input, has each module transformed, and writes the output."""
@@ -36,6 +40,7 @@ class NpuOptMain(xDSLOptMain):
         self, description: str = "Optimise npu IR or an ONNX model.", args: Sequence[str] | None = None
     ):
         self._report_data: list[dict[str, object]] = []
+        self._runtime_check: RuntimeCheck | None = None
         try:
             super().__init__(description, args)
         except (ArgSpecParseError, ParseError) as error:
@@ -101,7 +106,12 @@ class NpuOptMain(xDSLOptMain):
     def run_to_status(self) -> int:
         """Run the command, and return its exit status."""
         try:
-            with recording_reads(self._protection.reads):
+            if self.args.check_with:
+                from ..interop.onnx.runtime import import_onnxruntime
+
+                import_onnxruntime()
+            kept_input = self._source.readable_twice() if self.args.check_with else nullcontext()
+            with recording_reads(self._protection.reads), kept_input:
                 chunks = [self._process(read) for read in self._readers()]
                 self._protection.check()
                 self._write(chunks)
@@ -123,7 +133,9 @@ class NpuOptMain(xDSLOptMain):
             module = read()
             self._protection.reads.update(options.named_inputs(self.args, self.pipeline.passes))
             self._protection.check()
+            self._start_runtime_check(module)
             self.apply_passes(module)
+            self._check_unless_written_to_file()
             return module
         except DiagnosticException as error:
             is_syntax = isinstance(error, SourceError)
@@ -133,10 +145,28 @@ class NpuOptMain(xDSLOptMain):
             raise
 
     def apply_passes(self, prog: ModuleOp) -> None:
-        reports = transform(prog, self.pipeline.passes, self.ctx, self.args)
+        reports = transform(prog, self.pipeline.passes, self.ctx, self.args, self._runtime_check)
         for kind in dict.fromkeys(self.args.report):
             say(reports[kind].text)
         self._report_data.append({kind: report.data for kind, report in reports.items()})
+
+    def _start_runtime_check(self, module: ModuleOp) -> None:
+        if self.args.check_with:
+            from .runtime_check import RuntimeCheck
+
+            read_as = FORMATS.get(self._input_kind)
+            self._runtime_check = RuntimeCheck(module, self._source, read_as, self.pipeline.passes, self.args)
+
+    def _check_unless_written_to_file(self) -> None:
+        """Have onnxruntime check an export now, unless it can be shown the output file itself later."""
+        if self._runtime_check is None or self._runtime_check.is_done:
+            return
+        output = FORMATS.get(self.args.target)
+        if output is None or not output.is_onnx:
+            say("note: the output is not ONNX, so onnxruntime runs an export of the result")
+            self._runtime_check.check_export()
+        elif is_stream(place_of(self.args.output_file, STDOUT)):
+            self._runtime_check.check_export()
 
     @cached_property
     def _protection(self) -> Protection:
@@ -184,8 +214,10 @@ class NpuOptMain(xDSLOptMain):
 
     def _write(self, chunks: Sequence[Chunk]) -> None:
         args, dialects = self.args, list(self.ctx.loaded_dialects)
+        check = self._runtime_check
+        approve = check.check_file if check and not check.is_done else None
         destination = Destination(
-            args.output_file, args.opset, options.print_style(args), dialects, "\n", self._protection
+            args.output_file, args.opset, options.print_style(args), dialects, "\n", self._protection, approve
         )
         file_format = MLIR if parse_spec(args.target).name == "mlir" else FORMATS.get(args.target)
         if all(isinstance(chunk, str) for chunk in chunks):

@@ -97,6 +97,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="run the graph before and after each pass, on these inputs or on seeded ones",
     )
     checks.add_argument(
+        "--check-with",
+        choices=("onnxruntime",),
+        help="make --check run the original and the written file in onnxruntime instead; implies --check",
+    )
+    checks.add_argument(
         "--tolerance",
         type=_not_negative,
         help="for --check: the share of each output's peak by which a rounding pass may differ",
@@ -114,6 +119,8 @@ def settle(args: argparse.Namespace) -> None:
     model = next((name for name in args.check if name and not name.lower().endswith(".npz")), None)
     if model and args.input_file is None:
         args.input_file, args.check = model, ["" if name == model else name for name in args.check]
+    if args.check_with and not args.check:
+        args.check = [""]
     args.input_file = None if args.input_file == "-" else args.input_file
     args.output_file = None if args.output_file == "-" else args.output_file
     if args.target == "mlir":
@@ -177,7 +184,7 @@ def passes_of(args: argparse.Namespace, available: _PassFactories) -> list[Modul
 def named_inputs(args: argparse.Namespace, passes: Sequence[ModulePass]) -> Iterator[Path]:
     """The samples and device files that the flags and the options of `passes` name."""
     ours = [applied for applied in passes if applied.name in PASSES]
-    yield from map(Path, filter(None, args.check))
+    yield from (Path(path) for path in args.check if path)
     for options in (args, *ours):
         yield from map(Path, getattr(options, "calibrate", ()))
         if device := getattr(options, "device", None):

@@ -4,6 +4,7 @@ import argparse
 import sys
 import time
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
@@ -19,15 +20,22 @@ from ..reports.reporter import Reporter
 from .command import say
 from .options import print_style
 
+if TYPE_CHECKING:
+    from .runtime_check import RuntimeCheck
+
 
 def transform(
-    module: ModuleOp, passes: Sequence[ModulePass], context: Context, args: argparse.Namespace
+    module: ModuleOp,
+    passes: Sequence[ModulePass],
+    context: Context,
+    args: argparse.Namespace,
+    runtime_check: "RuntimeCheck | None" = None,
 ) -> dict[str, Report]:
     """Apply `passes` to `module` in place, and return the reports by their kind."""
     kinds = args.report or (["summary"] if args.report_json else [])
     reporter = Reporter(module, kinds, args.device, args.calibrate)
     checker = None
-    if args.check:
+    if args.check and not args.check_with:
         from ..interpreter.arrays import load_arrays
         from ..passes.checking import Checker
 
@@ -36,6 +44,10 @@ def transform(
     runner = PassRunner(context, module)
     for applied in passes:
         is_last = applied is passes[-1]
+        ends_checks = isinstance(applied, NpuPass) and not applied.keeps_results
+        if runtime_check and ends_checks and not runtime_check.is_done:
+            say(f"note: --check stops before {applied.name}, whose result can't be exported")
+            runtime_check.check_export()
         reporter.before(applied, module)
         start = time.perf_counter()
         runner.apply(applied, _show_progress if sys.stderr.isatty() else None)
@@ -43,7 +55,7 @@ def transform(
             print(f"Pass {applied.name} took {time.perf_counter() - start} seconds")
         if not args.disable_verify and (checker or args.verify_each or is_last):
             _verify_after(applied, module)
-        if checker and isinstance(applied, NpuPass) and not applied.keeps_results:
+        if checker and ends_checks:
             say(f"note: --check stops before {applied.name}, whose result the interpreter can't run")
             checker = None
         if checker:

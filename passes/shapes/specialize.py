@@ -45,8 +45,8 @@ class SpecializePass(NpuPass):
         known = sorted({part.name for root in graphs.graphs_in(op) for part in _input_symbols(root)})
         noted = op.attributes.get(FIXED)
         fixed = (None if noted is None else StringsProperty().decode(noted)) or ()
-        pairs = [f"{name}={size}" for name, size in self._sizes().items()]
-        for name, pair in zip(self._sizes(), pairs):
+        pairs = [f"{name}={size}" for name, size in self.sizes().items()]
+        for name, pair in zip(self.sizes(), pairs):
             if name not in known and pair not in fixed:
                 valid = f"the inputs have: {', '.join(known)}" if known else "the inputs name none"
                 raise NpuError(f"there is no dimension '{name}' to fix; {valid}")
@@ -54,7 +54,7 @@ class SpecializePass(NpuPass):
         if pairs:
             op.attributes[FIXED] = StringsProperty().encode(sorted({*fixed, *pairs}))
 
-    def _sizes(self) -> dict[str, int]:
+    def sizes(self) -> dict[str, int]:
         """The size that `dims` gives each name. Raises NpuError for a bad pair."""
         sizes: dict[str, int] = {}
         for pair in self.dims:
@@ -68,7 +68,7 @@ class SpecializePass(NpuPass):
     def apply_to_graph(self, graph: Operation) -> None:
         if not isinstance(graph, FuncOp) or not graphs.is_root(graph):
             return
-        sizes = self._sizes()
+        sizes = self.sizes()
         bindings = {part: sizes[part.name] for part in _input_symbols(graph) if part.name in sizes}
         froze = self.defaults and _freeze_defaults(graph)
         if bindings or froze:

@@ -8,8 +8,8 @@ from xdsl_npu import api
 from xdsl_npu.dialects import npu
 from xdsl_npu.interop.onnx import backend
 from xdsl_npu.passes import PASSES
+from xdsl_npu.tools import differ, runner
 from xdsl_npu.tools.optimizer import NpuOptMain
-from xdsl_npu.tools.runner import argument_parser
 
 PINNED = Path(__file__).with_name("public_names.txt")
 
@@ -36,7 +36,7 @@ def surface():
     for name, factory in PASSES.items():
         yield name
         yield from (f"{name}{{{field.name}}}" for field in dataclasses.fields(factory()))
-    for parser in (NpuOptMain(args=[])._parser, argument_parser()):
+    for parser in (NpuOptMain(args=[])._parser, runner.argument_parser(), differ.argument_parser()):
         yield from (f"{parser.prog} {flag}" for action in parser._actions for flag in action.option_strings)
 
 

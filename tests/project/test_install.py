@@ -40,6 +40,7 @@ def assert_works(folder):
     np.savez(folder / "in.npz", x=np.ones((1, 2, 3, 1), np.float32))
     call(folder, "npu-run", "model.onnx", "--inputs", "in.npz", "--outputs", "out.npz")
     assert np.load(folder / "out.npz").files
+    assert "of which 0 differ" in call(folder, "npu-diff", case, case)
     files = call(folder, "pip", "show", "--files", "xdsl-npu").split("Files:")[1].split()
     assert all(name.startswith(("xdsl_npu", "../")) for name in files)
 

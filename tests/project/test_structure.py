@@ -58,7 +58,7 @@ def test_only_interop_onnx_knows_onnx():
     for module in SOURCES:
         packages = {name.partition(".")[0] for name in imports_of(module)}
         assert packages.isdisjoint(("onnx", "google")) or module.startswith("xdsl_npu.interop.onnx"), module
-        assert "onnxruntime" not in packages, module
+        assert "onnxruntime" not in packages or module == "xdsl_npu.interop.onnx.runtime", module
 
 
 def test_each_public_definition_has_a_docstring():
@@ -115,6 +115,6 @@ def test_a_run_imports_nothing_slow_that_it_does_not_use(tmp_path, output):
 import sys
 from xdsl_npu.tools.npu_opt import main
 assert main([{str(ROOT / "tests/formats/v1/model.mlir")!r}, "-O3", "-o", {str(tmp_path / output)!r}]) == 0
-print(sorted({{"onnx", "sympy", "scipy", "ml_dtypes"}} & sys.modules.keys()))
+print(sorted({{"onnx", "sympy", "scipy", "ml_dtypes", "onnxruntime"}} & sys.modules.keys()))
 """
     assert subprocess.run([sys.executable, "-c", program], capture_output=True, text=True).stdout == "[]\n"

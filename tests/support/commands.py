@@ -1,4 +1,4 @@
-"""Runs the two commands: in this process, which is quick, or in one of their own."""
+"""Runs the commands: in this process, which is quick, or in one of their own."""
 
 import io
 import os
@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 from unittest import mock
 
+from xdsl_npu.tools.differ import diff_command
 from xdsl_npu.tools.optimizer import NpuOptMain
 from xdsl_npu.tools.runner import run_command
 
@@ -53,8 +54,12 @@ def npu_run(*arguments, stdin=b""):
     return _in_process(run_command, arguments, stdin)
 
 
+def npu_diff(*arguments, stdin=b""):
+    return _in_process(diff_command, arguments, stdin)
+
+
 def spawn(command, *arguments, environment=(), **options):
-    """Starts `npu-opt` or `npu-run`, with pipes for what it prints."""
+    """Starts a command, with pipes for what it prints."""
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "stdin": subprocess.DEVNULL}
     variables = {**os.environ, "OPENBLAS_NUM_THREADS": "1", **dict(environment)}
     program = Path(sys.executable).with_name(command)

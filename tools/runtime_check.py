@@ -1,0 +1,111 @@
+"""Chooses the two ONNX files that `--check-with onnxruntime` compares, and says what it found."""
+
+import argparse
+from collections.abc import Generator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.passes import ModulePass
+
+from ..dialects.npu.core.graphs import entry_function, is_root
+from ..dialects.npu.support.errors import NpuError, RunError
+from ..dialects.npu.support.text import count
+from ..interop.formats import FORMATS, Destination, FileFormat, Source
+from ..interop.onnx.runtime import Session
+from ..interpreter.arrays import load_arrays
+from ..passes.base import NpuPass
+from ..passes.checking import F32_TOLERANCE, CheckError, default_tolerance
+from ..passes.runtime_checking import Allowance, RuntimeChecker
+from .command import say
+
+_EXACT_TOLERANCE = 1e-5
+"""Even an exact pass folds with our kernels, which round differently from onnxruntime's."""
+
+
+class RuntimeCheck:
+    """Runs the original when it is made, which must be before any pass changes `module`.
+
+    `file_format` is the format that `source` was read in, if that is one of ours.
+    """
+
+    def __init__(
+        self,
+        module: ModuleOp,
+        source: Source,
+        file_format: FileFormat | None,
+        passes: Sequence[ModulePass],
+        args: argparse.Namespace,
+    ) -> None:
+        self.is_done = False
+        self._module, self._passes, self._args = module, passes, args
+        output = FORMATS.get(args.target)
+        self._format = output if output and output.is_onnx else FORMATS["onnx"]
+        function = entry_function(module)
+        self._is_exact = all(applied.is_exact for applied in passes if isinstance(applied, NpuPass))
+        self._least_tolerance = self._default_tolerance()
+        if sum(map(is_root, module.ops)) > 1:
+            say(f"note: an ONNX model is one function, so only @{function.sym_name.data} is checked")
+        samples = {path: load_arrays(path) for path in args.check if path}
+        try:
+            with self._original(source, file_format) as original:
+                self._checker = RuntimeChecker(original, function, samples, _fixed_sizes(passes))
+        except RunError as error:
+            error.message = f"onnxruntime can't run the original, so nothing can be checked: {error.message}"
+            raise
+
+    @contextmanager
+    def _original(self, source: Source, file_format: FileFormat | None) -> Generator[Session]:
+        if file_format is None or not file_format.is_onnx:
+            say("note: the input is not ONNX, so onnxruntime runs its export as the original")
+            with self._exported(FORMATS["onnx"]) as path:
+                yield Session(path)
+        elif source.copy is not None:
+            yield Session(source.copy, not file_format.is_binary, Path(source.name).parent)
+        else:
+            yield Session(Path(source.name), not file_format.is_binary)
+
+    @contextmanager
+    def _exported(self, file_format: FileFormat, opset: int | None = None) -> Generator[Path]:
+        """The path of a temporary export of the module as it is now."""
+        with TemporaryDirectory(prefix="npu-") as folder:
+            path = Path(folder, "model")
+            try:
+                file_format.write([self._module], Destination(str(path), opset))
+            except NpuError as error:
+                error.message += " (in the export for onnxruntime)"
+                raise
+            yield path
+
+    def _default_tolerance(self) -> float:
+        return default_tolerance(self._module, _EXACT_TOLERANCE if self._is_exact else F32_TOLERANCE)
+
+    def _allowance(self) -> Allowance:
+        given = self._args.tolerance
+        floats = max(self._least_tolerance, self._default_tolerance()) if given is None else given
+        narrows_io = any(not getattr(applied, "keep_io", True) for applied in self._passes)
+        return Allowance(floats, 0 if self._is_exact and given is None else floats, narrows_io)
+
+    def check_file(self, path: Path) -> None:
+        """Raise CheckError unless the model that was written to `path` gives the original's results."""
+        try:
+            written = Session(path, not self._format.is_binary)
+        except RunError as error:
+            raise CheckError(f"onnxruntime loads the original, but not the new model: {error}") from None
+        self._checker.compare(written, self._allowance())
+        self.is_done = True
+        say(f"check: the results hold in onnxruntime, on {count(self._checker.runs, 'set')} of inputs")
+
+    def check_export(self) -> None:
+        """`check_file` on a temporary export of the module, for when no ONNX file is being written."""
+        with self._exported(self._format, self._args.opset) as path:
+            self.check_file(path)
+
+
+def _fixed_sizes(passes: Sequence[ModulePass]) -> dict[str, int]:
+    """The sizes that `--dim` and `npu-specialize` fix."""
+    from ..passes.shapes.specialize import SpecializePass
+
+    specializing = [applied for applied in passes if isinstance(applied, SpecializePass)]
+    return {name: size for applied in specializing for name, size in applied.sizes().items()}
