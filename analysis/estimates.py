@@ -1,20 +1,34 @@
-"""What constants and the ops' range rules tell about each float value, without running anything."""
+"""What constants and the ops' range rules tell about each float value, without any sample."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from functools import reduce
 
+import numpy as np
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Block, Operation, SSAValue
 
-from ..dialects.npu.core.graphs import blocks_of, inner_blocks, input_defaults
-from ..dialects.npu.core.intervals import UNKNOWN, ZERO, Estimate, add, between, hull, spanning
+from ..dialects.npu.core.graphs import blocks_of, inner_blocks, input_defaults, producer
+from ..dialects.npu.core.intervals import UNKNOWN, ZERO, Estimate, add, between, hull, mul, spanning
 from ..dialects.npu.core.op import NpuOp
 from ..dialects.npu.dtypes import BOOL, F32
-from ..dialects.npu.ops import CastLikeOp, CastOp, ConstantOfShapeOp, ConstantOp
+from ..dialects.npu.ops import (
+    CastLikeOp,
+    CastOp,
+    ConstantOfShapeOp,
+    ConstantOp,
+    EinsumOp,
+    GemmOp,
+    LoopOp,
+    ScanOp,
+)
 from ..dialects.npu.tensors.data import TensorData
 from ..dialects.npu.tensors.types import dtype_of, is_tensor_cast
+from .gains import HEADROOM, Gains
 from .ranges import Format, Range
+
+_DIVERGENCE = 2 * HEADROOM
+"""A loop whose second trip makes its values this much larger is taken to go on until they overflow."""
 
 
 def is_cast(op: Operation) -> bool:
@@ -28,27 +42,58 @@ def floats_among(values: Iterable[SSAValue]) -> list[SSAValue]:
 
 
 class Estimates:
-    """An `Estimate` for each float value of a graph: `estimates[value]`."""
+    """An `Estimate` for each float value of a graph: `estimates[value]`.
 
-    def __init__(self, graph: Operation, narrow: Format, margin: float) -> None:
-        self.constants: dict[SSAValue, Range] = {}
-        """The measured range of each constant, and of each input's default."""
+    The gain of the weights is followed into every value but the `observed` ones, which samples have measured.
+    """
+
+    def __init__(
+        self, graph: Operation, narrow: Format, margin: float, observed: Collection[SSAValue] = ()
+    ) -> None:
         self._narrow = narrow
         self._margin = margin
+        self._observed = observed
         self._known: dict[SSAValue, Estimate] = {}
+        self._repeated: set[Operation] = set()
+        self._defaults: dict[SSAValue, TensorData] = {}
         if isinstance(graph, FuncOp) and not graph.is_declaration:
-            for argument, default in zip(graph.args, input_defaults(graph)):
-                if default is not None and default.dtype is F32:
-                    self._record([argument], self._constant(argument, default)._replace(is_proven=False))
-        for block in blocks_of(graph):
-            self._sweep(block)
+            defaults = zip(graph.args, input_defaults(graph))
+            self._defaults = {value: data for value, data in defaults if data and data.dtype is F32}
+        self._gains = Gains(self.__getitem__, self._defaults)
+        with np.errstate(all="ignore"):
+            for block in blocks_of(graph):
+                self._sweep(block)
 
     def __getitem__(self, value: SSAValue) -> Estimate:
+        # A constant is measured late, so that a matrix op can do it while it reads its weight anyway.
+        if value not in self._known and self._data_of(value) is not None:
+            found = self.constant_range(value)
+            estimate = ZERO if found.is_empty else spanning((found.low, found.high))
+            is_proven = not found.is_empty and value not in self._defaults
+            self._record([value], estimate._replace(is_proven=is_proven, is_extreme=True))
         return self._known.get(value, UNKNOWN)
+
+    def constant_range(self, value: SSAValue) -> Range:
+        """The measured range of a constant, or of an input's default."""
+        if value not in self._gains.measured:
+            data = self._data_of(value)
+            assert data is not None
+            self._gains.measured[value] = Range.of(data)
+        return self._gains.measured[value]
+
+    def inner_peak(self, op: Operation) -> float | None:
+        """The peak of the sums inside `op`, if those may be far from its results, as a gate's are."""
+        return self._gains.inner_peaks.get(op)
 
     def overflows(self, peak: float) -> bool:
         """Whether a magnitude of `peak` comes within the margin of the narrow type's largest number."""
         return peak * self._margin > self._narrow.largest
+
+    def _data_of(self, value: SSAValue) -> TensorData | None:
+        op = producer(value)
+        if isinstance(op, ConstantOp | ConstantOfShapeOp) and dtype_of(value).is_float:
+            return op.data if isinstance(op, ConstantOp) else op.fill
+        return self._defaults.get(value)
 
     def _is_out_of_range(self, estimate: Estimate) -> bool:
         return estimate.overflows or 0 < estimate.peak < self._narrow.smallest_normal
@@ -62,28 +107,48 @@ class Estimates:
         for op in block.ops:
             if op.regions:
                 self._record(op.results, self._through_regions(op))
-            elif floats_among(op.results):
-                self._record(op.results, self._infer(op))
+            elif floats_among(op.results) and not isinstance(op, ConstantOp | ConstantOfShapeOp):
+                is_guessed = not any(result in self._observed for result in op.results)
+                peak = self._gains.of_product(op) if is_guessed else None
+                self._record(op.results, self._infer(op, peak))
+                if is_guessed and (tighter := self._gains.follow(op, is_cast(op))) is not None:
+                    self._record(op.results, tighter)
 
     def _through_regions(self, op: Operation) -> Estimate:
         """One estimate for all results, since a risky operand or yielded value may come out anywhere."""
-        entering = self._worst_of(op.operands)
+        is_guessed = not any(result in self._observed for result in op.results)
+        # The operands of a carried op include its weights, which say little of its results.
+        follows_gain = is_guessed and any(inner_blocks(op))
+        found = self._sweep_regions(op, self._worst_of(op.operands, follows_gain), follows_gain)
+        if follows_gain and isinstance(op, LoopOp | ScanOp) and op not in self._repeated:
+            # Once for each loop, or nested loops would take exponential time.
+            self._repeated.add(op)
+            second = self._sweep_regions(op, found, follows_gain)
+            if second.peak > _DIVERGENCE * found.peak:
+                endless = hull(second, between(-self._narrow.largest, self._narrow.largest))
+                return self._sweep_regions(op, endless, follows_gain)
+            return second
+        return found
+
+    def _sweep_regions(self, op: Operation, entering: Estimate, follows_gain: bool) -> Estimate:
+        """Estimate the regions of `op` for arguments like `entering`. Returns an estimate for its results."""
         yielded: list[SSAValue] = []
         for block in inner_blocks(op):
             self._record(block.args, entering)
             self._sweep(block)
             yielded += block.last_op.operands if block.last_op else ()
-        return self._worst_of((*op.operands, *yielded))
+        return self._worst_of((*op.operands, *yielded), follows_gain)
 
-    def _worst_of(self, values: Iterable[SSAValue]) -> Estimate:
-        """The hull of the `values` that grow or are out of range, for a result that no rule covers."""
+    def _worst_of(self, values: Iterable[SSAValue], counts_large: bool = False) -> Estimate:
+        """The hull of the `values` that grow or are out of range, for a result that no rule covers.
+
+        With `counts_large`, those that are merely larger than ordinary data count too.
+        """
         floats = [self[value] for value in floats_among(values)]
-        risky = [estimate for estimate in floats if estimate.growth or self._is_out_of_range(estimate)]
+        risky = [e for e in floats if e.growth or self._is_out_of_range(e) or (counts_large and e.peak > 1)]
         return hull(*risky)._replace(is_proven=False) if risky else UNKNOWN
 
-    def _infer(self, op: Operation) -> Estimate:
-        if isinstance(op, ConstantOp | ConstantOfShapeOp):
-            return self._constant(op.result, op.data if isinstance(op, ConstantOp) else op.fill)
+    def _infer(self, op: Operation, product_peak: float | None) -> Estimate:
         if is_cast(op):
             return self._cast(op.operands[0])
         if not isinstance(op, NpuOp):
@@ -91,29 +156,30 @@ class Estimates:
         floats = [self[value] for value in floats_among(op.operands)]
         if not floats:
             return UNKNOWN
+        if op.numerics.sums_products and op.estimate_range(*floats) is None:
+            return self._product(op, floats, product_peak)
+        if product_peak is not None:
+            return Estimate(-product_peak, product_peak)
         if (estimate := op.estimate_range(*floats)) is not None:
             return estimate
-        if op.numerics.sums_products:
-            return self._product(floats)
         if op.moves_data:
             shared = [v for i, v in enumerate(op.inputs) if v is not None and op.input_field(i).shared]
             return hull(*(self[value] for value in shared))
         return self._worst_of(op.operands) if op.precision == "free" else UNKNOWN
-
-    def _constant(self, value: SSAValue, data: TensorData) -> Estimate:
-        found = self.constants[value] = Range.of(data)
-        if found.is_empty:
-            return ZERO._replace(is_proven=False)
-        return spanning((found.low, found.high))._replace(is_extreme=self.overflows(found.peak))
 
     def _cast(self, source: SSAValue) -> Estimate:
         if (dtype := dtype_of(source)).is_float:
             return self[source]
         return between(0, 1) if dtype is BOOL else UNKNOWN
 
-    def _product(self, floats: Sequence[Estimate]) -> Estimate:
-        """The estimate of a matrix product: ordinary data, unless a factor is out of range."""
-        factors, addends = floats[:2], floats[2:]
-        peak = math.prod(f.peak for f in factors) if any(map(self._is_out_of_range, factors)) else 1.0
+    def _product(self, op: NpuOp, floats: Sequence[Estimate], peak: float | None) -> Estimate:
+        """The estimate of a matrix product. Without a `peak` it is ordinary, unless a factor isn't."""
+        count = len(floats) if isinstance(op, EinsumOp) else 2
+        factors, addends = floats[:count], floats[count:]
+        alpha, beta = (abs(op.alpha), op.beta) if isinstance(op, GemmOp) else (1, 1)
+        if peak is None or any(factor.is_extreme for factor in factors):
+            is_unusual = any(map(self._is_out_of_range, factors))
+            peak = max(peak or 0, alpha * (math.prod(f.peak for f in factors) if is_unusual else 1.0))
         product = spanning((-peak, peak), *factors)._replace(is_proven=False, growth="")
-        return reduce(add, addends, product)
+        scaled = (addend if beta == 1 else mul(addend, between(beta, beta)) for addend in addends)
+        return reduce(add, scaled, product)

@@ -80,9 +80,12 @@ class Interpreter:
 
 
 class Program:
-    """The steps of each block, worked out on first use."""
+    """The steps of each block, worked out on first use. With `portable`, ops fail where runtimes disagree."""
 
-    def __init__(self, keep_weights: bool = False, reproducible: bool = False) -> None:
+    def __init__(
+        self, keep_weights: bool = False, reproducible: bool = False, portable: bool = False
+    ) -> None:
+        self._portable = portable
         self._keep_weights = keep_weights
         self._reproducible = reproducible
         self._steps: dict[Block, list[_Step]] = {}
@@ -113,9 +116,10 @@ class Program:
                 results = op.evaluate(())
                 return lambda frame, operands: results
             dtypes = [spec_of(result.type).dtype for result in op.results]
+            evaluate = op.evaluate_portably if self._portable else op.evaluate
             if self._reproducible and not op.moves_data:
-                return lambda frame, operands: op.evaluate(list(map(contiguous, operands)), dtypes)
-            return lambda frame, operands: op.evaluate(operands, dtypes)
+                return lambda frame, operands: evaluate(list(map(contiguous, operands)), dtypes)
+            return lambda frame, operands: evaluate(operands, dtypes)
         if is_tensor_cast(op):
             return lambda frame, operands: operands
         if isinstance(op, CallOp):

@@ -72,7 +72,9 @@ class ClipBounds(Difference):
             node.attributes = {"min": float(F32.info.min), "max": float(F32.info.max)} | node.attributes
 
     def downgrade(self, node: Node, graph: NodeBuilder) -> None:
-        node.attributes = {"min": -np.inf, "max": np.inf} | node.attributes
+        # No attribute holds the largest f64, to which an infinity is nearer than the default is.
+        if graph.spec(node.input(0)).dtype is F64:
+            node.attributes = {"min": -np.inf, "max": np.inf} | node.attributes
 
 
 class SliceSteps(Difference):

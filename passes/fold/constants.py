@@ -33,7 +33,8 @@ class FoldConstants(Pattern):
     """op(constant, …) -> constant
 
     The op is run with its own kernel, if the result is within the budget. Random and quantised ops stay,
-    and so does an op that fails.
+    and so does an op that fails, or whose result differs between runtimes: a cast of a float that the
+    integer type can't hold, an integer sum or power that overflows, or the position of the largest among NaN.
     """
 
     def __init__(self, budget: Budget) -> None:
@@ -88,7 +89,7 @@ class FoldConstants(Pattern):
 
         def compute() -> list[Array]:
             with np.errstate(all="ignore"):
-                return op.evaluate([data and contiguous(data.array()) for data in sources], dtypes)
+                return op.evaluate_portably([data and contiguous(data.array()) for data in sources], dtypes)
 
         if expected is not None and isinstance(op, ReshapingOp) and sources[0] is not None:
             return [sources[0].reshaped(results[0].static_shape or ())]
@@ -123,8 +124,11 @@ def _can_be_read(value: SSAValue) -> bool:
 
 def _cannot_fail(op: NpuOp, result: Fact) -> bool:
     """Whether the kernel of `op` is sure to succeed, given that its shape rule accepted the operands."""
-    is_float_arithmetic = isinstance(op, ElementwiseOp) and result.dtype.is_float
-    only_copies = isinstance(op, ViewOp | ops.ConcatOp | ops.PackOp | ops.UnpackOp | ops.CastOp)
+    if isinstance(op, ops.CastOp):
+        return not (op.source.is_float and op.target.is_integer)
+    may_refuse_nan = isinstance(op, ops.ClipOp | ops.SignOp)
+    is_float_arithmetic = isinstance(op, ElementwiseOp) and result.dtype.is_float and not may_refuse_nan
+    only_copies = isinstance(op, ViewOp | ops.ConcatOp | ops.PackOp | ops.UnpackOp)
     return is_float_arithmetic or only_copies
 
 
@@ -143,4 +147,4 @@ def _is_bounded(op: NpuOp, edit: Editor) -> bool:
 def _run(op: NpuOp, read: Sequence[SSAValue]) -> Sequence[Array]:
     """The results of an op that needs the interpreter, such as a loop."""
     values = {value: data.array() for value in read if (data := constant_data(value))}
-    return Program(reproducible=True).run_op(op, values, MAX_FOLDED_TRIPS)
+    return Program(reproducible=True, portable=True).run_op(op, values, MAX_FOLDED_TRIPS)

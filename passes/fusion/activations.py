@@ -20,6 +20,7 @@ _Polynomial = dict[tuple[int, int], float]
 
 _ARITHMETIC = (ops.AddOp, ops.MulOp, ops.DivOp, ops.PowOp)
 _MAX_DEPTH = 5
+_LARGEST_CONSTANT = 64
 _TANH_SLOPE = math.sqrt(2 / math.pi)
 _GELU: _Polynomial = {(1, 0): 0.5, (1, 1): 0.5}
 _PLUS_THREE: _Polynomial = {(1, 0): 1, (0, 0): 3}
@@ -38,7 +39,8 @@ def _expand(value: SSAValue, leaves: Sequence[SSAValue], depth: int = 0) -> _Pol
     if value in leaves:
         return {(1, 0) if value is leaves[0] else (0, 1): 1}
     if (number := number_in(value)) is not None:
-        return {(0, 0): number}
+        # Terms far from 1 could overflow or drown others on the way, and still cancel in the polynomial.
+        return {(0, 0): number} if 1 / _LARGEST_CONSTANT <= abs(number) <= _LARGEST_CONSTANT else None
     op = producer(value)
     if not isinstance(op, _ARITHMETIC) or depth > _MAX_DEPTH or (depth and value.has_more_than_one_use()):
         return None

@@ -5,9 +5,10 @@ from typing import NamedTuple
 import numpy as np
 from xdsl.ir import SSAValue
 
+from ...analysis.ranges import Range
 from ...dialects.npu import ops
 from ...dialects.npu.core.op import NpuOp
-from ...dialects.npu.dtypes import Array, DType, round_to, widen
+from ...dialects.npu.dtypes import F32, Array, DType, round_to, widen
 from ...dialects.npu.inference import Shape
 from ...dialects.npu.ops.constant import constant_data
 from ...dialects.npu.rewrite.editor import Editor
@@ -18,6 +19,8 @@ from ..deferred import derived
 
 # Any more, and a scaled weight could overflow where the scaled result did not.
 _LARGEST_SCALE = 1e12
+_HARMLESS_SHRINKING = 2.0**-8
+"""A scale down to this leaves 16 bits of the smallest normal f32."""
 
 
 class _Affine(NamedTuple):
@@ -88,6 +91,9 @@ class FoldIntoChannels(Pattern):
         shape = result.shape or ()
         if len(shape) < 2 or not isinstance(channels := shape[1], int) or not result.dtype.is_float:
             return
+        # A gemm's weights belong to its last axis, which is axis 1 only in a matrix.
+        if isinstance(source, ops.GemmOp) and len(shape) != 2:
+            return
         with np.errstate(all="ignore"):
             affine = _affine_of(op, shape)
         if affine is None or affine.value is not source.result or edit.facts[op.result].shape != shape:
@@ -143,29 +149,51 @@ def _shifted_bias(op: NpuOp, bias: SSAValue | None, scale: Array, shift: Array, 
 
 
 def _scaled(source: NpuOp, weight: TensorData, scale: Array) -> TensorData | None:
-    """The `weight` of `source` with each output channel scaled. None if a narrow type can't hold that."""
+    """The `weight` of `source` with each output channel scaled. None if its type can't hold that."""
     if isinstance(source, ops.ConvTransposeOp):
         groups = source.group
         view = groups, weight.shape[0] // groups, weight.shape[1], -1
         factors = scale.reshape(groups, 1, -1, 1)
     elif isinstance(source, ops.MatMulOp) or (isinstance(source, ops.GemmOp) and not source.transB):
-        view, factors = weight.shape, scale
+        view, factors = weight.shape, scale.reshape(1, -1)
     else:
         view, factors = (scale.size, -1), scale.reshape(-1, 1)
-    if not weight.size:
+    if not weight.size or not _survives_scaling(weight, view, factors):
         return None
 
     def compute() -> Array:
         wide = widen(weight.array()).reshape(view)
         return round_to(wide * factors.astype(wide.dtype), weight.dtype)
 
-    if weight.dtype.is_narrow:
-        before, after = (np.abs(widen(array).reshape(view)) for array in (weight.array(), compute()))
-        exact = before * np.abs(factors)
-        # Overflow, or an underflow that matters beside the channel's other weights.
-        if not (np.abs(after - exact) <= float(weight.dtype.info.eps) * before.max() * np.abs(factors)).all():
-            return None
     return derived(weight.dtype, weight.shape, [weight], compute)
+
+
+@np.errstate(all="ignore")
+def _survives_scaling(weight: TensorData, view: tuple[int, ...], factors: Array) -> bool:
+    """Whether `weight`, in the shape `view`, can be multiplied by `factors` without overflow or underflow."""
+    dtype, sizes = weight.dtype, np.abs(factors)
+    least, most = float(sizes.min(where=sizes != 0, initial=1)), float(sizes.max())
+    # The factors are rounded too, before they are applied.
+    if least < float((F32 if dtype.is_narrow else dtype).info.smallest_normal):
+        return False
+    # Most weights are decided here: unread, or read once a piece at a time.
+    may_underflow = dtype.is_narrow or least < _HARMLESS_SHRINKING
+    if not may_underflow and (most <= 1 or Range.of(weight).peak * most < float(dtype.info.max) / 2):
+        return True
+    before = np.abs(widen(weight.array()).reshape(view))
+    before = np.where(np.isfinite(before), before, 0)
+    sizes = sizes.astype(before.dtype)
+    after = widen(round_to(before * sizes, dtype))
+    if not np.isfinite(after).all():
+        return False
+    normal = float(dtype.info.smallest_normal)
+    if not dtype.is_narrow:
+        return not ((before >= normal) & (sizes != 0) & (after < normal * _HARMLESS_SHRINKING)).any()
+    # Narrow weights are often subnormal, which matters only beside the channel's other weights.
+    within_channel = tuple(axis for axis, size in enumerate(sizes.shape) if size == 1)
+    peaks = before.max(within_channel, keepdims=True)
+    error = np.abs(after - before * sizes.astype(np.float64))
+    return bool((error <= float(dtype.info.eps) * peaks.astype(np.float64) * sizes).all())
 
 
 class PadInWindow(Pattern):
@@ -182,7 +210,8 @@ class PadInWindow(Pattern):
         pad = sole_source(op.x, ops.PadOp, op)
         if pad is None or op.keeps_size or (added := _spatial_zeros(pad, edit)) is None:
             return
-        own = op.pads or (0,) * len(added)
+        # Under `auto_pad`, runtimes ignore `pads`.
+        own = (op.auto_pad == "NOTSET" and op.pads) or (0,) * len(added)
         total = [a + b for a, b in zip(own, added)]
         changes: dict[str, object] = {"pads": total, "auto_pad": "NOTSET"}
         if isinstance(op, ops.AveragePoolOp):

@@ -8,7 +8,7 @@ from xdsl.ir import SSAValue
 from ...dialects.npu import ops
 from ...dialects.npu.core.graphs import producer
 from ...dialects.npu.core.op import NpuOp
-from ...dialects.npu.dtypes import F32, DType, round_to
+from ...dialects.npu.dtypes import F32, FLOAT8, DType, round_to
 from ...dialects.npu.ops.constant import constant_data
 from ...dialects.npu.rewrite.editor import Editor
 from ...dialects.npu.rewrite.features import Feature, Features
@@ -50,7 +50,8 @@ class DivideAtOnce(Pattern):
     """x * (1 / y) -> x / y
     x * reciprocal(y) -> x / y
 
-    `x` is a float, and the inverse has no other reader.
+    `x` is a float, and the inverse has no other reader. `y` is a square root or a sum with a constant, so
+    that it can't be so near 0 that only its inverse overflows.
     """
 
     roots = (ops.MulOp,)
@@ -64,9 +65,22 @@ class DivideAtOnce(Pattern):
             divisor = inverse.inputs[-1]
             assert divisor is not None
             rank = edit.facts[divisor].rank
-            if edit.facts[x].dtype.is_float and rank is not None and rank == edit.facts[other].rank:
+            keeps_rank = rank is not None and rank == edit.facts[other].rank
+            if keeps_rank and _is_never_tiny(divisor, edit.facts[x].dtype):
                 edit.replace(op, edit.add(ops.DivOp, x, divisor))
                 return
+
+
+def _is_never_tiny(value: SSAValue, dtype: DType) -> bool:
+    """Whether `value` holds floats that are 0, or else large enough to have a finite inverse."""
+    source = producer(value)
+    if not dtype.is_float or dtype in FLOAT8:
+        return False
+    if isinstance(source, ops.AddOp):
+        # A sum that isn't 0 is at least half a step of either term.
+        term = max(abs(number_in(operand) or 0) for operand in source.operands[:2])
+        return term * float(dtype.info.eps) / 4 * float(dtype.info.max) > 1
+    return isinstance(source, ops.SqrtOp)
 
 
 @dataclass

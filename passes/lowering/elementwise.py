@@ -88,8 +88,11 @@ def _pow(b: Builder, op: ops.PowOp, x: Tensor, y: Tensor) -> Tensor:
 
 def _clip(b: Builder, op: ops.ClipOp, x: Tensor, least: Tensor | None, most: Tensor | None) -> Tensor:
     def body(item: Scalar, *limits: Scalar) -> Scalar:
-        item = item if least is None else item.maximum(limits[0])
-        return item if most is None else item.minimum(limits[-1])
+        if least is not None or b.dtype.is_float:
+            item = item.maximum(float(b.dtype.info.min) if least is None else limits[0])
+        if most is not None or b.dtype.is_float:
+            item = item.minimum(float(b.dtype.info.max) if most is None else limits[-1])
+        return item
 
     return b.map(b.dtype, b.shape, [x, *(b.reshape(limit, ()) for limit in (least, most) if limit)], body)
 

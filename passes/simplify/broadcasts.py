@@ -44,7 +44,7 @@ class ComputeOnFill(Pattern):
             return
         try:
             with np.errstate(all="ignore"):
-                (element,) = op.evaluate(elements)
+                (element,) = op.evaluate_portably(elements)
         except KERNEL_ERRORS:
             return
         value = TensorAttr.of(TensorData.of(element.reshape(1)))
@@ -82,6 +82,11 @@ class BroadcastInPlace(Pattern):
         else:
             return False
         want = facts[op.result].shape
+        if isinstance(op, ops.DivOp) and index == 1 and facts[op.b].dtype.is_integer:
+            # An integer 0 is an error in a divisor, unless it was expanded to no elements.
+            is_never_empty = all(facts.at_least(size, 1) for size in want or ())
+            if not is_never_empty and not uniform_element(op.b):
+                return False
         try:
             return want is not None and facts.broadcast_shapes(smaller, *others) == want
         except OpError:

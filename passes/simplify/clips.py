@@ -27,8 +27,8 @@ class MergeClips(Pattern):
         if inner is None or outer is None:
             return
         least, most = max(inner[0], outer[0]), min(inner[1], outer[1])
-        if least <= most:
-            bounds = (None if math.isinf(bound) else edit.constant(bound, dtype) for bound in (least, most))
+        if least <= most < math.inf:
+            bounds = (edit.constant(bound, dtype) for bound in (least, most))
             edit.replace(op, edit.add(ops.ClipOp, first.operands[0], *bounds))
 
 

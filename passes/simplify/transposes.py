@@ -9,6 +9,7 @@ from xdsl.ir import Block, Operation, SSAValue
 from ...dialects.npu import ops
 from ...dialects.npu.core.graphs import ops_in, producer
 from ...dialects.npu.core.op import NpuOp
+from ...dialects.npu.dtypes import FLOAT8
 from ...dialects.npu.inference import Inference
 from ...dialects.npu.ops.common.elementwise import ElementwiseOp
 from ...dialects.npu.ops.constant import constant_data
@@ -96,6 +97,9 @@ class _Analysis:
         """Whether `op` can work on its operands in another order of axes."""
         facts = self._facts
         if not isinstance(op, _MOVABLE) or not op.pure:
+            return False
+        # Some opsets can cast to 8-bit floats and back, but can't transpose them.
+        if any(facts[value].dtype in FLOAT8 for value in (*op.operands, *op.results)):
             return False
         ranks = [facts[value].rank for value in _moving_operands(op)]
         if None in ranks or (rank := max(rank or 0 for rank in ranks)) < 2:

@@ -7,6 +7,7 @@ from xdsl.ir import SSAValue
 from .. import dims
 from ..core.graphs import producer
 from ..dims import Dim
+from ..dtypes import FLOAT8
 from ..inference import Shape, Solver
 from ..ops import ExpandOp, ReshapeOp, SqueezeOp, TransposeOp, UnsqueezeOp
 from ..ops.tensor.views import ReshapingOp, ViewOp
@@ -36,7 +37,8 @@ def reshape_with_constants(edit: Editor, value: SSAValue, want: Shape) -> SSAVal
     have = edit.facts[value].shape
     if have == want:
         return value
-    if have is not None:
+    # Some opsets can reshape 8-bit floats, but can't squeeze them.
+    if have is not None and edit.facts[value].dtype not in FLOAT8:
         for op_class, longer, shorter in ((UnsqueezeOp, want, have), (SqueezeOp, have, want)):
             if axes := _extra_ones(longer, shorter):
                 return edit.add(op_class, value, edit.constant(axes))

@@ -1,7 +1,7 @@
 """The arithmetic of ranges, in which an op writes its range rule.
 
-Inputs and the results of matrix ops have no useful bounds. They are taken to be of the order of 1, so
-that an estimate shows what the constants and the ops after them would make of ordinary data.
+Inputs have no useful bounds. They are taken to be of the order of 1, so that an estimate shows what the
+constants and the ops after them would make of ordinary data.
 """
 
 import math
@@ -80,8 +80,13 @@ FAST_GROWING = always(Estimate(growth="power"))
 
 
 def first(x: Estimate, *rest: Estimate) -> Estimate:
-    """The range of the first operand, for an op whose result is about as large."""
+    """The range of the first operand, for an op whose results lie among or between its elements."""
     return x
+
+
+def at_most(x: Estimate, *rest: Estimate) -> Estimate:
+    """The range of a result that is about as large as the first operand, or anywhere nearer to 0."""
+    return hull(x, ZERO)._replace(is_proven=False)
 
 
 def hull(*items: Estimate) -> Estimate:
@@ -171,6 +176,36 @@ def summed(x: Estimate) -> Estimate:
     return x._replace(is_proven=False, growth=x.growth or "sum")
 
 
-def sum_of_squares(x: Estimate) -> Estimate:
-    """The range of a sum of any number of the squares of the elements of `x`."""
-    return summed(power(x, 2))
+def times(x: Estimate, count: float) -> Estimate:
+    """The range of a value that is from 1 to `count` times an element of `x`."""
+    return spanning((x.low, x.high, x.low * count, x.high * count), x)
+
+
+def norm(x: Estimate, count: int, p: float) -> Estimate:
+    """The range of the `p`-norm of about `count` elements of `x`."""
+    return times(absolute(x), count ** (1 / p))._replace(is_proven=False)
+
+
+def rounded(x: Estimate) -> Estimate:
+    """The range of `x` rounded to a whole number, in either direction."""
+    return spanning((float(math.floor(x.low)), float(math.ceil(x.high))), x)
+
+
+def softplus(x: Estimate) -> Estimate:
+    """The range of `log(1 + exp(x))`."""
+    return spanning((max(end, 0) + math.log1p(math.exp(-abs(end))) for end in (x.low, x.high)), x)
+
+
+def log_softmax(x: Estimate) -> Estimate:
+    """The range of a log-softmax of `x`: its spread, and a little more for the length of the axis."""
+    return spanning((x.low - x.high - 1, 0), x)._replace(is_proven=False)
+
+
+def expm1(x: Estimate) -> Estimate:
+    """The range of `exp(x) - 1`."""
+    return sub(exp(x), between(1, 1))
+
+
+def normalized(x: Estimate, scale: Estimate, bias: Estimate = ZERO, *statistics: Estimate) -> Estimate:
+    """The range after a normalisation, which makes any `x` ordinary data before it scales and shifts."""
+    return add(mul(UNKNOWN, scale), bias)

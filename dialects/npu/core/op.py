@@ -120,6 +120,10 @@ class NpuOp(ShapeInferenceInterface, ABC):
         """The kernel: arrays in, an array or a sequence of them out. It never writes to its operands."""
         raise RunError("has no kernel, so it can't be run")
 
+    def runtimes_agree(self, *operands: Any, **unused: Any) -> bool:
+        """Whether other runtimes give what the kernel does for these arrays. If not, the op isn't folded."""
+        return True
+
     def run(self, runtime: Runtime, operands: Sequence[Any]) -> Sequence[Any]:
         """Run the op in the interpreter. One that needs more than its operands overrides this."""
         return self.evaluate(operands)
@@ -283,8 +287,9 @@ class NpuOp(ShapeInferenceInterface, ABC):
         try:
             if any(fact is not None and fact.constant is None for fact in operands):
                 return self._moved_items(operands) if self.moves_data else None
+            values = [fact and fact.value for fact in operands]
             with np.errstate(all="ignore"):
-                arrays = self.evaluate([fact and fact.value for fact in operands], [f.dtype for f in results])
+                arrays = self.evaluate_portably(values, [f.dtype for f in results])
         except KERNEL_ERRORS:
             # The op fails when it runs, which is the time to say so: it may be in a branch that never does.
             return None
@@ -315,6 +320,14 @@ class NpuOp(ShapeInferenceInterface, ABC):
         results = _as_sequence(self.compute(*self._padded(operands)))
         dtypes = dtypes or [spec_of(result.type).dtype for result in self.results]
         return [round_to(array, dtype) for array, dtype in zip(results, dtypes)]
+
+    def evaluate_portably(
+        self, operands: Sequence[Array | None], dtypes: Sequence[DType] | None = None
+    ) -> list[Array]:
+        """`evaluate`, for results that are to replace the op. Raises RunError where runtimes disagree."""
+        if not self.runtimes_agree(*self._padded(operands)):
+            raise RunError("has a result that runtimes disagree on")
+        return self.evaluate(operands, dtypes)
 
     def verify_(self) -> None:
         self.verify_with(Inference(evaluates=False))

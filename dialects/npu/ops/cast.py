@@ -85,8 +85,19 @@ class CastOp(ElementwiseOp):
             return None
         return truncated_quotient(Inference(), item.numerator, item.denominator)
 
+    def runtimes_agree(self, input: Array) -> bool:
+        return not self.is_plain or is_defined(input, self.target)
+
     def compute(self, input: Array) -> Array:
         return convert(input, self.target, self.mode, self.saturate)
+
+
+def is_defined(array: Array, to: DType) -> bool:
+    """Whether ONNX defines the cast of `array`, which it doesn't for a float that an integer can't hold."""
+    if not to.is_integer or array.dtype.kind in "biu":
+        return True
+    whole = np.trunc(widen(array))
+    return bool(((whole >= float(to.info.min)) & (whole < float(to.info.max + 1))).all())
 
 
 def convert(array: Array, to: DType, mode: str = "none", saturate: bool = False) -> Array:

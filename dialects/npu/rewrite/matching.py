@@ -77,7 +77,9 @@ def number_in(value: SSAValue | None) -> float | None:
 
 def is_close(number: float | None, wanted: float, like: SSAValue) -> bool:
     """Whether `number` is `wanted`, up to the rounding of a constant of the element type of `like`."""
-    resolution = max(float(spec_of(like.type).dtype.info.eps), float(np.finfo(np.float32).eps))
+    if not (dtype := spec_of(like.type).dtype).is_float:
+        return number == wanted
+    resolution = max(float(dtype.info.eps), float(np.finfo(np.float32).eps))
     return number is not None and math.isclose(number, wanted, rel_tol=2 * resolution)
 
 

@@ -24,6 +24,7 @@ from ....dialects.npu.rewrite.retyping import calls_to
 from ....dialects.npu.support.errors import NpuError
 from ....dialects.npu.support.locations import source_name
 from ....dialects.npu.tensors.types import dtype_of
+from ....interop.onnx.narrow_types import NarrowSupport
 from ...base import CalibratingPass
 from ..casts.chains import shorten_casts
 from ..casts.placement import Choice, Placement, reads_no_elements
@@ -106,12 +107,13 @@ class MixedPrecisionPass(CalibratingPass):
         roles = {graph: Roles(ops, narrow.dtype) for graph, ops in graphs.items()}
         watched = {value for found in roles.values() for value in found.near_zero}
         observed = self._observe(root, watched, progress)
+        support = NarrowSupport(root, narrow.dtype)
         plans: list[_Plan] = []
         for graph, ops in graphs.items():
-            estimates = Estimates(graph, narrow, self.margin)
+            estimates = Estimates(graph, narrow, self.margin, observed)
             hazards = Hazards(narrow, self.margin, estimates, roles[graph], observed)
             delicate = roles[graph].delicate_ops(observed)
-            policy = Policy(narrow.dtype, device, op_types, nodes, hazards, delicate)
+            policy = Policy(narrow.dtype, device, support, op_types, nodes, hazards, delicate)
             choices: dict[Operation, Choice] = {}
             reasons: dict[Operation, Reason] = {}
             for op in ops:

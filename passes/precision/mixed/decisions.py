@@ -12,6 +12,7 @@ Cause: TypeAlias = Literal[
     "underflow",
     "integers",
     "device",
+    "unsupported",
     "quantized",
     "fixed",
 ]

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 import numpy as np
-from xdsl.ir import SSAValue
+from xdsl.ir import Operation, SSAValue
 
 from ....analysis.estimates import Estimates
 from ....analysis.ranges import Format, Range
@@ -43,6 +43,11 @@ class Hazards:
             self._known[value] = self._of_computed(value) if data is None else self._of_constant(value, data)
         return self._known[value]
 
+    def inside(self, op: Operation) -> Reason | None:
+        """Why the narrow type would spoil a sum that `op` computes on the way to its results, or None."""
+        peak = self._estimates.inner_peak(op)
+        return None if peak is None else self.of_range(Range(-peak, peak), "a sum inside it may reach")
+
     def of_range(self, found: Range, verb: str, margin: float | None = None) -> Reason | None:
         """Why the narrow type can't hold the range `found`, or None. `verb` starts the reason's detail."""
         narrow, peak = self._narrow, found.peak
@@ -59,7 +64,7 @@ class Hazards:
         # Each element of a factor may be all that there is of one channel.
         is_factor = any(numerics_of(use.operation).scales for use in value.uses)
         is_watched = is_factor or value in self._roles.near_zero
-        found = Range.of(data, smallest=True) if is_watched else self._estimates.constants[value]
+        found = Range.of(data, smallest=True) if is_watched else self._estimates.constant_range(value)
         if reason := self.of_range(found, "is a constant that reaches"):
             return reason
         if self._has_large_integers(found) and not self._survives(data):

@@ -18,6 +18,7 @@ from ....dialects.npu.ops.quantized.linear import DequantizeLinearOp
 from ....dialects.npu.support.errors import NpuError
 from ....dialects.npu.support.locations import source_name
 from ....dialects.npu.tensors.types import dtype_of
+from ....interop.onnx.narrow_types import NarrowSupport
 from ..casts.placement import Choice
 from ..casts.type_rules import TypeRules
 from .decisions import Reason
@@ -27,10 +28,11 @@ from .requests import Requests
 
 @dataclass(frozen=True)
 class Policy:
-    """Weighs the user's requests, the device, the hazards and an op's own kind, in that order."""
+    """Weighs the user's requests, the device, the opset, the hazards and an op's own kind, in that order."""
 
     narrow: DType
     device: Device | None
+    support: NarrowSupport
     op_types: Requests
     nodes: Requests
     hazards: Hazards
@@ -53,6 +55,8 @@ class Policy:
             reason = Reason("requested", "by name" if node in self.nodes.wide else "by op type")
         elif self.device is not None and is_promoted:
             reason = Reason("device", f"{self.device.name} computes it in f32")
+        elif lack := self.support.lack(op, choice.operands, choice.results):
+            reason = Reason("unsupported", lack)
         else:
             reason = self._hazard(op, choice)
         if reason is None and op.name in self.op_types.narrow:
@@ -95,7 +99,7 @@ class Policy:
         for what, value in (*results, *operands):
             if reason := self.hazards.of(value):
                 return reason._replace(detail=f"{what} {reason.detail}")
-        return None
+        return self.hazards.inside(op)
 
     def _check_request(self, op: NpuOp, choice: Choice, is_promoted: bool) -> None:
         """Raises NpuError if `op`, which is asked by name to be narrow, can't be."""

@@ -1,17 +1,25 @@
 """The checks and small helpers that shape rules and kernels share."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
+from xdsl.ir import SSAValue
 
 from ...core.op import NpuOp
 from ...dims import Dim
 from ...dtypes import BY_CODE, Array, DType, DTypes, dtype_of_numpy
 from ...inference import MAX_TRACKED_ELEMENTS, UNRANKED, Fact, Inference, Ratio, Shape, Solver
 from ...support.errors import OpError, RunError
-from ...support.limits import MAX_RANK
-from ...tensors.types import shape_text
+from ...support.limits import MAX_RANK, MAX_SIZE
+from ...tensors.types import shape_text, spec_of
+
+
+def known_count(value: SSAValue, axes: Iterable[int] | None = None) -> int:
+    """The number of elements along `axes` of `value`, or along all. A size that isn't known counts as 1."""
+    shape = spec_of(value.type).shape or ()
+    sizes = shape if axes is None else (shape[axis] for axis in axes if -len(shape) <= axis < len(shape))
+    return min(math.prod(size for size in sizes if isinstance(size, int) and size), MAX_SIZE)
 
 
 def shape_of_rank(facts: Inference, fact: Fact, rank: int, what: str) -> Shape:

@@ -11,10 +11,11 @@ from ...core.fields import Input, IntProperty, OptionalInput, VariadicInput
 from ...core.intervals import Estimate
 from ...core.numerics import Numerics
 from ...dims import Dim
-from ...dtypes import FLOAT, NUMERIC, Array, DType, widen
+from ...dtypes import FLOAT, NUMERIC, Array, DType, dtype_of_numpy, widen
 from ...inference import Fact, Inference, Ratio
 from ...support.errors import OpError, RunError
 from ..common.elementwise import ElementwiseOp, UfuncOp, is_positive, truncated_quotient
+from ..common.portable import has_nan, is_exact_as_double
 from ..constant import constant_data
 
 __all__ = [
@@ -155,6 +156,9 @@ class PowOp(ElementwiseOp):
         has_root = any((np.isfinite(y) & (y < 1)).any() for y in map(widen, exponents.stored_chunks()))
         return self.x if has_root else None
 
+    def runtimes_agree(self, x: Array, y: Array) -> bool:
+        return x.dtype.kind not in "iu" or is_exact_as_double(np.power(x.astype(np.float64), widen(y)), x)
+
     def compute(self, x: Array, y: Array) -> Array:
         if x.dtype.kind != "f":
             exact = y.dtype.kind != "f" and not (y < 0).any()
@@ -216,13 +220,17 @@ class MeanOp(ElementwiseOp):
 
 
 class ClipOp(ElementwiseOp):
-    """Limits each element to [`min`, `max`]. Where `min` exceeds `max`, `max` wins."""
+    """Limits each element to [`min`, `max`]. Where `min` exceeds `max`, `max` wins.
+
+    A missing bound is the type's least or greatest finite number, so it stops an infinity.
+    """
 
     name = "npu.clip"
     input = Input(NUMERIC)
     min = OptionalInput(NUMERIC)
     max = OptionalInput(NUMERIC)
     made_of = ("max", "min")
+    widens = False
     numerics = Numerics(guards_zero=True, keeps_whole_numbers=True)
 
     def infer(self, facts: Inference, *operands: Fact | None) -> Fact:
@@ -246,10 +254,17 @@ class ClipOp(ElementwiseOp):
             item = facts.maximum(item, bounds[0])
         return item if self.max is None else facts.minimum(item, bounds[-1])
 
+    def runtimes_agree(self, input: Array, least: Array | None, most: Array | None) -> bool:
+        return not has_nan(least, most)
+
     def compute(self, input: Array, least: Array | None, most: Array | None) -> Array:
-        if least is not None:
-            input = np.maximum(input, least.reshape(()))
-        return input if most is None else np.minimum(input, most.reshape(()))
+        dtype = dtype_of_numpy(input.dtype)
+        assert dtype is not None
+        low, high = (
+            widen(np.asarray(limit if bound is None else bound, input.dtype)).reshape(())
+            for bound, limit in ((least, dtype.info.min), (most, dtype.info.max))
+        )
+        return np.minimum(np.maximum(widen(input), low), high)
 
 
 class _UnaryOp(UfuncOp):
@@ -286,13 +301,16 @@ class SignOp(_UnaryOp):
     numerics = Numerics(range_rule=intervals.WITHIN_ONE)
     function = np.sign
 
+    def runtimes_agree(self, x: Array) -> bool:
+        return not has_nan(x)
+
     def on_sizes(self, facts: Inference, dtype: DType, x: Dim) -> Dim:
         return is_positive(facts, x) - is_positive(facts, -x)
 
 
 class _RoundingOp(UfuncOp):
     x = Input(FLOAT)
-    numerics = Numerics(range_rule=intervals.first, is_discrete=True)
+    numerics = Numerics(range_rule=intervals.rounded, is_discrete=True)
 
     def on_sizes(self, facts: Inference, dtype: DType, x: Dim) -> Dim:
         return x

@@ -4,12 +4,13 @@ import numpy as np
 
 from ...core import intervals
 from ...core.fields import BoolProperty, Input
+from ...core.intervals import Estimate
 from ...core.numerics import Numerics
 from ...core.op import NpuOp
 from ...dtypes import INDEX, NUMERIC, Array
 from ...inference import Fact, Inference, normalize_axis
 from ...support.limits import MAX_RANK
-from ..common.checks import only_item
+from ..common.checks import known_count, only_item
 
 __all__ = [
     "CumProdOp",
@@ -47,7 +48,11 @@ class CumSumOp(_RunningOp):
     name = "npu.cum_sum"
     combine = np.add
     made_of = ("add",)
-    numerics = Numerics(range_rule=intervals.summed, accumulates=True, keeps_whole_numbers=True)
+    numerics = Numerics(accumulates=True, keeps_whole_numbers=True)
+
+    def estimate_range(self, *operands: Estimate) -> Estimate:
+        terms = known_count(self.x, Inference()[self.axis].ints)
+        return intervals.summed(intervals.times(operands[0], terms))
 
 
 class CumProdOp(_RunningOp):
@@ -56,3 +61,4 @@ class CumProdOp(_RunningOp):
     name = "npu.cum_prod"
     combine = np.multiply
     made_of = ("mul",)
+    numerics = Numerics(range_rule=intervals.FAST_GROWING)

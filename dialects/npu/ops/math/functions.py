@@ -80,7 +80,7 @@ class Expm1Op(_FunctionOp):
     function = np.expm1
     precision = "sensitive"
     made_of = ("exp", "sub")
-    numerics = ExpOp.numerics
+    numerics = Numerics(range_rule=intervals.expm1)
 
 
 class Log1pOp(_FunctionOp):

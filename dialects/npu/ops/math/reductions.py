@@ -11,12 +11,15 @@ import numpy as np
 
 from ...core import intervals
 from ...core.fields import BoolProperty, Input, IntProperty, OptionalInput
+from ...core.intervals import Estimate
 from ...core.numerics import Numerics
 from ...core.op import NpuOp
 from ...dims import Dim, product
 from ...dtypes import ANY, I64, INDEX, NUMERIC, Array
 from ...inference import Fact, Inference, Shape, normalize_axis
 from ...support.errors import OpError, RunError
+from ..common.checks import known_count
+from ..common.portable import has_nan, is_exact_as_double
 
 __all__ = [
     "ArgMaxOp",
@@ -63,6 +66,11 @@ class ReduceOp(NpuOp, ABC):
         """One result element from symbolic elements, of which there is at least one."""
         return None
 
+    @property
+    def terms(self) -> int:
+        """How many elements each result is made of, as far as the types tell."""
+        return max(known_count(self.data) // known_count(self.result), 1)
+
     def reduced_axes(self, written: Sequence[int], rank: int) -> Axes:
         """The axes that go, in order, given the elements of the `axes` operand."""
         if written or self.noop_with_empty_axes:
@@ -104,6 +112,12 @@ class ReduceOp(NpuOp, ABC):
         items = [item for row in rows if (item := self.on_sizes(facts, row)) is not None]
         return Fact.of_items(data.dtype, shape, items) if len(items) == len(rows) else None
 
+    def runtimes_agree(self, data: Array, axes: Array | None) -> bool:
+        if data.dtype.kind not in "iu":
+            return True
+        doubles = data.astype(np.float64)
+        return is_exact_as_double(doubles, data) and is_exact_as_double(self.compute(doubles, axes), data)
+
     def compute(self, data: Array, axes: Array | None) -> Array:
         reduced = self.reduced_axes([] if axes is None else axes.ravel().tolist(), data.ndim)
         result = np.asarray(self.reduce(data, reduced))
@@ -130,7 +144,10 @@ class ReduceSumOp(ReduceOp):
 
     name = "npu.reduce_sum"
     precision = "sensitive"
-    numerics = Numerics(range_rule=intervals.summed, accumulates=True)
+    numerics = Numerics(accumulates=True)
+
+    def estimate_range(self, *operands: Estimate) -> Estimate:
+        return intervals.summed(intervals.times(operands[0], self.terms))
 
     def on_sizes(self, facts: Inference, items: Sequence[Dim]) -> Dim:
         return sum(items)
@@ -153,12 +170,18 @@ class ReduceProdOp(ReduceOp):
         return np.multiply.reduce(data, axes, data.dtype, keepdims=True)
 
 
-class ReduceMaxOp(ReduceOp):
+class _ReduceExtremeOp(ReduceOp, ABC):
+    data = Input(ANY)
+    numerics = Numerics(range_rule=intervals.first)
+
+    def runtimes_agree(self, data: Array, axes: Array | None) -> bool:
+        return not has_nan(data)
+
+
+class ReduceMaxOp(_ReduceExtremeOp):
     """The largest element along `axes`. NaN wins. That of no elements is the type's least value."""
 
     name = "npu.reduce_max"
-    data = Input(ANY)
-    numerics = Numerics(range_rule=intervals.first)
 
     def on_sizes(self, facts: Inference, items: Sequence[Dim]) -> Dim:
         return reduce(facts.maximum, items)
@@ -167,12 +190,10 @@ class ReduceMaxOp(ReduceOp):
         return np.max(data, axes, keepdims=True, initial=_bounds(data.dtype)[0])
 
 
-class ReduceMinOp(ReduceOp):
+class ReduceMinOp(_ReduceExtremeOp):
     """The smallest element along `axes`. NaN wins. That of no elements is the type's greatest value."""
 
     name = "npu.reduce_min"
-    data = Input(ANY)
-    numerics = Numerics(range_rule=intervals.first)
 
     def on_sizes(self, facts: Inference, items: Sequence[Dim]) -> Dim:
         return reduce(facts.minimum, items)
@@ -203,7 +224,9 @@ class ReduceL1Op(ReduceOp):
     name = "npu.reduce_l1"
     precision = "sensitive"
     made_of = ("abs", "reduce_sum")
-    numerics = Numerics(range_rule=intervals.summed)
+
+    def estimate_range(self, *operands: Estimate) -> Estimate:
+        return intervals.summed(intervals.norm(operands[0], self.terms, 1))
 
     def reduce(self, data: Array, axes: Axes) -> Array:
         return _sum(np.abs(data), axes)
@@ -215,7 +238,9 @@ class ReduceSumSquareOp(ReduceOp):
     name = "npu.reduce_sum_square"
     precision = "sensitive"
     made_of = ("mul", "reduce_sum")
-    numerics = Numerics(range_rule=intervals.sum_of_squares)
+
+    def estimate_range(self, *operands: Estimate) -> Estimate:
+        return intervals.summed(intervals.times(intervals.power(operands[0], 2), self.terms))
 
     def reduce(self, data: Array, axes: Axes) -> Array:
         return _sum(np.square(data), axes)
@@ -227,7 +252,9 @@ class ReduceL2Op(ReduceOp):
     name = "npu.reduce_l2"
     precision = "sensitive"
     made_of = ("mul", "reduce_sum", "sqrt")
-    numerics = Numerics(range_rule=intervals.first)
+
+    def estimate_range(self, *operands: Estimate) -> Estimate:
+        return intervals.norm(operands[0], self.terms, 2)
 
     def reduce(self, data: Array, axes: Axes) -> Array:
         return np.sqrt(_sum(np.square(_as_float(data)), axes))
@@ -250,6 +277,12 @@ class ReduceLogSumExpOp(ReduceOp):
     name = "npu.reduce_log_sum_exp"
     precision = "sensitive"
     made_of = ("reduce_max", "sub", "exp", "reduce_sum", "log", "add")
+
+    def estimate_range(self, *operands: Estimate) -> Estimate:
+        return intervals.add(operands[0], Estimate(0, math.log(self.terms) + 1))
+
+    def runtimes_agree(self, data: Array, axes: Array | None) -> bool:
+        return data.dtype.kind not in "iu"
 
     def reduce(self, data: Array, axes: Axes) -> Array:
         data = _as_float(data)
@@ -278,6 +311,9 @@ class ArgExtremeOp(NpuOp, ABC):
         if data.size == 0 and isinstance(result.size, int) and result.size:
             raise OpError(f"axis {self.axis} is empty, so it has no extreme")
         return result
+
+    def runtimes_agree(self, data: Array) -> bool:
+        return not has_nan(data)
 
     def compute(self, data: Array) -> Array:
         axes = _distinct_axes([self.axis], data.ndim)

@@ -7,6 +7,7 @@ import numpy as np
 
 from ...core import intervals
 from ...core.fields import FloatProperty, Input, StringProperty
+from ...core.intervals import Estimate
 from ...core.numerics import Numerics
 from ...dims import Dim
 from ...dtypes import FLOAT, NUMERIC, Array, DType
@@ -59,11 +60,21 @@ def softplus(x: Array) -> Array:
     return relu(x) + np.log1p(np.exp(-np.abs(x)))
 
 
+def _with_slope(x: Estimate, slope: Estimate) -> Estimate:
+    """The range of `slope * x` where `x` is negative, else `x`."""
+    below = intervals.minimum(x, intervals.ZERO)
+    return intervals.hull(intervals.maximum(x, intervals.ZERO), intervals.mul(below, slope))
+
+
+def _elu_range(x: Estimate, alpha: float) -> Estimate:
+    return _with_slope(intervals.maximum(x, intervals.between(-1, -1)), intervals.between(alpha, alpha))
+
+
 class _RectifierOp(ElementwiseOp):
     """An activation whose result is about as large as `x`."""
 
     x = Input(FLOAT)
-    numerics = Numerics(range_rule=intervals.first)
+    numerics = Numerics(range_rule=intervals.at_most)
 
 
 class ReluOp(ElementwiseOp):
@@ -86,6 +97,9 @@ class LeakyReluOp(_RectifierOp):
     name = "npu.leaky_relu"
     alpha = FloatProperty(0.01)
 
+    def estimate_range(self, *operands: Estimate) -> Estimate:
+        return _with_slope(operands[0], intervals.between(self.alpha, self.alpha))
+
     def compute(self, x: Array) -> Array:
         return leaky_relu(x, self.alpha)
 
@@ -96,6 +110,9 @@ class PReluOp(_RectifierOp):
     name = "npu.prelu"
     x = Input(NUMERIC)
     slope = Input(NUMERIC)
+
+    def estimate_range(self, *operands: Estimate) -> Estimate:
+        return _with_slope(*operands)
 
     def compute(self, x: Array, slope: Array) -> Array:
         return np.where(x < 0, x * slope, x)
@@ -108,6 +125,9 @@ class EluOp(_RectifierOp):
     alpha = FloatProperty(1.0)
     made_of = ("exp", "sub", "mul", "where")
 
+    def estimate_range(self, *operands: Estimate) -> Estimate:
+        return _elu_range(operands[0], self.alpha)
+
     def compute(self, x: Array) -> Array:
         return elu(x, self.alpha)
 
@@ -119,6 +139,9 @@ class SeluOp(_RectifierOp):
     alpha = FloatProperty(1.6732631921768188)
     gamma = FloatProperty(1.0507010221481323)
     made_of = EluOp.made_of
+
+    def estimate_range(self, *operands: Estimate) -> Estimate:
+        return intervals.mul(_elu_range(operands[0], self.alpha), intervals.between(self.gamma, self.gamma))
 
     def compute(self, x: Array) -> Array:
         return self.gamma * elu(x, self.alpha)
@@ -181,6 +204,7 @@ class SoftplusOp(_RectifierOp):
     name = "npu.softplus"
     precision = "sensitive"
     made_of = ("exp", "add", "log")
+    numerics = Numerics(range_rule=intervals.softplus)
 
     def compute(self, x: Array) -> Array:
         return softplus(x)

@@ -9,7 +9,7 @@ from ...core import intervals
 from ...core.fields import BoolProperty, FloatProperty, Input, IntProperty, OptionalInput
 from ...core.numerics import Numerics
 from ...core.op import NpuOp
-from ...dtypes import F64, FLOAT, Array
+from ...dtypes import F64, FLOAT, Array, widen
 from ...inference import Fact, Inference, Shape, normalize_axis
 from ...support.errors import OpError
 from ...support.limits import MAX_RANK
@@ -84,7 +84,7 @@ class LogSoftmaxOp(_SoftmaxOp):
 
     name = "npu.log_softmax"
     made_of = ("reduce_max", "sub", "exp", "reduce_sum", "log")
-    numerics = Numerics(range_rule=intervals.first, normalizes_scores=True)
+    numerics = Numerics(range_rule=intervals.log_softmax, normalizes_scores=True)
 
     def compute(self, input: Array) -> Array:
         axes, result = self.axes(input.ndim), self._below_peak(input)
@@ -122,6 +122,7 @@ class _NormalizationOp(NpuOp):
     epsilon = FloatProperty(1e-5)
     precision = "sensitive"
     made_of = ("reduce_sum", "sub", "mul", "add", "sqrt", "div")
+    numerics = Numerics(range_rule=intervals.normalized)
 
     def _centre(self, x: Array, axes: tuple[int, ...]) -> tuple[Array, Array, Array]:
         """`x` less its mean, the mean, and the variance."""
@@ -213,7 +214,7 @@ class BatchNormalizationOp(_NormalizationOp):
     momentum = FloatProperty(0.9)
     training_mode = BoolProperty(False)
     result_range = (1, 3)
-    numerics = Numerics(floats_agree=True)
+    numerics = Numerics(range_rule=intervals.normalized, floats_agree=True)
 
     def infer(self, facts: Inference, x: Fact, *vectors: Fact) -> Sequence[Fact]:
         if len(self.results) > 1 and not self.training_mode:
@@ -290,6 +291,12 @@ class LpNormalizationOp(AlongAxisOp):
     p = IntProperty(2, choices=(1, 2))
     made_of = ("abs", "mul", "reduce_sum", "sqrt", "div")
 
+    def runtimes_agree(self, input: Array) -> bool:
+        # Others don't rescale, so their sum may overflow, or be flushed to 0.
+        norm = (np.abs(widen(input)) ** self.p).sum(self.axis)
+        is_flushed = (norm < np.finfo(norm.dtype).smallest_normal) & (input != 0).any(self.axis)
+        return bool(np.isfinite(norm).all() and not is_flushed.any())
+
     def compute(self, input: Array) -> Array:
         axis = normalize_axis(self.axis, input.ndim)
         # A power of two brings the peak near 1 exactly, so that no square overflows.
@@ -312,6 +319,7 @@ class LRNOp(NpuOp):
     size = IntProperty()
     precision = "sensitive"
     made_of = ("mul", "reduce_sum", "add", "pow", "div")
+    numerics = Numerics(range_rule=intervals.at_most)
 
     def infer(self, facts: Inference, x: Fact) -> Fact:
         require_positive(self.size, "'size'")

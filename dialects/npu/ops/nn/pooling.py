@@ -11,14 +11,23 @@ import numpy as np
 from ... import dims
 from ...core import intervals
 from ...core.fields import BoolProperty, Input, IntProperty, IntsProperty
+from ...core.intervals import Estimate
 from ...core.numerics import Numerics
 from ...core.op import NpuOp
 from ...dims import Dim
 from ...dims.functions import members
-from ...dtypes import FLOAT, I64, NUMERIC, Array
+from ...dtypes import FLOAT, I64, NUMERIC, Array, widen
 from ...inference import Fact, Inference
 from ...support.errors import OpError, RunError
-from ..common.checks import along, check_arrays, require_channels, require_positive, shape_of_rank
+from ...support.limits import MAX_RANK
+from ..common.checks import (
+    along,
+    check_arrays,
+    known_count,
+    require_channels,
+    require_positive,
+    shape_of_rank,
+)
 from .windows import Slide, WindowOp, each_tap, slack, too_short, windows
 
 __all__ = [
@@ -64,6 +73,11 @@ def _require_elements(x: Array) -> None:
 
 def _lowest(x: Array) -> float:
     return -np.inf if x.dtype.kind == "f" else np.iinfo(x.dtype).min
+
+
+def _has_clear_maxima(x: Array) -> bool:
+    """Whether `x` has neither NaN nor -inf. onnxruntime starts a search from the least finite number."""
+    return bool((widen(x) > -np.inf).all())
 
 
 def _fold_taps(combine: np.ufunc, view: Array, kernel: Sequence[int]) -> Array:
@@ -128,6 +142,9 @@ class MaxPoolOp(_PoolOp):
     made_of = ("reduce_max",)
     numerics = Numerics(range_rule=intervals.first)
 
+    def runtimes_agree(self, x: Array) -> bool:
+        return _has_clear_maxima(x)
+
     def compute(self, x: Array) -> tuple[Array, ...]:
         kernel, (slides, counts) = self.kernel_shape, self._geometry(x)
         view = windows(x, kernel, slides, counts, _lowest(x))
@@ -156,7 +173,7 @@ class AveragePoolOp(_PoolOp):
     x = Input(FLOAT)
     count_include_pad = BoolProperty(False)
     made_of = ("reduce_sum", "div")
-    numerics = Numerics(range_rule=intervals.first)
+    numerics = Numerics(range_rule=intervals.at_most)
 
     def compute(self, x: Array) -> Array:
         kernel, (slides, counts) = self.kernel_shape, self._geometry(x)
@@ -189,6 +206,9 @@ class LpPoolOp(_PoolOp):
     p = IntProperty(2)
     precision = "sensitive"
     made_of = ("abs", "pow", "reduce_sum")
+
+    def estimate_range(self, *operands: Estimate) -> Estimate:
+        return intervals.norm(operands[0], math.prod(self.kernel_shape), self.p)
 
     def infer(self, facts: Inference, x: Fact) -> Sequence[Fact]:
         require_positive(self.p, "'p'")
@@ -230,6 +250,9 @@ class GlobalMaxPoolOp(_GlobalPoolOp):
     made_of = MaxPoolOp.made_of
     numerics = Numerics(range_rule=intervals.first)
 
+    def runtimes_agree(self, x: Array) -> bool:
+        return _has_clear_maxima(x)
+
     def compute(self, x: Array) -> Array:
         return x.max(self._spatial_axes(x), keepdims=True, initial=-np.inf)
 
@@ -241,6 +264,9 @@ class GlobalLpPoolOp(_GlobalPoolOp):
     p = IntProperty(2)
     precision = "sensitive"
     made_of = LpPoolOp.made_of
+
+    def estimate_range(self, *operands: Estimate) -> Estimate:
+        return intervals.norm(operands[0], known_count(self.x, range(2, MAX_RANK)), self.p)
 
     def infer(self, facts: Inference, x: Fact) -> Fact:
         require_positive(self.p, "'p'")

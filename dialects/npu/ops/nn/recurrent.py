@@ -6,6 +6,7 @@ from typing import Any, ClassVar, NamedTuple, TypeAlias
 
 import numpy as np
 
+from ...core import intervals
 from ...core.fields import (
     BoolProperty,
     FloatProperty,
@@ -16,6 +17,7 @@ from ...core.fields import (
     StringProperty,
     StringsProperty,
 )
+from ...core.intervals import Estimate
 from ...core.op import NpuOp
 from ...dims import Dim
 from ...dtypes import FLOAT, I32, Array
@@ -61,6 +63,7 @@ _ACTIVATIONS: Mapping[str, tuple[Callable[..., Array], tuple[float, ...]]] = {
     "softplus": (softplus, ()),
 }
 """Each function, with the defaults of the alpha and beta that it takes."""
+_SATURATING = {"tanh", "sigmoid", "hardsigmoid", "softsign"}
 
 
 def _bound(function: Callable[..., Array], parameters: Sequence[float]) -> _Function:
@@ -110,6 +113,14 @@ class _RecurrentOp(NpuOp, ABC):
     @property
     def _directions(self) -> int:
         return 2 if self.direction == "bidirectional" else 1
+
+    @property
+    def is_bounded(self) -> bool:
+        """Whether every activation saturates, so that the hidden state can't grow from step to step."""
+        return {name.lower() for name in self.activations} <= _SATURATING
+
+    def estimate_range(self, *operands: Estimate) -> Estimate:
+        return intervals.UNKNOWN if self.is_bounded else intervals.FAST_GROWING()
 
     def _functions(self) -> list[_Function]:
         """The activations of all directions. Those that take an alpha or a beta use up the lists in order."""

@@ -73,7 +73,7 @@ class ResizeOp(NpuOp):
     keep_aspect_ratio_policy = StringProperty("stretch", choices=("stretch", "not_larger", "not_smaller"))
     mode = StringProperty("nearest", choices=("nearest", "linear", "cubic"))
     nearest_mode = StringProperty("round_prefer_floor", choices=NEAREST_MODES)
-    numerics = Numerics(range_rule=intervals.first, accumulates=True, has_exact_parameters=True)
+    numerics = Numerics(range_rule=intervals.at_most, accumulates=True, has_exact_parameters=True)
 
     @property
     def _crops(self) -> bool:

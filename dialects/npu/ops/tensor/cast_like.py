@@ -5,7 +5,7 @@ from ...core.numerics import Numerics
 from ...core.op import NpuOp
 from ...dtypes import FLOAT8, Array, dtype_of_numpy
 from ...inference import Fact, Inference
-from ..cast import convert
+from ..cast import convert, is_defined
 
 __all__ = ["CastLikeOp"]
 
@@ -26,6 +26,10 @@ class CastLikeOp(NpuOp):
 
     def infer(self, facts: Inference, input: Fact, target_type: Fact) -> Fact:
         return input.retyped(target_type.dtype)
+
+    def runtimes_agree(self, input: Array, target_type: Array) -> bool:
+        target = dtype_of_numpy(target_type.dtype)
+        return target is not None and is_defined(input, target)
 
     def compute(self, input: Array, target_type: Array) -> Array:
         target = dtype_of_numpy(target_type.dtype)

@@ -8,6 +8,7 @@ import numpy as np
 
 from ...core import intervals
 from ...core.fields import BoolProperty, Input, IntProperty, OptionalInput, StringProperty
+from ...core.intervals import Estimate
 from ...core.numerics import Numerics
 from ...core.op import NpuOp
 from ...dims import Dim, product
@@ -16,7 +17,7 @@ from ...inference import UNRANKED, Fact, Inference, Shape, Solver, normalize_axi
 from ...support.errors import OpError, RunError
 from ...support.limits import MAX_RANK
 from ...tensors.types import dim_text, shape_text
-from ..common.checks import leaves_remainder, only_item
+from ..common.checks import known_count, leaves_remainder, only_item
 
 __all__ = [
     "GatherElementsOp",
@@ -157,7 +158,17 @@ class _ScatterOp(NpuOp, ABC):
     indices = Input(INDEX, shared=False)
     updates = Input()
     reduction = StringProperty("none", choices=("none", *_COMBINERS, "mean"))
-    numerics = Numerics(range_rule=intervals.add)
+
+    def estimate_range(self, *operands: Estimate) -> Estimate:
+        data, updates = operands
+        if self.reduction == "mul":
+            # Any number of updates may meet in one place.
+            return intervals.hull(data, intervals.mul(data, updates), intervals.FAST_GROWING())
+        if self.reduction != "add":
+            return intervals.hull(data, updates)
+        # On average, so many updates meet in one place.
+        terms = max(known_count(self.updates) / known_count(self.data), 1)
+        return intervals.add(data, intervals.at_most(intervals.times(updates, terms)))
 
     def _check_reduction(self, data: Fact) -> None:
         if self.reduction == "mean" and data.dtype is BOOL:
@@ -279,7 +290,7 @@ class TriluOp(NpuOp):
     input = Input()
     k = OptionalInput(INDEX, shared=False)
     upper = BoolProperty(True)
-    numerics = Numerics(range_rule=intervals.first)
+    numerics = Numerics(range_rule=intervals.at_most)
 
     def infer(self, facts: Inference, input: Fact, k: Fact | None) -> Fact:
         input.require_rank("input", 2, MAX_RANK)

@@ -11,6 +11,7 @@ from ...inference import Fact, Inference, normalize_axis
 from ...support.errors import OpError, RunError
 from ...tensors.types import dim_text
 from ..common.checks import only_item
+from ..common.portable import has_nan
 
 __all__ = ["TopKOp"]
 
@@ -40,6 +41,9 @@ class TopKOp(NpuOp):
                 raise OpError(f"k is {dim_text(kept)}, but must lie in [0, {dim_text(x.shape[axis])}]")
             shape = (*x.shape[:axis], kept, *x.shape[axis + 1 :])
         return x.reshaped(shape), Fact(I64, shape)
+
+    def runtimes_agree(self, x: Array, k: Array) -> bool:
+        return not has_nan(x)
 
     def compute(self, x: Array, k: Array) -> tuple[Array, Array]:
         axis, kept = normalize_axis(self.axis, x.ndim), int(k.item())
