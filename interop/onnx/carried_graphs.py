@@ -29,6 +29,9 @@ def graph_attributes(op: ops.OpaqueOp, around: Surroundings) -> dict[str, Any]:
     for name, region in zip(op.graphs, op.regions):
         graph = around.export_region(region.block)
         _restore_names(graph, op, region.block, around)
+        assert region.block.last_op is not None
+        for text in notes.strings_of(region.block.last_op.attributes.get(notes.SUBGRAPH_DEFAULTS)):
+            notes.from_hex(graph.initializer.add, text)
         if (listed := list_name(name)) is None:
             attributes[name] = graph
         else:

@@ -257,14 +257,19 @@ class GraphImporter(NodeBuilder):
         """
         if (graph := node.graphs.get(attribute)) is None:
             raise OpError(f"needs the graph '{attribute}'")
-        types = [read_type(value.type) for value in graph.input]
+        inputs = list(graph.input)
+        defaults = [tensor for tensor in graph.initializer if any(v.name == tensor.name for v in inputs)]
+        if operands is not None and len(inputs) > _given_inputs(node, len(operands)):
+            # Before IR version 4 each initializer had to be listed as an input, though nothing feeds it.
+            inputs = [value for value in inputs if all(value.name != tensor.name for tensor in defaults)]
+        types = [read_type(value.type) for value in inputs]
         for index, declared in enumerate(types):
             operand = operands[index] if operands is not None and index < len(operands) else None
             if operands is not None and node.op_type == "Loop" and index < 2:
                 types[index] = tensor_type((I64, BOOL)[index], (1,) if spec_of(declared).shape else ())
             else:
                 types[index] = tensor_type(spec_of(declared if operand is None else operand.type).dtype, None)
-        names = [text_field(value.name) for value in graph.input]
+        names = [text_field(value.name) for value in inputs]
         scope = self.scope.nested(Block(arg_types=types))
         end = self._fill_region(scope, dict(zip(names, scope.block.args)), lambda: self.import_graph(graph))
         end.attributes.update(notes.read_notes(graph, notes.GRAPH))
@@ -272,7 +277,9 @@ class GraphImporter(NodeBuilder):
             end.attributes[notes.SUBGRAPH_INPUTS] = notes.strings_attr(names)
         if operands is None:
             end.attributes[notes.SUBGRAPH_OUTPUTS] = notes.strings_attr(value.name for value in graph.output)
-        keep_value_notes(end, hints.INPUT_NOTES, list(map(read_value_notes, graph.input, types)))
+            if held := [self._tensors.embedded(tensor).SerializeToString().hex() for tensor in defaults]:
+                end.attributes[notes.SUBGRAPH_DEFAULTS] = notes.strings_attr(held)
+        keep_value_notes(end, hints.INPUT_NOTES, list(map(read_value_notes, inputs, types)))
         yielded = [value.type for value in end.operands]
         keep_value_notes(end, hints.OUTPUT_NOTES, list(map(read_value_notes, graph.output, yielded)))
         return Region(scope.block)
@@ -404,6 +411,11 @@ class GraphImporter(NodeBuilder):
         name = f"{_MADE_UP}{next(self._numbers)}"
         self._build(Node(op_type, list(inputs), [name], attributes, self._node_name))
         return name
+
+
+def _given_inputs(node: Node, operands: int) -> int:
+    """How many values an If, a Loop or a Scan with so many `operands` gives its subgraph."""
+    return {"If": 0, "Loop": max(operands, 2)}.get(node.op_type, operands)
 
 
 def _check_operand_types(values: Iterable[SSAValue | None]) -> None:

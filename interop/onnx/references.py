@@ -9,6 +9,7 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Attribute
 
 from ...dialects.npu.core.graphs import opset_of
+from ...dialects.npu.support.errors import NpuError
 from . import notes
 from .graph_names import graphs_under, outer_names, own_names, subgraphs
 from .protos import pb
@@ -40,6 +41,7 @@ def settle_references(model: pb.ModelProto, weights: Sequence[pb.TensorProto], m
     `weights` are the initializers that are still to be added to `model`.
     """
     graphs = graphs_under(model.graph)
+    _check_graph_lists(graphs, weights)
     dropped: list[str] = []
     if names := [name for graph in graphs for node in graph.node for name in _drop_stale_sharding(node)]:
         dropped.append(f"the sharding of {_listed(names)} was dropped, because its node now has other values")
@@ -58,6 +60,16 @@ def settle_references(model: pb.ModelProto, weights: Sequence[pb.TensorProto], m
         del model.training_info[:], model.functions[:]
         dropped.append(f"training_info was dropped, because {fault}")
     return dropped
+
+
+def _check_graph_lists(graphs: Sequence[pb.GraphProto], weights: Sequence[pb.TensorProto]) -> None:
+    """Refuse a list of graphs that reads a lost value. Older text holds such a list as bytes, not regions."""
+    if len(graphs) == 1 or not any(
+        a.graphs for graph in graphs for node in graph.node for a in node.attribute
+    ):
+        return
+    if lost := sorted(set(outer_names(graphs[0])).difference(tensor.name for tensor in weights)):
+        raise NpuError(f"a carried list of graphs reads {_listed(lost)}, now gone; import the model again")
 
 
 def _listed(names: Sequence[str]) -> str:

@@ -269,3 +269,32 @@ def test_what_has_no_place_is_noted(tmp_path):
     _, notes = convert(tmp_path, model.SerializeToString() + b"\xf8\x07\x01")
     assert all(line.startswith("note: ") for line in notes.splitlines())
     assert all(words in notes for words in ("in inlining", "'G'", "segment", "doesn't know"))
+
+
+def test_initializers_that_a_subgraph_lists_as_inputs(tmp_path):
+    branch = "(float[1] w) => (float[1] r) <float[1] w = {3}> { r = Add(x, w) }"
+    signature = "g (bool c, float[1] x) => (float[1] y)"
+    model = parse(f"{signature} {{ y = If(c) <then_branch = a {branch}, else_branch = b {branch}> }}", 9)
+    model.ir_version = 3
+    feed = {"c": np.array(True), "x": np.float32([1])}
+    np.testing.assert_equal(run(convert(tmp_path, model, "-O3")[0], feed), run(model, feed))
+    model = with_vendor(f"{signature} {{ y = vendor.Op(c) <body = a {branch}> }}")
+    body, written = (m.graph.node[0].attribute[0].g for m in (model, convert(tmp_path, model, "-O3")[0]))
+    assert (written.input, written.initializer) == (body.input, body.initializer)
+
+
+def test_a_list_of_graphs_held_as_bytes_never_dangles(tmp_path):
+    graph = onnx.parser.parse_graph("a () => (float[3] r) { r = Abs(kept) }")
+    held = helper.make_attribute("cases", [graph]).SerializeToString().hex()
+    (tmp_path / "a.mlir").write_text(
+        f"""func.func @main(%x: tensor<3xf32>) -> tensor<3xf32> {{
+          %a = npu.neg %x : tensor<3xf32> loc(""("kept"))
+          %y = npu.opaque %x {{op_type = "Op", domain = "v", parameters = {{cases = {{proto = "{held}"}}}}}}
+            : tensor<3xf32>
+          func.return %y : tensor<3xf32>
+        }}"""
+    )
+    npu_opt(tmp_path / "a.mlir", "-o", tmp_path / "a.onnx").succeeded()
+    npu_opt(tmp_path / "a.mlir", "-O2", "-o", tmp_path / "a.onnx").assert_refused(
+        "'kept'", "import the model"
+    )
