@@ -9,9 +9,11 @@ from typing import Any
 from xdsl.ir import Operation, SSAValue
 
 from ...dialects.npu import ops
+from ...dialects.npu.core.graphs import blocks_of, opset_of
 from ...dialects.npu.core.op import UNREACHABLE
 from ...dialects.npu.dtypes import I32
 from ...dialects.npu.ops.constant import constant_data
+from ...dialects.npu.ops.control import yielded
 from ...dialects.npu.ops.nn.windows import WindowOp, slack
 from ...dialects.npu.ops.opaque import CarriedOp
 from ...dialects.npu.tensors.types import spec_of
@@ -97,6 +99,17 @@ def _einsum(op: ops.EinsumOp) -> bool:
     return len({rank - len(term) for rank, term in zip(ranks, terms) if "..." in term}) > 1
 
 
+def _stft(op: ops.STFTOp) -> bool:
+    """ONNX counts the frames in floats, and has taken another default for `onesided`."""
+    return 1 in _fixed_sizes(op.signal) or "onesided" not in op.properties
+
+
+def _if(op: ops.IfOp) -> bool:
+    """Before opset 11 ONNX wants the branches to give equal shapes."""
+    first, second = ([value.type for value in yielded(block)] for block in blocks_of(op))
+    return first != second and (opset_of(op) or 0) < 11
+
+
 def _carried(op: CarriedOp) -> bool:
     return op.domain in ("", "ai.onnx.ml")
 
@@ -114,13 +127,15 @@ _TESTS: Mapping[type[Operation], Callable[[Any], bool]] = {
     **dict.fromkeys((ops.AveragePoolOp, ops.LpPoolOp, ops.MaxPoolOp), _pool),
     **dict.fromkeys((ops.ConvOp, ops.ConvIntegerOp, ops.QLinearConvOp), _conv),
     **dict.fromkeys((ops.CompositeOp, ops.OpaqueOp), _carried),
-    **dict.fromkeys((ops.DFTOp, ops.LoopOp, ops.ScanOp, ops.STFTOp), _always),
+    **dict.fromkeys((ops.DFTOp, ops.LoopOp, ops.ScanOp), _always),
     **dict.fromkeys((ops.GatherNDOp, ops.ReshapeOp, ops.SqueezeOp, ops.TopKOp), _meets_emptiness),
     ops.ConvTransposeOp: _conv_transpose,
     ops.EinsumOp: _einsum,
+    ops.IfOp: _if,
     ops.PReluOp: _prelu,
     ops.RangeOp: _range,
     ops.ResizeOp: _resize,
     ops.SliceOp: _slice,
+    ops.STFTOp: _stft,
     ops.YieldOp: _yield,
 }

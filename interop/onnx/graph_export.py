@@ -284,16 +284,20 @@ class GraphExporter(Speller):
     def _export_successor(self, op: CarriedOp, node: Node) -> None:
         """Write what replaces a carried node that the opset lacks. Raises NpuError if nothing does."""
         is_unofficial = schema_at(op.op_type, self._source_opset) is None
-        if not is_unofficial or op.op_type not in SUCCESSORS:
+        if not is_unofficial and opsets.only_moved_attributes(op.op_type, self._source_opset):
+            rewrite = partial(opsets.upgrade, node, self._source_opset, self)
+        elif is_unofficial and op.op_type in SUCCESSORS:
+            rewrite = partial(SUCCESSORS[op.op_type], node, self)
+        else:
             raise NpuError(
                 f"{op.op_type} changed between opsets {self._source_opset} and {self.opset}, and the "
                 "dialect only carries it, so it can't be moved"
             )
         try:
-            SUCCESSORS[op.op_type](node, self)
+            rewrite()
         except (KeyError, TypeError, ValueError):
             raise NpuError(
-                f"{op.op_type} is gone from opset {self.opset}, and this form has no successor"
+                f"{op.op_type} has no form at opset {self.opset} for these attributes and operands"
             ) from None
         self._finish(node, op)
 

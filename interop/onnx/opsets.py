@@ -122,6 +122,16 @@ def downgrade(node: Node, opset: int, graph: NodeBuilder) -> None:
             raise Inexpressible(f'{name} "{value}" came in opset {since}', since)
 
 
+def only_moved_attributes(op_type: str, old: int) -> bool:
+    """Whether a node at opset `old` can be upgraded without knowing its operands' types."""
+    rows = [row for row in DIFFERENCES.get(op_type, ()) if old < row.since]
+    return bool(rows) and all(
+        isinstance(row, NegativeAxes | Renamed | SliceSteps | SortedAxes | UnevenSplit)
+        or (isinstance(row, BecameInput) and row.dtype is I64)
+        for row in rows
+    )
+
+
 def means_the_same(op_type: str, old: int, new: int) -> bool:
     """Whether a node that the dialect only carries can move from one opset to another untouched."""
     before, after = schema_at(op_type, old), schema_at(op_type, new)

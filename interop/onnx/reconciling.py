@@ -151,7 +151,10 @@ class _Walk:
             for inner in _subgraphs(node):
                 self._visit(inner, types, self._settle_inputs(node, inner, types))
             found = self._infer(node, types, constants)
-            if found is None and self._hides and not _subgraphs(node):
+            if found is None and self._hides and node.op_type == "If":
+                for branch in _subgraphs(node):
+                    self._hide_results(branch)
+            elif found is None and self._hides and not _subgraphs(node):
                 for added in self._hidden_operands(graph, node, types):
                     graph.node.insert(position - 1, added)
                     position += 1
@@ -229,12 +232,27 @@ class _Walk:
         """Make `node` read copies of its operands, and yield the nodes that give those in no known shape."""
         for index, name in enumerate(node.input):
             if name in types and BY_CODE.get(types[name].tensor_type.elem_type) in ANY:
-                shape, sizes, copy = (self._names.unique(f"{name}_{n}") for n in ("shape", "sizes", "hidden"))
-                yield (any_length := self._hidden_vector(graph, [-1], name))
-                yield pb.NodeProto(op_type="Shape", input=[name], output=[shape])
-                yield pb.NodeProto(op_type="Reshape", input=[shape, *any_length.output], output=[sizes])
-                yield pb.NodeProto(op_type="Reshape", input=[name, sizes], output=[copy])
-                node.input[index] = copy
+                yield from (copying := self._hidden_copy(graph, name))
+                node.input[index] = copying[-1].output[0]
+
+    def _hide_results(self, branch: pb.GraphProto) -> None:
+        """Make `branch` give copies of its results, in no known shape."""
+        for value in branch.output:
+            if BY_CODE.get(value.type.tensor_type.elem_type) in ANY:
+                branch.node.extend(copying := self._hidden_copy(branch, value.name))
+                value.name = copying[-1].output[0]
+                _forget(value.type, None)
+
+    def _hidden_copy(self, graph: pb.GraphProto, name: str) -> list[pb.NodeProto]:
+        """Nodes whose last gives the tensor `name` again, with not even a rank that ONNX can infer."""
+        shape, sizes, copy = (self._names.unique(f"{name}_{part}") for part in ("shape", "sizes", "hidden"))
+        any_length = self._hidden_vector(graph, [-1], name)
+        return [
+            any_length,
+            pb.NodeProto(op_type="Shape", input=[name], output=[shape]),
+            pb.NodeProto(op_type="Reshape", input=[shape, *any_length.output], output=[sizes]),
+            pb.NodeProto(op_type="Reshape", input=[name, sizes], output=[copy]),
+        ]
 
     def _hidden_vector(self, graph: pb.GraphProto, numbers: list[int], like: str) -> pb.NodeProto:
         """An Identity of a new initializer. ONNX's inference can't see the `numbers` behind it."""

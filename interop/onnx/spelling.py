@@ -153,10 +153,22 @@ def _reshaped_like(value: str, model: str, node: Node, graph: Speller) -> Node:
     return Node("Reshape", [value, shape], node.outputs, name=node.name)
 
 
+def _stft(op: ops.STFTOp, node: Node, graph: Speller) -> list[Node]:
+    """Runtimes take a real signal without its last axis, and ONNX's inference doesn't."""
+    if len(graph.spec(node.input(0)).shape or ()) == 2:
+        node.inputs[0] = graph.shared("Unsqueeze", node.input(0), [2])
+    node.op_type, node.attributes = (
+        "STFT",
+        {"onesided": int(op.onesided)} if "onesided" in op.properties else {},
+    )
+    return [node]
+
+
 SPELLINGS: Mapping[type[NpuOp], Callable[[Any, Node, Speller], list[Node]]] = {
     ops.CastOp: _cast,
     **dict.fromkeys((ops.HardmaxOp, ops.LogSoftmaxOp, ops.SoftmaxOp), _scores),
     ops.PackOp: _pack,
     ops.RankOp: _rank,
+    ops.STFTOp: _stft,
     ops.UnpackOp: _unpack,
 }

@@ -29,6 +29,7 @@ def simplifications(features: Features) -> tuple[Pattern, ...]:
         *exact_patterns(features),
         axes.KeepReducedAxes(),
         axes.GatherWithItsAxis(),
+        axes.SignalWithItsLastAxis(),
         broadcasts.ComputeOnFill(),
         broadcasts.BroadcastInPlace(),
         clips.MergeClips(),

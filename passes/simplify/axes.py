@@ -47,3 +47,18 @@ class GatherWithItsAxis(Pattern):
         if ones in (0, 1) and want == (*have[:axis], *(1,) * ones, *have[axis + 1 :]):
             indices = edit.constant([index] if ones else index)
             edit.replace(op, edit.add_like(source, source.data, indices).result)
+
+
+class SignalWithItsLastAxis(Pattern):
+    """stft(reshape(x, [batch, length])) -> stft(reshape(x, [batch, length, 1]))
+
+    The target is constant, and the reshape has no other reader. Export would add the axis with a node.
+    """
+
+    roots = (ops.STFTOp,)
+
+    def rewrite(self, op: ops.STFTOp, edit: Editor) -> None:
+        source = sole_source(op.signal, ops.ReshapeOp, op)
+        if source is not None and len(target := edit.facts[source.shape].ints or ()) == 2:
+            signal = edit.add_like(source, source.data, edit.constant([*target, 1])).result
+            edit.replace(op, edit.add_like(op, signal, *op.inputs[1:]).result)

@@ -161,6 +161,36 @@ def test_folding_may_show_onnx_an_operand_that_it_misreads(count, node):
     accepted(model, xs((1, 3)))
 
 
+def test_branches_may_differ_in_rank_before_opset_11():
+    graph = """g (float[6] v, bool c) => (float[?] y) <int64[1] flat = {-1}> {
+        s = Shape (v) target = Reshape (s, flat) x = Reshape (v, target)
+        r = If (c) <then_branch = t () => (float[] a) { a = Unsqueeze <axes = [0]> (x) },
+                    else_branch = e () => (float[] b) { b = Abs (x) }>
+        y = Reshape (r, flat) }"""
+    for level in (0, 3):
+        accepted(parse(graph, 10), [{"v": normal(RANDOM, 6), "c": np.array(c)} for c in (True, False)], level)
+
+
+def test_a_signal_without_its_last_axis_gets_one():
+    graph = """g (float[n] x) => (float[?,?,?,?] y)
+        <int64[1] minus = {-1}, int64[2] row = {1, -1}, int64 step = {2}, int64 frame = {4}> {
+        flat = Identity (minus) hidden = Reshape (row, flat) signal = Reshape (x, hidden)
+        y = STFT <onesided = 1> (signal, step, "", frame) }"""
+    model = parse(graph)
+    accepted(model, xs((10,)), 0)
+    assert op_types(accepted(model, xs((10,)))) == ["Reshape", "STFT"]
+
+
+def test_axes_become_an_input_on_an_operand_of_unknown_type():
+    graph = """g (float[2,3] x) => (float[?,?] y) {
+        a = com.microsoft.Gelu (x) b = Unsqueeze <axes = [0]> (a) c, d = Split <axis = 1> (b)
+        y = ReduceSum <axes = [1], keepdims = 0> (d) }"""
+    model = parse(graph, 11)
+    model.opset_import.add(domain="com.microsoft", version=1)
+    for opset in (13, 18):
+        accepted(model, xs((2, 3)), opset=opset)
+
+
 def test_an_ordinary_export_does_not_import_onnx(tmp_path):
     graph = """g (float[1,1,8] x) => (float[1,1,4] y) {
         y = MaxPool <ceil_mode = 1, kernel_shape = [2], strides = [2]> (x) }"""
