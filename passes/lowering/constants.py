@@ -75,7 +75,7 @@ def _constant_of_shape(b: Builder, op: ops.ConstantOfShapeOp, shape: Tensor) -> 
 
 def _range_length(start: Scalar, limit: Scalar, delta: Scalar) -> Scalar:
     if start.dtype.is_float:
-        return ((limit - start).to(F64) / delta).apply(math.CeilOp).maximum(0)
+        return ((limit.to(F64) - start) / delta).apply(math.CeilOp).maximum(0)
     return (limit.to(I64) - start).apply(arith.CeilDivSIOp, delta).maximum(0)
 
 

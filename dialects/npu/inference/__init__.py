@@ -1,12 +1,14 @@
 """What is known about values before they are computed."""
 
 from .engine import Inference, ShapeInferenceInterface
+from .exactness import SYMBOLIC_DTYPES, holds_exactly
 from .facts import MAX_TRACKED_ELEMENTS, Fact, Ratio, Shape, normalize_axes, normalize_axis
 from .solver import UNRANKED, Equality, Solver, reads_data
 from .store import UNINFERRED
 
 __all__ = [
     "MAX_TRACKED_ELEMENTS",
+    "SYMBOLIC_DTYPES",
     "UNINFERRED",
     "UNRANKED",
     "Equality",
@@ -16,6 +18,7 @@ __all__ = [
     "Shape",
     "ShapeInferenceInterface",
     "Solver",
+    "holds_exactly",
     "normalize_axes",
     "normalize_axis",
     "reads_data",

@@ -105,6 +105,7 @@ class Inference(FactStore):
         self._reach, self.learns, self.op = _SWEEP, True, None
         for argument in entry.args:
             declared = self.declared(argument.type, "the input doesn't name it")
+            self.note_shape(declared.shape or ())
             self[argument] = _SWEEP.with_items(self, declared)
         self.close_inputs()
 

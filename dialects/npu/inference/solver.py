@@ -56,6 +56,10 @@ class Solver:
         self.names: set[str] = set()
         """The names of all symbols so far."""
         self.input_symbols: frozenset[Expr] = frozenset()
+        self.shapes: dict[Shape, None] = {}
+        """The shapes of the tensors so far. That these exist bounds the sizes in them."""
+        self.axis_offsets: dict[Dim, int] = {}
+        """Holds `k` under `e` if `e + k` is the length of an axis of one of `shapes`."""
         self.changes = 0
         """Counts new symbols and equalities. A rule that caused none can be cached."""
         self._numbers = count()
@@ -180,6 +184,17 @@ class Solver:
         return [e for e in found if e.left.is_named and (isinstance(e.right, int) or e.right.is_named)]
 
     # Learning
+
+    def note_shape(self, shape: Shape) -> None:
+        """Keep that a tensor of this shape exists."""
+        if shape not in self.shapes:
+            self._set(self.shapes, shape, None)
+            for dim in shape:
+                if isinstance(dim, Expr) and not dim.is_symbol:
+                    varying, constant = split_constant(dim)
+                    self._set(
+                        self.axis_offsets, varying, max(constant, self.axis_offsets.get(varying, constant))
+                    )
 
     def assume_at_least(self, dim: Dim, least: int) -> None:
         """Keep that `dim >= least`, because the current op fails otherwise."""

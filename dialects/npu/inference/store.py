@@ -123,6 +123,7 @@ class FactStore(Solver):
             return fact
         shape = tuple(map(self.as_size, fact.shape))
         check_shape(shape)
+        self.note_shape(shape)
         for dim in shape:
             self.assume_at_least(dim, 0)
         return fact if shape == fact.shape else Fact(fact.dtype, shape, fact.value)
@@ -156,7 +157,12 @@ def _role(value: SSAValue) -> str:
 
 
 def _numeric(value: Array, fact: Fact) -> Array | None:
-    """Symbolic elements that all turned out to be numbers, in the fact's type. None past 64 bits."""
+    """Symbolic elements that all turned out to be numbers, in the fact's type.
+
+    None past 64 bits, and for a float 0, since the algebra doesn't tell 0.0 from -0.0.
+    """
+    if fact.dtype.is_float and not value.all():
+        return None
     try:
         return value.astype(np.int64).astype(fact.dtype.numpy)
     except OverflowError:

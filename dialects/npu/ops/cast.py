@@ -75,10 +75,7 @@ class CastOp(ElementwiseOp):
         return target
 
     def on_sizes(self, facts: Inference, dtype: DType, item: Dim) -> Dim | None:
-        if self.target is BOOL:
-            return is_nonzero(facts, item)
-        # A number, unlike a size, may be too large for the new type.
-        return item if not isinstance(item, int) or abs(item) <= 2**24 else None
+        return is_nonzero(facts, item) if self.target is BOOL else item
 
     def on_ratios(self, item: Ratio) -> Dim | None:
         if not (self.target.is_integer and self.is_plain):

@@ -21,6 +21,9 @@ MAX_PROOF_PARTS = 5000
 MAX_SIZE = 2**63 - 1
 """A dimension, or any number in a dimension expression."""
 
+MAX_ELEMENTS = 2**48
+"""Of any tensor, leaving out sizes of 0. No memory holds more, and i64 size arithmetic rests on that."""
+
 MAX_MATERIALISED_ELEMENTS = 2**31
 """Elements of a splat constant that is expanded in memory or in a file."""
 

@@ -8,12 +8,9 @@ from typing import Any, ClassVar
 import numpy as np
 
 from ...core.op import NpuOp
-from ...dims import Dim, Expr
-from ...dtypes import BOOL, F32, F64, INDEX, Array, DType
-from ...inference import MAX_TRACKED_ELEMENTS, Fact, Inference, Ratio, Solver, reads_data
-
-SYMBOLIC_DTYPES = INDEX | {BOOL, F32, F64}
-"""The element types that can carry a size unchanged."""
+from ...dims import Dim
+from ...dtypes import BOOL, INDEX, Array, DType
+from ...inference import MAX_TRACKED_ELEMENTS, SYMBOLIC_DTYPES, Fact, Inference, Ratio, Solver, holds_exactly
 
 _EXACT_IN_F32 = 2**24
 _LARGEST_DENOMINATOR = 1024
@@ -24,8 +21,8 @@ class ElementwiseOp(NpuOp, ABC):
 
     gives_boolean: ClassVar[bool] = False
     """The result is i1, whatever the operands are."""
-    wraps_exactly: ClassVar[bool] = False
-    """The rule in `on_sizes` still holds where integers overflow."""
+    may_overflow: ClassVar[bool] = True
+    """False if what `on_sizes` gives always fits the type, as when it is one of the operands."""
 
     def result_dtype(self, operands: Sequence[Fact]) -> DType:
         """The element type of the result: by default that of the first operand."""
@@ -60,26 +57,21 @@ class ElementwiseOp(NpuOp, ABC):
             columns.append([exact_item(element) for element in elements])
         items: list[Dim | Ratio] = []
         for row in zip(*columns):
-            item = None
-            if None not in row and self._holds_for_data(row, operands[-1].dtype, result.dtype):
-                has_ratio = any(isinstance(element, Ratio) for element in row)
-                item = self.on_ratios(*row) if has_ratio else self.on_sizes(facts, operands[-1].dtype, *row)
+            item = None if None in row else self._exact_result(facts, row, operands[-1].dtype, result.dtype)
             if item is None and result.dtype not in INDEX:
                 return None
             items.append(facts.unknown_value() if item is None else item)
         return Fact.of_items(result.dtype, shape, items)
 
-    def _holds_for_data(self, row: Sequence[object], source: DType, target: DType) -> bool:
-        """Whether arithmetic on sizes is exact for `row`.
-
-        Sizes are small, but an integer read from a tensor may have overflowed, or not fit another type.
-        """
-        read = [item for item in row if isinstance(item, Expr) and reads_data(item)]
-        if not read:
-            return True
-        fits = not target.is_float and (target is BOOL or target.holds(source))
-        may_have_wrapped = any(item.kind == "sum" and item.high - item.low > 1 for item in read)
-        return fits and (self.wraps_exactly or not may_have_wrapped)
+    def _exact_result(
+        self, facts: Inference, row: Sequence[object], source: DType, target: DType
+    ) -> Dim | Ratio | None:
+        """One result element, or None unless the op is proved to give it without wrapping or rounding."""
+        has_ratio = any(isinstance(element, Ratio) for element in row)
+        item = self.on_ratios(*row) if has_ratio else self.on_sizes(facts, source, *row)
+        if item is None or target is BOOL or not self.may_overflow:
+            return item
+        return item if holds_exactly(facts, target, item) else None
 
 
 class UfuncOp(ElementwiseOp, ABC):

@@ -48,7 +48,6 @@ class AddOp(_BinaryOp, UfuncOp):
     """`a + b`."""
 
     name = "npu.add"
-    wraps_exactly = True
     numerics = Numerics(range_rule=intervals.add, adds=True, guards_zero=True, keeps_whole_numbers=True)
     function = np.add
 
@@ -60,7 +59,6 @@ class SubOp(_BinaryOp, UfuncOp):
     """`a - b`."""
 
     name = "npu.sub"
-    wraps_exactly = True
     numerics = Numerics(range_rule=intervals.sub, adds=True, keeps_whole_numbers=True)
     function = np.subtract
 
@@ -72,7 +70,6 @@ class MulOp(_BinaryOp, UfuncOp):
     """`a * b`."""
 
     name = "npu.mul"
-    wraps_exactly = True
     numerics = Numerics(range_rule=intervals.mul, scales=True, keeps_whole_numbers=True)
     function = np.multiply
 
@@ -119,6 +116,7 @@ class ModOp(_BinaryOp):
     """The remainder of `a / b`. It has the sign of `b`, or with `fmod = 1` that of `a`."""
 
     name = "npu.mod"
+    may_overflow = False
     fmod = IntProperty(0, choices=(0, 1))
     numerics = Numerics(is_discrete=True)
 
@@ -180,6 +178,7 @@ class MaxOp(_VariadicOp):
     """The largest of the operands. NaN wins."""
 
     name = "npu.max"
+    may_overflow = False
     function = np.maximum
     numerics = Numerics(range_rule=intervals.maximum, guards_zero=True, keeps_whole_numbers=True)
 
@@ -191,6 +190,7 @@ class MinOp(_VariadicOp):
     """The smallest of the operands. NaN wins."""
 
     name = "npu.min"
+    may_overflow = False
     function = np.minimum
     numerics = Numerics(range_rule=intervals.minimum, keeps_whole_numbers=True)
 
@@ -226,6 +226,7 @@ class ClipOp(ElementwiseOp):
     """
 
     name = "npu.clip"
+    may_overflow = False
     input = Input(NUMERIC)
     min = OptionalInput(NUMERIC)
     max = OptionalInput(NUMERIC)
@@ -275,7 +276,6 @@ class NegOp(_UnaryOp):
     """`-x`."""
 
     name = "npu.neg"
-    wraps_exactly = True
     numerics = Numerics(range_rule=intervals.neg, keeps_whole_numbers=True)
     function = np.negative
 
@@ -298,6 +298,7 @@ class SignOp(_UnaryOp):
     """-1, 0 or 1."""
 
     name = "npu.sign"
+    may_overflow = False
     numerics = Numerics(range_rule=intervals.WITHIN_ONE)
     function = np.sign
 
@@ -320,6 +321,7 @@ class FloorOp(_RoundingOp):
     """Rounds down to a whole number."""
 
     name = "npu.floor"
+    may_overflow = False
     function = np.floor
 
     def on_ratios(self, x: Ratio) -> Dim:
@@ -330,6 +332,7 @@ class CeilOp(_RoundingOp):
     """Rounds up to a whole number."""
 
     name = "npu.ceil"
+    may_overflow = False
     function = np.ceil
 
     def on_ratios(self, x: Ratio) -> Dim:
@@ -340,4 +343,5 @@ class RoundOp(_RoundingOp):
     """Rounds to the nearest whole number, ties to even."""
 
     name = "npu.round"
+    may_overflow = False
     function = np.rint

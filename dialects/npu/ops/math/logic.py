@@ -160,6 +160,7 @@ class WhereOp(ElementwiseOp):
     """`x` where `condition` is true, else `y`."""
 
     name = "npu.where"
+    may_overflow = False
     condition = Input(BOOLEAN, shared=False)
     x = Input()
     y = Input()

@@ -16,7 +16,7 @@ from ...core.numerics import Numerics
 from ...core.op import NpuOp
 from ...dims import Dim, product
 from ...dtypes import ANY, I64, INDEX, NUMERIC, Array
-from ...inference import Fact, Inference, Shape, normalize_axis
+from ...inference import Fact, Inference, Shape, holds_exactly, normalize_axis
 from ...support.errors import OpError, RunError
 from ..common.checks import known_count
 from ..common.portable import has_nan, is_exact_as_double
@@ -109,7 +109,8 @@ class ReduceOp(NpuOp, ABC):
         if value is None or shape is None or not holds_symbols:
             return None
         rows = np.moveaxis(value, axes, range(-len(axes), 0)).reshape(math.prod(shape), -1).tolist()
-        items = [item for row in rows if (item := self.on_sizes(facts, row)) is not None]
+        found = (self.on_sizes(facts, row) for row in rows)
+        items = [item for item in found if item is not None and holds_exactly(facts, data.dtype, item)]
         return Fact.of_items(data.dtype, shape, items) if len(items) == len(rows) else None
 
     def runtimes_agree(self, data: Array, axes: Array | None) -> bool:

@@ -111,8 +111,8 @@ class RangeOp(NpuOp):
 def _range_length(start: Array, limit: Array, delta: Array) -> int:
     if start.dtype.kind in "iu":
         return max(-((start.item() - limit.item()) // delta.item()), 0)
-    with np.errstate(all="ignore"):
-        steps = (limit - start).item() / delta.item()
+    # Runtimes work this out in double, whatever the type.
+    steps = (limit.item() - start.item()) / delta.item()
     if not math.isfinite(steps):
         raise OpError(f"a range from {start.item()} to {limit.item()} by {delta.item()} has no length")
     return max(math.ceil(steps), 0)

@@ -61,13 +61,16 @@ class ReshapeOp(ReshapingOp):
         if target.count(-1) > 1 or any(isinstance(entry, int) and entry < -1 for entry in target):
             raise OpError(f"the shape {shape_text(target)} may hold one -1 and no other negative size")
         result = [self._size(facts, data, index, entry) for index, entry in enumerate(target)]
+        if -1 not in target and not _fills_exactly(facts, data.size, result):
+            # At run time a computed entry may be the -1, and is then no size.
+            result = [None if size is None or _may_be_minus_one(facts, size) else size for size in result]
         known = [size for size in result if size is not None]
         total, given = data.size, dims.product(known)
         problem = f"can't reshape {shape_text(data.shape)} to {shape_text(target)}"
         rest: Dim | None = None
         if total is not None and len(known) == len(result) and facts.unify(total, given) is None:
             raise OpError(problem)
-        # Whatever a lone entry read from data holds, only one size fits, unless the others hold a 0.
+        # Whatever a lone unknown entry holds, only one size fits, unless the others hold a 0.
         if total is not None and len(known) == len(result) - 1 and (-1 in target or facts.at_least(given, 1)):
             if leaves_remainder(total, given):
                 raise OpError(problem)
@@ -80,7 +83,7 @@ class ReshapeOp(ReshapingOp):
                 facts.assume_at_least(size, 1)
         if rest is not None:
             return data.reshaped(rest if size is None else size for size in result)
-        reason = "the shape is read from a tensor's elements"
+        reason = "the shape is read from a tensor's elements, or may hold a computed -1"
         return data.reshaped(facts.fresh(reason) if size is None else size for size in result)
 
     def _size(self, facts: Inference, data: Fact, index: int, entry: Dim) -> Dim | None:
@@ -107,6 +110,16 @@ class ReshapeOp(ReshapingOp):
             rest, remainder = divmod(_without_zeros(data.shape), -_without_zeros(target))
             target = [rest if size == -1 and not remainder else size for size in target]
         return data.reshape(target)
+
+
+def _may_be_minus_one(facts: Inference, entry: Dim) -> bool:
+    return not facts.at_least(entry, 0) and not facts.differ(entry, -1)
+
+
+def _fills_exactly(facts: Inference, total: Dim | None, sizes: Sequence[Dim | None]) -> bool:
+    """Whether `sizes` multiply to `total`. Then none is -1, as the product would be negative or undefined."""
+    known = [size for size in sizes if size is not None]
+    return total is not None and len(known) == len(sizes) and facts.resolve(dims.product(known)) == total
 
 
 def _without_zeros(sizes: Sequence[Any]) -> int:
