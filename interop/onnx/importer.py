@@ -27,6 +27,7 @@ from .raising import RAISING_PATTERNS
 from .references import read_references
 from .schemas import OLDEST_OPSET, newest_opset
 from .scope import Scope
+from .stale_hints import note_digest
 from .tensors import TensorReader
 from .value_notes import drop_needless_hints, read_value_notes
 from .value_types import UNKNOWN_TYPE, imported_versions, normal_domain, read_type, text_field, write_type
@@ -92,6 +93,7 @@ def import_model(model: pb.ModelProto, tensors: TensorReader, context: Context |
         write_types(function, facts)
     if importer.has_regions:
         drop_needless_hints(function)
+    note_digest(function, graph)
     sweep(function, RAISING_PATTERNS, facts)
     return module
 

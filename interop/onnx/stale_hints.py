@@ -1,46 +1,113 @@
 """Leaves out declared shapes that would make a checker or a runtime refuse the exported model.
 
 A stale shape that did no harm in the original can clash once sizes are fixed or a Reshape's target is folded.
+It can also come to equal the shape of another value, with which a runtime then has it share memory.
 """
 
-from collections.abc import Callable, Sequence
+import zlib
+from collections import Counter
+from collections.abc import Callable, Sequence, Set
 from importlib import import_module
 from typing import Any, TypeAlias
 
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Attribute, Operation
 
+from ...dialects.npu.core.fields import int_attr
+from ...dialects.npu.core.graphs import ops_in
 from ...dialects.npu.ops.common import hints
-from ...dialects.npu.ops.control import YieldOp
+from ...dialects.npu.ops.control import RegionOp
+from ...dialects.npu.ops.opaque import OpaqueOp
 from ...dialects.npu.tensors.data import TensorData
 from ...dialects.npu.tensors.types import spec_of, tensor_type
-from .graph_names import subgraphs
+from .graph_names import graphs_under, subgraphs
 from .protos import pb
 
 Written: TypeAlias = tuple[pb.ModelProto, Sequence[tuple[pb.TensorProto, TensorData]]]
 """A model, and the weights that are still to be added to it."""
 
-_DROPPED = "the declared shapes of inner values were dropped, because ONNX's inference refuses them now"
+GRAPH_DIGEST = "onnx.graph_digest"
+"""On a function with hints: a checksum of the nodes and inputs with which the model declared those."""
+
+_DROPPED = "the declared sizes of some values were dropped: if stale, they would now make a runtime fail"
+
+
+def note_digest(function: FuncOp, graph: pb.GraphProto) -> None:
+    """Let export tell if `function`, imported from `graph`, is still the one that its hints describe."""
+    if _hinted_ops(function):
+        function.attributes[GRAPH_DIGEST] = _digest(graph)
+
+
+def _digest(graph: pb.GraphProto) -> Attribute:
+    nodes = (node for inner in graphs_under(graph) for node in inner.node if node.op_type != "Constant")
+    lines = [" ".join((*node.output, node.op_type)) for node in nodes]
+    types = b"".join(value.type.SerializeToString() for value in graph.input)
+    return int_attr(zlib.crc32("\n".join(lines).encode() + types))
 
 
 def export_with_hints(function: FuncOp, export: Callable[[FuncOp], Written], dropped: list[str]) -> Written:
-    """What `export` gives for `function`, with as many hints as agree with ONNX's inference."""
+    """What `export` gives for `function`, with as many hints as can do no new harm."""
     written = export(function)
-    if not _hinted_ops(function) or _is_consistent(written):
+    if not (hinted := _hinted_ops(function)):
         return written
+    is_original = function.attributes.get(GRAPH_DIGEST) == _digest(written[0].graph)
+    carried = {op.op_type for op in hinted if isinstance(op, OpaqueOp)}
+
+    def is_harmless(candidate: Written, doubted: Set[str]) -> bool:
+        inferred = _inferred(candidate)
+        return inferred is not None and (is_original or not _may_share(candidate[0], inferred, doubted))
+
+    if is_harmless(written, carried):
+        return written
+    dropped.append(_DROPPED)
     copy = function.clone()
     for op in _hinted_ops(copy):
-        # Runtimes want a rank for each input and output of a subgraph.
-        hints.change_hints(op, _rank_alone if isinstance(op, YieldOp) else _no_shape)
-    dropped.append(_DROPPED)
-    if _is_consistent(written := export(copy)):
+        hints.change_hints(op, _rank_alone)
+    if is_harmless(written := export(copy), frozenset()):
         return written
+    # Only the inputs and outputs of graphs need a rank.
+    for op in _hinted_ops(copy):
+        hints.change_hints(op, _no_shape if isinstance(op, OpaqueOp) else _rank_alone)
     hints.change_hints(copy, _rank_alone)
-    return barest if _is_consistent(barest := export(copy)) else written
+    return barest if is_harmless(barest := export(copy), frozenset()) else written
+
+
+def _may_share(model: pb.ModelProto, inferred: pb.ModelProto, doubted: Set[str]) -> bool:
+    """Whether a value whose shape rests on a hint seems to have the shape of another value.
+
+    onnxruntime gives such values one buffer, and fails if the hint was stale. A shape rests on a hint if
+    the node's op type is `doubted`, or if `inferred` has all its sizes and `model` doesn't.
+    """
+    written, found = _whole_shapes(model.graph), _whole_shapes(inferred.graph)
+    for graph in graphs_under(model.graph):
+        makers = {name: node for node in graph.node if node.op_type != "Constant" for name in node.output}
+        for value in graph.output:
+            makers.pop(value.name, None)
+        shapes = {name: found[name] for name in makers if name in found}
+        twins = Counter(shapes.values())
+        for name, shape in shapes.items():
+            if twins[shape] > 1 and (name not in written or makers[name].op_type in doubted):
+                return True
+    return False
+
+
+def _whole_shapes(main: pb.GraphProto) -> dict[str, tuple[int | str, ...]]:
+    """The shape of each value whose sizes are all numbers or names. ONNX calls an unknown one `unk__N`."""
+    shapes: dict[str, tuple[int | str, ...]] = {}
+    for info in (info for graph in graphs_under(main) for info in graph.value_info):
+        tensor = info.type.tensor_type
+        shape = tuple(
+            dim.dim_value if dim.HasField("dim_value") else dim.dim_param for dim in tensor.shape.dim
+        )
+        is_open = any(isinstance(size, str) and (not size or size.startswith("unk__")) for size in shape)
+        if tensor.HasField("shape") and not is_open:
+            shapes[info.name] = shape
+    return shapes
 
 
 def _hinted_ops(function: FuncOp) -> list[Operation]:
-    return [op for op in function.body.walk() if op.attributes and next(hints.hints_on(op), None) is not None]
+    holders = (inner for op in ops_in(function) if isinstance(op, RegionOp) for inner in op.walk())
+    return list(dict.fromkeys(op for op in holders if next(hints.hints_on(op), None) is not None))
 
 
 def _no_shape(hint: Attribute) -> Attribute:
@@ -52,8 +119,8 @@ def _rank_alone(hint: Attribute) -> Attribute:
     return tensor_type(dtype, shape and [None] * len(shape))
 
 
-def _is_consistent(written: Written) -> bool:
-    """Whether ONNX's strict inference accepts the model, taking unknown nodes at their declared types."""
+def _inferred(written: Written) -> pb.ModelProto | None:
+    """The model after ONNX's strict inference, or None if that fails. Unknown nodes have their hints."""
     onnx: Any = import_module("onnx")
     probe = pb.ModelProto()
     probe.CopyFrom(written[0])
@@ -65,10 +132,9 @@ def _is_consistent(written: Written) -> bool:
             )
     _remove_unknown_nodes(probe.graph, set(), onnx.defs.has)
     try:
-        onnx.shape_inference.infer_shapes(probe, strict_mode=True, data_prop=True)
+        return onnx.shape_inference.infer_shapes(probe, strict_mode=True, data_prop=True)
     except Exception:  # ONNX's C++ side raises several unrelated classes.
-        return False
-    return True
+        return None
 
 
 def _remove_unknown_nodes(

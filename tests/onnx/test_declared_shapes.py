@@ -94,9 +94,24 @@ def test_a_hint_that_a_runtime_would_now_refuse_is_dropped(tmp_path):
         tmp_path / "a.onnx",
     )
     done = npu_opt(tmp_path / "a.onnx", "--dim", "n=2", "-o", tmp_path / "b.onnx")
-    assert done.status == 0 and "note: the declared shapes" in done.err
+    assert done.status == 0 and "note: the declared sizes" in done.err
     del model.graph.value_info[:]
     assert_same_results(model, onnx.load(tmp_path / "b.onnx"), {"x": X})
+
+
+def test_a_stale_hint_never_comes_to_share_a_buffer():
+    model = with_vendor(
+        """g (float[n,3] x, float[3,3] c) => (float[?,3] y) <float[2,3] d> {
+            a = Neg(x)
+            b = Concat <axis = 0> (a, a)
+            d = com.microsoft.CDist <metric = "sqeuclidean"> (b, c)
+            y = Sqrt(d)
+        }"""
+    )
+    assert written_types(optimised(model, 3).graph)["d"] == "FLOAT, 2x3"
+    result = optimised(model, 3, dims={"n": 2})
+    assert written_types(result.graph)["d"] == "FLOAT, ?x?"
+    assert_same_results(model, result, {"x": X, "c": np.eye(3, dtype=np.float32)})
 
 
 CALLS = """
