@@ -12,7 +12,10 @@ from support.oracle import op_types, optimised, parse, run
 from xdsl_npu import api
 
 CONSTANTS = {
-    **{f"l{name}": np.int64(value) for name, value in {"0": 0, "1": 1, "2": 2, "4": 4, "10": 10, "4097": 4097}.items()},
+    **{
+        f"l{name}": np.int64(value)
+        for name, value in {"0": 0, "1": 1, "2": 2, "4": 4, "10": 10, "4097": 4097}.items()
+    },
     "lhuge": np.int64(2**62 + 2**61),
     "lmax": np.int64(2**63 - 1),
     "l1e9": np.int64(10**9),
