@@ -2,6 +2,7 @@
 
 import argparse
 import gc
+import sys
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -10,7 +11,7 @@ from xdsl.utils.exceptions import DiagnosticException
 
 from ..dialects.npu.core.graphs import entry_function
 from ..dialects.npu.dtypes import dtype_of_numpy
-from ..dialects.npu.support.errors import RunError
+from ..dialects.npu.support.errors import RunError, SourceError
 from ..dialects.npu.support.reads import recording_reads
 from ..dialects.npu.support.text import printable
 from ..dialects.npu.tensors.types import shape_text
@@ -20,6 +21,8 @@ from ..interop.protection import STDIN, STDOUT, Protection, place_of
 from ..interpreter import Interpreter
 from ..interpreter.arrays import load_arrays, write_arrays
 from .command import describe_error, say
+
+_NO_MODEL = "a model is required: name a file, or pipe MLIR text in"
 
 
 def _positive(text: str) -> int:
@@ -31,7 +34,9 @@ def _positive(text: str) -> int:
 def argument_parser() -> argparse.ArgumentParser:
     """The parser of npu-run's flags."""
     parser = argparse.ArgumentParser(prog="npu-run", description="Run npu IR or an ONNX model with NumPy.")
-    parser.add_argument("model", help=".mlir, .onnx or .onnxtxt; - reads MLIR text from standard input")
+    parser.add_argument(
+        "model", nargs="?", help=".mlir, .onnx or .onnxtxt; - or none reads MLIR text from standard input"
+    )
     parser.add_argument("--inputs", metavar="X.npz", help="arrays by input name, or arg0, arg1…")
     parser.add_argument(
         "--outputs", metavar="Y.npz", help="where to save the outputs; by default they are printed"
@@ -81,11 +86,16 @@ def _run(args: argparse.Namespace, source: Source) -> None:
 
 def run_command(arguments: Sequence[str] | None) -> int:
     """Run npu-run in this process, and return its exit status."""
-    args = argument_parser().parse_args(arguments)
+    parser = argument_parser()
+    args = parser.parse_args(arguments)
+    if args.model is None and sys.stdin.isatty():
+        parser.error(_NO_MODEL)
     source = Source(None if args.model == "-" else args.model)
     try:
         _run(args, source)
     except DiagnosticException as error:
+        if args.model is None and isinstance(error, SourceError) and not source.text:
+            parser.error(_NO_MODEL)
         say(describe_error(error, source))
         return 1
     return 0

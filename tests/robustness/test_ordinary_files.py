@@ -35,7 +35,7 @@ def test_text_as_it_is_saved(sample, saving):
     shutil.copytree(SAMPLES, "my modèls")
     path = Path("my modèls", f"a {sample}".upper())
     path.write_bytes(SAVINGS[saving]((SAMPLES / sample).read_text()))
-    expected = npu_opt(SAMPLES / sample).succeeded()
+    expected = npu_opt(SAMPLES / sample).succeeded().replace('weights<"', 'weights<"my modèls/')
     assert '"séq len"' in expected and npu_opt(path).succeeded() == expected
 
 

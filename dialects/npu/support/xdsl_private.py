@@ -81,7 +81,7 @@ def resume_at(parser: AttrParser, position: int) -> None:
     parser._resume_from(position)
 
 
-def parser_memo(parser: AttrParser, topic: str) -> dict[str, Any]:
+def parser_memo(parser: AttrParser, topic: str) -> dict[Any, Any]:
     """A cache that lasts as long as this parser, whoever made it."""
     return vars(parser).setdefault(f"_npu_{topic}", {})
 

@@ -2,7 +2,6 @@
 
 import zlib
 from collections.abc import Callable, Mapping
-from pathlib import Path
 from typing import NamedTuple, TypeAlias, cast
 
 from xdsl.ir import Attribute, Data
@@ -15,6 +14,7 @@ from ..support.text import parse_text, quote
 from ..support.xdsl_private import parser_memo
 from .data import FileData, TensorData, WeightsFile
 from .dense import literal_text, parse_literal, resolve_literal
+from .references import find_weights, printed_name
 from .types import spec_of, tensor_type
 
 MAX_HELD_FILES = 64
@@ -60,7 +60,7 @@ def parse_contents(parser: AttrParser, keyword: str) -> _AwaitingType:
                 return resolve_literal(parser, literal, dtype, shape)
             assert reference is not None
             name, offset, crc32 = reference
-            return FileData(dtype, shape, _weights_file(parser, name), offset, crc32)
+            return FileData(dtype, shape, _weights_file(parser, name, crc32 is not None), offset, crc32)
         except NpuError as error:
             parser.raise_error(error.message, start)
 
@@ -79,15 +79,14 @@ def _parse_reference(parser: AttrParser) -> tuple[str, int, int | None]:
     return name, offset, field("crc32") if parser.parse_optional_punctuation(",") else None
 
 
-def _weights_file(parser: AttrParser, name: str) -> WeightsFile:
+def _weights_file(parser: AttrParser, name: str, has_checksum: bool) -> WeightsFile:
     """The weights file `name` beside the text, which is opened once for each parser."""
-    files: dict[str, WeightsFile] = parser_memo(parser, "files")
-    if name not in files:
-        text_file = Path(parser.lexer.input.name)
-        files[name] = WeightsFile(text_file.parent, name, text_file.resolve().parent)
+    files: dict[tuple[str, bool], WeightsFile] = parser_memo(parser, "files")
+    if (key := (name, has_checksum)) not in files:
+        files[key] = find_weights(parser.lexer.input.name, name, has_checksum=has_checksum)
         if len(files) <= MAX_HELD_FILES:
-            files[name].hold()
-    return files[name]
+            files[key].hold()
+    return files[key]
 
 
 def contents_text(printer: Printer, data: TensorData) -> tuple[str, str]:
@@ -99,7 +98,7 @@ def contents_text(printer: Printer, data: TensorData) -> tuple[str, str]:
             crc32 = 0
             for chunk in data.chunks():
                 crc32 = zlib.crc32(chunk, crc32)
-        place = WeightsPlace(data.file.name, data.offset, crc32)
+        place = WeightsPlace(printed_name(data.file), data.offset, crc32)
     if place is None:
         return "dense", literal_text(data)
     return "weights", f"{quote(place.file)}, offset = {place.offset}, crc32 = 0x{place.crc32:08X}"

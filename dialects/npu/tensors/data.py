@@ -194,14 +194,22 @@ class WeightsFile:
     """A file that holds weights, as it was when the model was read."""
 
     def __init__(
-        self, folder: Path, name: str, real_folder: Path | None = None, *, is_model: bool = False
+        self,
+        folder: Path,
+        name: str,
+        real_folder: Path | None = None,
+        *,
+        is_model: bool = False,
+        advice: str | None = None,
     ) -> None:
         """Find the file `name` in the model's `folder`. Raises FileError if it is missing or outside.
 
         If the model is a link, as in a download cache, the `real_folder` that it leads to counts too.
         `is_model` says that the file is the model itself, which a new version of the model may replace.
+        `advice` replaces what an error tells the user to do about a file that is missing or wrong.
         """
         self.name = name
+        self.advice = advice
         self._is_model = is_model
         try:
             homes = (folder.resolve(), real_folder or folder.resolve())
@@ -211,10 +219,12 @@ class WeightsFile:
         except (OSError, ValueError, RuntimeError) as error:
             reason = error.strerror if isinstance(error, OSError) else error
             raise FileError(
-                f"can't open the weights file '{name}': {reason}; keep it beside the model"
+                f"can't open the weights file '{name}': {reason}; {advice or 'keep it beside the model'}"
             ) from None
         if status is None:
-            raise FileError(f"the weights file '{name}' lies outside the model's folder; move it there")
+            raise FileError(
+                f"the weights file '{name}' lies outside the model's folder; {advice or 'move it there'}"
+            )
         if not stat.S_ISREG(status.st_mode):
             raise FileError(f"the weights file '{name}' is not a regular file")
         self.size = status.st_size
@@ -303,7 +313,7 @@ class FileData(TensorData):
         if self.crc32 not in (None, checksum):
             raise FileError(
                 f"the bytes at offset {self.offset} of '{self.file.name}' are not the weights that this "
-                "text was written with; restore the file that was saved with it"
+                f"text was written with; {self.file.advice or 'restore the file that was saved with it'}"
             )
 
     def head(self, length: int) -> bytes:
