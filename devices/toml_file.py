@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, TypeAlias, TypeVar, cast
 
 from ..dialects.npu.support.decoding import decode_text
-from ..dialects.npu.support.errors import FileError, SourceError, caret
+from ..dialects.npu.support.errors import FileError, SourceError, UnreadableError, caret
 from ..dialects.npu.support.reads import note_read
 from ..dialects.npu.support.text import printable
 
@@ -101,7 +101,7 @@ def _read(path: Path) -> bytes:
             raw = file.read(MAX_BYTES + 1)
     except (OSError, ValueError) as error:
         reason = error.strerror if isinstance(error, OSError) else error
-        raise FileError(f"can't read the device file '{path}': {reason}") from None
+        raise UnreadableError(f"can't read the device file '{path}': {reason}") from None
     if len(raw) > MAX_BYTES:
         raise FileError(f"the device file '{path}' is larger than the limit of {MAX_BYTES} bytes")
     return raw

@@ -10,7 +10,7 @@ from pathlib import Path
 from threading import Event, Thread
 from typing import BinaryIO, TypeAlias
 
-from ..dialects.npu.support.errors import FileError
+from ..dialects.npu.support.errors import FileError, UnreadableError
 from .protection import Protection, is_stream
 
 Approval: TypeAlias = Callable[[Path], None]
@@ -26,7 +26,7 @@ def reading(path: Path) -> Generator[BinaryIO]:
         with path.open("rb") as file:
             yield file
     except OSError as error:
-        raise FileError(f"can't read '{path}': {error.strerror or error}") from None
+        raise UnreadableError(f"can't read '{path}': {error.strerror or error}") from None
 
 
 class _Syncer:

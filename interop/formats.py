@@ -3,7 +3,7 @@
 import os
 import shutil
 import sys
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass, field
 from functools import partial
@@ -72,6 +72,13 @@ class Source:
             self.copy = Path(folder, "input")
             yield
 
+    def chunks(self) -> Iterator[tuple[str, int]]:
+        """Each chunk of the text that was read, with the number of its first line."""
+        line = 1
+        for text in self.text.split(SEPARATOR) if self.splits else [self.text]:
+            yield text, line
+            line += text.count("\n")
+
     def verified(self, module: ModuleOp) -> ModuleOp:
         """`module`, after verifying it unless `verifies` is off."""
         if self.verifies:
@@ -136,12 +143,7 @@ def _mlir_readers(source: Source) -> list[Reader]:
         )
         return source.verified(module)
 
-    readers: list[Reader] = []
-    line = 1
-    for text in source.text.split(SEPARATOR) if source.splits else [source.text]:
-        readers.append(partial(read, text, line))
-        line += text.count("\n")
-    return readers
+    return [partial(read, text, line) for text, line in source.chunks()]
 
 
 def _write_mlir(chunks: Sequence[Chunk], to: Destination) -> None:

@@ -8,7 +8,7 @@ from typing import IO, BinaryIO
 from numpy.lib import format as npy
 
 from ..dialects.npu.dtypes import Array, dtype_of_numpy, widen
-from ..dialects.npu.support.errors import FileError
+from ..dialects.npu.support.errors import FileError, UnreadableError
 from ..dialects.npu.support.reads import note_read
 
 
@@ -25,7 +25,7 @@ def load_arrays(path: str | os.PathLike[str]) -> dict[str, Array]:
                     arrays[name] = _read_array(file)
             return arrays
     except OSError as error:
-        raise FileError(f"can't read '{path}': {error.strerror or error}") from None
+        raise UnreadableError(f"can't read '{path}': {error.strerror or error}") from None
     except Exception as error:  # A damaged archive surfaces as any of a dozen types.
         if not name:
             raise FileError(

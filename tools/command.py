@@ -9,13 +9,13 @@ from ..dialects.npu.support.locations import Origin
 from ..interop.formats import Source
 
 
-def describe_error(error: DiagnosticException, source: Source) -> str:
+def describe_error(error: DiagnosticException, source: Source, label: str = "error") -> str:
     """The message for `error`, with its place in `source` and the line at fault where those are known."""
     if isinstance(error, SourceError):
-        return str(error)
+        return error.labelled(label)
     if not isinstance(error, NpuError):
-        return f"{source.name}: error: {one_screen(str(error))}"
-    message = f"error: {error.problem}"
+        return f"{source.name}: {label}: {one_screen(str(error))}"
+    message = f"{label}: {error.problem}"
     if error.op is None:
         return f"{error.file}: {message}" if error.file else message
     line = Origin.of(error.op.location).line

@@ -18,13 +18,14 @@ from xdsl.utils.arg_spec import parse_spec
 from xdsl.utils.exceptions import ArgSpecParseError, DiagnosticException, ParseError, ShrinkException
 from xdsl.xdsl_opt_main import xDSLOptMain
 
-from ..dialects.npu.support.errors import FileError, NpuError, SourceError, one_screen
+from ..dialects.npu.support.errors import FileError, NpuError, SourceError, UnreadableError, one_screen
 from ..dialects.npu.support.reads import recording_reads
 from ..interop.files import writing
-from ..interop.formats import FORMATS, MLIR, Chunk, Destination, Reader, Source, extension, join_chunks
+from ..interop.formats import FORMATS, Chunk, Destination, Reader, Source, extension, join_chunks
 from ..interop.protection import STDIN, STDOUT, Protection, is_stream, place_of, same_file
 from . import options
 from .command import describe_error, say
+from .expectations import Expectations, expectations_in
 from .transforming import transform
 
 if TYPE_CHECKING:
@@ -90,6 +91,10 @@ class NpuOptMain(xDSLOptMain):
 
     def setup_pipeline(self) -> None:
         options.settle(self.args)
+        try:
+            options.settle_formats(self.args, self.available_frontends, self.available_targets)
+        except NpuError as error:
+            self._pipeline_error(error.message)
         if (problem := options.usage_problem(self.args)) is not None:
             self._parser.error(problem)
         try:
@@ -112,7 +117,9 @@ class NpuOptMain(xDSLOptMain):
                 import_onnxruntime()
             kept_input = self._source.readable_twice() if self.args.check_with else nullcontext()
             with recording_reads(self._protection.reads), kept_input:
-                chunks = [self._process(read) for read in self._readers()]
+                chunks = self._process_all(self._readers())
+                if chunks is None:
+                    return 1
                 self._protection.check()
                 self._write(chunks)
             if self.args.report_json:
@@ -127,8 +134,41 @@ class NpuOptMain(xDSLOptMain):
             print("Failure, can't shrink")
         return int(self.args.shrink)
 
-    def _process(self, read: Reader) -> Chunk:
+    def _process_all(self, readers: Sequence[Reader]) -> list[Chunk] | None:
+        """What to write for each chunk, or None if the text's `expected-error` comments don't hold."""
+        checks_errors = self.args.verify_diagnostics or self.args.parsing_diagnostics
+        expectations = expectations_in(self._source) if checks_errors else []
+        if expectations and self.args.verify_diagnostics:
+            chunks = [self._process_expecting(*pair) for pair in zip(readers, expectations, strict=True)]
+            return None if None in chunks else [chunk for chunk in chunks if chunk is not None]
+        if expectations:
+            say("note: expected-error comments are checked only with --verify-diagnostics")
+        return [self._process_or_describe(read) for read in readers]
+
+    def _process_expecting(self, read: Reader, expectations: Expectations) -> Chunk | None:
+        """The transformed module, or "" after an expected error. Otherwise says why, and returns None."""
+        outcome = self._process(read) if expectations.has_code else ""
+        error = outcome if isinstance(outcome, DiagnosticException) else None
+        if failures := expectations.failures(error):
+            say("\n".join(failures))
+            return None
+        return outcome if isinstance(outcome, ModuleOp) else ""
+
+    def _process_or_describe(self, read: Reader) -> Chunk:
         """The transformed module, or the diagnostic that the flags ask to print in its place."""
+        outcome = self._process(read)
+        if isinstance(outcome, ModuleOp):
+            return outcome
+        if (
+            self.args.parsing_diagnostics
+            if isinstance(outcome, SourceError)
+            else self.args.verify_diagnostics
+        ):
+            return describe_error(outcome, self._source) + "\n"
+        raise outcome
+
+    def _process(self, read: Reader) -> ModuleOp | DiagnosticException:
+        """The transformed module, or the error in it. A file that can't be read ends the whole run."""
         try:
             module = read()
             self._protection.reads.update(options.named_inputs(self.args, self.pipeline.passes))
@@ -137,12 +177,10 @@ class NpuOptMain(xDSLOptMain):
             self.apply_passes(module)
             self._check_unless_written_to_file()
             return module
-        except DiagnosticException as error:
-            is_syntax = isinstance(error, SourceError)
-            is_expected = self.args.parsing_diagnostics if is_syntax else self.args.verify_diagnostics
-            if is_expected:
-                return describe_error(error, self._source) + "\n"
+        except UnreadableError:
             raise
+        except DiagnosticException as error:
+            return error
 
     def apply_passes(self, prog: ModuleOp) -> None:
         reports = transform(prog, self.pipeline.passes, self.ctx, self.args, self._runtime_check)
@@ -219,7 +257,7 @@ class NpuOptMain(xDSLOptMain):
         destination = Destination(
             args.output_file, args.opset, options.print_style(args), dialects, "\n", self._protection, approve
         )
-        file_format = MLIR if parse_spec(args.target).name == "mlir" else FORMATS.get(args.target)
+        file_format = FORMATS.get(args.target)
         if all(isinstance(chunk, str) for chunk in chunks):
             print(join_chunks(chunks, str), end="")
         elif file_format is None:

@@ -1,12 +1,14 @@
 """The flags that npu-opt adds to xdsl-opt's, and what they ask for."""
 
 import argparse
+import inspect
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 from xdsl.passes import ModulePass, PassPipeline
-from xdsl.utils.arg_spec import parse_pipeline
+from xdsl.utils.arg_spec import ArgSpecConvertible, parse_pipeline, parse_spec
 
 from ..dialects.npu.support.errors import NpuError
 from ..interop.formats import FORMATS, extension
@@ -16,6 +18,15 @@ from ..passes.pipelines import pipeline_passes
 
 REPORTS = ("summary", "shapes", "precision", "loads", "device")
 _PRECISION_OVERRIDES = ("narrow_op", "wide_op", "narrow_node", "wide_node")
+_MLIR_OPTION_FLAGS = {
+    "print_generic_format": "print_op_generic",
+    "print_properties_as_attributes": "print_no_properties",
+    "print_debuginfo": "print_debuginfo",
+    "syntax_highlight": "syntax_highlight",
+    "no_implicit_module": "no_implicit_module",
+}
+"""The flag that each option of xDSL's `mlir` target and frontend stands for."""
+_Formats = Mapping[str, Callable[..., Any]]
 _PassFactories = dict[str, Callable[[], type[ModulePass]]]
 
 
@@ -126,6 +137,34 @@ def settle(args: argparse.Namespace) -> None:
     if args.target == "mlir":
         targets = {name: name for name in FORMATS} | {"dot": "npu-dot"}
         args.target = targets.get(extension(args.output_file), "mlir")
+
+
+def settle_formats(args: argparse.Namespace, frontends: _Formats, targets: _Formats) -> None:
+    """Check the options in `-f NAME{…}` and `-t NAME{…}`, and turn those of `mlir` into their flags.
+
+    Raises NpuError for an option that the format lacks, or that contradicts a flag.
+    """
+    for flag, field, formats in (("-f", "frontend", frontends), ("-t", "target", targets)):
+        if not getattr(args, field):
+            continue
+        spec = parse_spec(getattr(args, field)).normalize_parameter_names()
+        if spec.name in FORMATS:
+            setattr(args, field, spec.name)
+        if not spec.parameters:
+            continue
+        factory = formats[spec.name]
+        # As in xDSL, an entry with parameters is a plain function rather than a factory of a class.
+        if inspect.signature(factory).parameters:
+            raise NpuError(f"{flag}: {spec.name} takes no options, but is given {', '.join(spec.parameters)}")
+        try:
+            configured: ArgSpecConvertible = factory().from_spec(spec)
+        except (ValueError, TypeError) as error:
+            raise NpuError(f"{flag} {spec.name}: {error}") from None
+        for option in spec.parameters if spec.name == "mlir" else ():
+            same_flag, is_on = _MLIR_OPTION_FLAGS[option], getattr(configured, option)
+            if getattr(args, same_flag) and not is_on:
+                raise NpuError(f"{flag} mlir: {option}=false contradicts --{same_flag.replace('_', '-')}")
+            setattr(args, same_flag, is_on)
 
 
 def usage_problem(args: argparse.Namespace) -> str | None:

@@ -57,6 +57,10 @@ class FileError(NpuError):
     """A file can't be read or written, or doesn't hold what it should."""
 
 
+class UnreadableError(FileError):
+    """A file that was named can't be opened or read at all, so the error says nothing about a model."""
+
+
 class LimitError(NpuError):
     """Input is past one of the stated limits."""
 
@@ -73,9 +77,13 @@ class SourceError(FileError):
         self.column = position - start + 1
         self.line_text = text[start : len(text) if end < 0 else end]
 
-    def __str__(self) -> str:
+    def labelled(self, label: str) -> str:
+        """The error's text, with `label` between the place and the message."""
         place = f"{self.file}:{self.line}:{self.column}"
-        return f"{place}: error: {self.problem}\n{caret(self.line_text, self.column)}"
+        return f"{place}: {label}: {self.problem}\n{caret(self.line_text, self.column)}"
+
+    def __str__(self) -> str:
+        return self.labelled("error")
 
 
 def _shortened(line: str) -> str:
