@@ -1,7 +1,7 @@
-// RUN: npu-opt %s --split-input-file --verify-diagnostics | filecheck %s
+// RUN: npu-opt %s --split-input-file --verify-diagnostics
 
 func.func @f(%x: tensor<2xi1>) {
-  // CHECK: npu.relu: operand 0 ('x') must be a tensor of numbers
+  // expected-error @+1 {{npu.relu: operand 0 ('x') must be a tensor of numbers}}
   %out = npu.relu %x : tensor<*xi1>
   func.return
 }
@@ -9,7 +9,7 @@ func.func @f(%x: tensor<2xi1>) {
 // -----
 
 func.func @f(%x: tensor<2xi32>) {
-  // CHECK: npu.sigmoid: operand 0 ('x') must be a tensor of floats
+  // expected-error @+1 {{npu.sigmoid: operand 0 ('x') must be a tensor of floats}}
   %out = npu.sigmoid %x : tensor<*xi32>
   func.return
 }
@@ -17,7 +17,7 @@ func.func @f(%x: tensor<2xi32>) {
 // -----
 
 func.func @f(%x: tensor<2xf32>) {
-  // CHECK: npu.gelu: 'approximate' must be one of "none", "tanh", not "erf"
+  // expected-error @+1 {{npu.gelu: 'approximate' must be one of "none", "tanh", not "erf"}}
   %out = npu.gelu %x {approximate = "erf"} : tensor<*xf32>
   func.return
 }
@@ -25,7 +25,7 @@ func.func @f(%x: tensor<2xf32>) {
 // -----
 
 func.func @f(%x: tensor<2xf32>) {
-  // CHECK: npu.elu: 'alpha' must be a number
+  // expected-error @+1 {{npu.elu: 'alpha' must be a number}}
   %out = npu.elu %x {alpha = "one"} : tensor<*xf32>
   func.return
 }
@@ -33,7 +33,7 @@ func.func @f(%x: tensor<2xf32>) {
 // -----
 
 func.func @f(%x: tensor<2xf32>, %s: tensor<3xf32>) {
-  // CHECK: npu.prelu: the shapes [2] and [3] don't broadcast
+  // expected-error @+1 {{npu.prelu: the shapes [2] and [3] don't broadcast}}
   %out = npu.prelu %x, %s : tensor<*xf32>
   func.return
 }
@@ -41,7 +41,7 @@ func.func @f(%x: tensor<2xf32>, %s: tensor<3xf32>) {
 // -----
 
 func.func @f(%x: tensor<2xf32>, %s: tensor<2xf16>) {
-  // CHECK: npu.prelu: operand 1 has element type f16, but operand 0 has f32
+  // expected-error @+1 {{npu.prelu: operand 1 has element type f16, but operand 0 has f32}}
   %out = npu.prelu %x, %s : tensor<*xf32>
   func.return
 }

@@ -1,7 +1,7 @@
-// RUN: npu-opt %s --split-input-file --verify-diagnostics | filecheck %s
+// RUN: npu-opt %s --split-input-file --verify-diagnostics
 
 func.func @f(%x: tensor<2xi32>) {
-  // CHECK: npu.sqrt: operand 0 ('x') must be a tensor of floats
+  // expected-error @+1 {{npu.sqrt: operand 0 ('x') must be a tensor of floats}}
   %out = npu.sqrt %x : tensor<*xi32>
   func.return
 }
@@ -9,7 +9,7 @@ func.func @f(%x: tensor<2xi32>) {
 // -----
 
 func.func @f(%x: tensor<2xi1>) {
-  // CHECK: npu.erf: operand 0 ('x') must be a tensor of numbers
+  // expected-error @+1 {{npu.erf: operand 0 ('x') must be a tensor of numbers}}
   %out = npu.erf %x : tensor<*xi1>
   func.return
 }
@@ -17,7 +17,7 @@ func.func @f(%x: tensor<2xi1>) {
 // -----
 
 func.func @f(%x: tensor<2xf32>) {
-  // CHECK: npu.exp: takes 1 operand, not 2
+  // expected-error @+1 {{npu.exp: takes 1 operand, not 2}}
   %out = npu.exp %x, %x : tensor<*xf32>
   func.return
 }
@@ -25,7 +25,7 @@ func.func @f(%x: tensor<2xf32>) {
 // -----
 
 func.func @f(%x: tensor<2xf32>) {
-  // CHECK: npu.log: the result is declared as tensor<3xf32>, which contradicts the inferred tensor<2xf32>
+  // expected-error @+1 {{npu.log: the result is declared as tensor<3xf32>, which contradicts the inferred tensor<2xf32>}}
   %out = npu.log %x : tensor<3xf32>
   func.return
 }

@@ -1,7 +1,7 @@
-// RUN: npu-opt %s --split-input-file --verify-diagnostics | filecheck %s
+// RUN: npu-opt %s --split-input-file --verify-diagnostics
 
 func.func @f(%x: tensor<2x3xf32>) {
-  // CHECK: npu.softmax: axis 2 is out of range: the valid range is [-2, 1]
+  // expected-error @+1 {{npu.softmax: axis 2 is out of range: the valid range is [-2, 1]}}
   %out = npu.softmax %x {axis = 2} : tensor<*xf32>
   func.return
 }
@@ -9,7 +9,7 @@ func.func @f(%x: tensor<2x3xf32>) {
 // -----
 
 func.func @f(%x: tensor<f32>) {
-  // CHECK: npu.log_softmax: axis -1 is out of range: a scalar has no axes
+  // expected-error @+1 {{npu.log_softmax: axis -1 is out of range: a scalar has no axes}}
   %out = npu.log_softmax %x : tensor<*xf32>
   func.return
 }
@@ -17,7 +17,7 @@ func.func @f(%x: tensor<f32>) {
 // -----
 
 func.func @f(%x: tensor<2x3xf32>, %s: tensor<3xf32>) {
-  // CHECK: npu.layer_normalization: axis -3 is out of range
+  // expected-error @+1 {{npu.layer_normalization: axis -3 is out of range}}
   %out = npu.layer_normalization %x, %s {axis = -3} : tensor<*xf32>
   func.return
 }
@@ -25,7 +25,7 @@ func.func @f(%x: tensor<2x3xf32>, %s: tensor<3xf32>) {
 // -----
 
 func.func @f(%x: tensor<2x3xf32>, %s: tensor<2xf32>) {
-  // CHECK: npu.layer_normalization: 'scale' has shape [2], which doesn't broadcast to [2, 3]
+  // expected-error @+1 {{npu.layer_normalization: 'scale' has shape [2], which doesn't broadcast to [2, 3]}}
   %out = npu.layer_normalization %x, %s : tensor<*xf32>
   func.return
 }
@@ -33,7 +33,7 @@ func.func @f(%x: tensor<2x3xf32>, %s: tensor<2xf32>) {
 // -----
 
 func.func @f(%x: tensor<3xf32>, %s: tensor<3xf32>, %b: tensor<1x3xf32>) {
-  // CHECK: npu.layer_normalization: 'bias' has shape [1, 3], which doesn't broadcast to [3]
+  // expected-error @+1 {{npu.layer_normalization: 'bias' has shape [1, 3], which doesn't broadcast to [3]}}
   %out = npu.layer_normalization %x, %s, %b : tensor<*xf32>
   func.return
 }
@@ -41,7 +41,7 @@ func.func @f(%x: tensor<3xf32>, %s: tensor<3xf32>, %b: tensor<1x3xf32>) {
 // -----
 
 func.func @f(%x: tensor<3xf32>) {
-  // CHECK: npu.layer_normalization: 'stash_type' must be one of 1 (f32),
+  // expected-error @+1 {{npu.layer_normalization: 'stash_type' must be one of 1 (f32),}}
   %out0, %out1 = npu.layer_normalization %x, %x {stash_type = 7} : tensor<*xf32>, tensor<*xf32>
   func.return
 }
@@ -49,7 +49,7 @@ func.func @f(%x: tensor<3xf32>) {
 // -----
 
 func.func @f(%x: tensor<2x3xf32>, %s: tensor<2xf32>) {
-  // CHECK: npu.rms_normalization: 'scale' has shape [2], which doesn't broadcast to [2, 3]
+  // expected-error @+1 {{npu.rms_normalization: 'scale' has shape [2], which doesn't broadcast to [2, 3]}}
   %out = npu.rms_normalization %x, %s : tensor<*xf32>
   func.return
 }
@@ -57,7 +57,7 @@ func.func @f(%x: tensor<2x3xf32>, %s: tensor<2xf32>) {
 // -----
 
 func.func @f(%x: tensor<2x3xf32>, %s: tensor<3xf32>) {
-  // CHECK: npu.batch_normalization: gives running statistics only with training_mode = true
+  // expected-error @+1 {{npu.batch_normalization: gives running statistics only with training_mode = true}}
   %out0, %out1, %out2 = npu.batch_normalization %x, %s, %s, %s, %s : tensor<*xf32>, tensor<*xf32>, tensor<*xf32>
   func.return
 }
@@ -65,7 +65,7 @@ func.func @f(%x: tensor<2x3xf32>, %s: tensor<3xf32>) {
 // -----
 
 func.func @f(%x: tensor<f32>, %s: tensor<1xf32>) {
-  // CHECK: npu.batch_normalization: 'x' must have rank at least 1, but has shape []
+  // expected-error @+1 {{npu.batch_normalization: 'x' must have rank at least 1, but has shape []}}
   %out = npu.batch_normalization %x, %s, %s, %s, %s : tensor<*xf32>
   func.return
 }
@@ -73,7 +73,7 @@ func.func @f(%x: tensor<f32>, %s: tensor<1xf32>) {
 // -----
 
 func.func @f(%x: tensor<2x3xf32>, %s: tensor<3xf32>) {
-  // CHECK: npu.batch_normalization: 'bias' must have rank 1, but has shape [2, 3]
+  // expected-error @+1 {{npu.batch_normalization: 'bias' must have rank 1, but has shape [2, 3]}}
   %out = npu.batch_normalization %x, %s, %x, %s, %s : tensor<*xf32>
   func.return
 }
@@ -81,7 +81,7 @@ func.func @f(%x: tensor<2x3xf32>, %s: tensor<3xf32>) {
 // -----
 
 func.func @f(%x: tensor<2x3xf32>, %s: tensor<3xf32>, %v: tensor<2xf32>) {
-  // CHECK: npu.batch_normalization: 'input_var' and the channels must have the same shape, but have [2] and [3]
+  // expected-error @+1 {{npu.batch_normalization: 'input_var' and the channels must have the same shape, but have [2] and [3]}}
   %out = npu.batch_normalization %x, %s, %s, %s, %v : tensor<*xf32>
   func.return
 }
@@ -89,7 +89,7 @@ func.func @f(%x: tensor<2x3xf32>, %s: tensor<3xf32>, %v: tensor<2xf32>) {
 // -----
 
 func.func @f(%x: tensor<2x3xf32>, %s: tensor<3xf32>) {
-  // CHECK: npu.instance_normalization: 'x' must have rank at least 3
+  // expected-error @+1 {{npu.instance_normalization: 'x' must have rank at least 3}}
   %out = npu.instance_normalization %x, %s, %s : tensor<*xf32>
   func.return
 }
@@ -97,7 +97,7 @@ func.func @f(%x: tensor<2x3xf32>, %s: tensor<3xf32>) {
 // -----
 
 func.func @f(%x: tensor<2x3x4xf32>, %s: tensor<3xf32>, %t: tensor<4xf32>) {
-  // CHECK: npu.instance_normalization: 'scale' and what the other operands call for must have the same shape, but have [4] and [3]
+  // expected-error @+1 {{npu.instance_normalization: 'scale' and what the other operands call for must have the same shape, but have [4] and [3]}}
   %out = npu.instance_normalization %x, %t, %s : tensor<*xf32>
   func.return
 }
@@ -105,7 +105,7 @@ func.func @f(%x: tensor<2x3x4xf32>, %s: tensor<3xf32>, %t: tensor<4xf32>) {
 // -----
 
 func.func @f(%x: tensor<2x3x4xf32>, %s: tensor<3xf32>, %t: tensor<4xf32>) {
-  // CHECK: npu.instance_normalization: 'bias' and what the other operands call for must have the same shape
+  // expected-error @+1 {{npu.instance_normalization: 'bias' and what the other operands call for must have the same shape}}
   %out = npu.instance_normalization %x, %s, %t : tensor<*xf32>
   func.return
 }
@@ -113,7 +113,7 @@ func.func @f(%x: tensor<2x3x4xf32>, %s: tensor<3xf32>, %t: tensor<4xf32>) {
 // -----
 
 func.func @f(%x: tensor<2x3xf32>, %s: tensor<3xf32>) {
-  // CHECK: npu.group_normalization: 'num_groups' must be at least 1, not 0
+  // expected-error @+1 {{npu.group_normalization: 'num_groups' must be at least 1, not 0}}
   %out = npu.group_normalization %x, %s, %s {num_groups = 0} : tensor<*xf32>
   func.return
 }
@@ -121,7 +121,7 @@ func.func @f(%x: tensor<2x3xf32>, %s: tensor<3xf32>) {
 // -----
 
 func.func @f(%x: tensor<3xf32>) {
-  // CHECK: npu.group_normalization: 'x' must have rank at least 2
+  // expected-error @+1 {{npu.group_normalization: 'x' must have rank at least 2}}
   %out = npu.group_normalization %x, %x, %x {num_groups = 1} : tensor<*xf32>
   func.return
 }
@@ -129,7 +129,7 @@ func.func @f(%x: tensor<3xf32>) {
 // -----
 
 func.func @f(%x: tensor<2x3xf32>, %s: tensor<3xf32>) {
-  // CHECK: npu.group_normalization: 3 channels don't divide into 2 groups
+  // expected-error @+1 {{npu.group_normalization: 3 channels don't divide into 2 groups}}
   %out = npu.group_normalization %x, %s, %s {num_groups = 2} : tensor<*xf32>
   func.return
 }
@@ -137,7 +137,7 @@ func.func @f(%x: tensor<2x3xf32>, %s: tensor<3xf32>) {
 // -----
 
 func.func @f(%x: tensor<2x4xf32>, %s: tensor<2xf32>) {
-  // CHECK: npu.group_normalization: 'scale' has shape [2], which doesn't broadcast to [4]
+  // expected-error @+1 {{npu.group_normalization: 'scale' has shape [2], which doesn't broadcast to [4]}}
   %out = npu.group_normalization %x, %s, %s {num_groups = 2} : tensor<*xf32>
   func.return
 }
@@ -145,7 +145,7 @@ func.func @f(%x: tensor<2x4xf32>, %s: tensor<2xf32>) {
 // -----
 
 func.func @f(%x: tensor<2x4xf32>, %s: tensor<4xf32>, %b: tensor<2xf32>) {
-  // CHECK: npu.group_normalization: 'bias' has shape [2], which doesn't broadcast to [4]
+  // expected-error @+1 {{npu.group_normalization: 'bias' has shape [2], which doesn't broadcast to [4]}}
   %out = npu.group_normalization %x, %s, %b {num_groups = 2} : tensor<*xf32>
   func.return
 }
@@ -153,7 +153,7 @@ func.func @f(%x: tensor<2x4xf32>, %s: tensor<4xf32>, %b: tensor<2xf32>) {
 // -----
 
 func.func @f(%x: tensor<2xf32>) {
-  // CHECK: npu.lp_normalization: 'p' must be one of 1, 2, not 3
+  // expected-error @+1 {{npu.lp_normalization: 'p' must be one of 1, 2, not 3}}
   %out = npu.lp_normalization %x {p = 3} : tensor<*xf32>
   func.return
 }
@@ -161,7 +161,7 @@ func.func @f(%x: tensor<2xf32>) {
 // -----
 
 func.func @f(%x: tensor<2xf32>) {
-  // CHECK: npu.lp_normalization: axis 1 is out of range
+  // expected-error @+1 {{npu.lp_normalization: axis 1 is out of range}}
   %out = npu.lp_normalization %x {axis = 1} : tensor<*xf32>
   func.return
 }
@@ -169,7 +169,7 @@ func.func @f(%x: tensor<2xf32>) {
 // -----
 
 func.func @f(%x: tensor<2x3xf32>) {
-  // CHECK: npu.lrn: 'size' must be at least 1, not 0
+  // expected-error @+1 {{npu.lrn: 'size' must be at least 1, not 0}}
   %out = npu.lrn %x {size = 0} : tensor<*xf32>
   func.return
 }
@@ -177,7 +177,7 @@ func.func @f(%x: tensor<2x3xf32>) {
 // -----
 
 func.func @f(%x: tensor<2xf32>) {
-  // CHECK: npu.lrn: 'x' must have rank at least 2
+  // expected-error @+1 {{npu.lrn: 'x' must have rank at least 2}}
   %out = npu.lrn %x {size = 1} : tensor<*xf32>
   func.return
 }

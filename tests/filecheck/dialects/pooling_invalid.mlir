@@ -1,7 +1,7 @@
-// RUN: npu-opt %s --split-input-file --verify-diagnostics | filecheck %s
+// RUN: npu-opt %s --split-input-file --verify-diagnostics
 
 func.func @f(%x: tensor<1x2x3xf32>) {
-  // CHECK: npu.max_pool: needs the property 'kernel_shape'
+  // expected-error @+1 {{npu.max_pool: needs the property 'kernel_shape'}}
   %out = npu.max_pool %x : tensor<*xf32>
   func.return
 }
@@ -9,7 +9,7 @@ func.func @f(%x: tensor<1x2x3xf32>) {
 // -----
 
 func.func @f(%x: tensor<1x2x3xf32>) {
-  // CHECK: npu.max_pool: 'kernel_shape' is empty
+  // expected-error @+1 {{npu.max_pool: 'kernel_shape' is empty}}
   %out = npu.max_pool %x {kernel_shape = []} : tensor<*xf32>
   func.return
 }
@@ -17,7 +17,7 @@ func.func @f(%x: tensor<1x2x3xf32>) {
 // -----
 
 func.func @f(%x: tensor<1x2x3xf32>) {
-  // CHECK: npu.max_pool: each entry of 'kernel_shape' must be at least 1
+  // expected-error @+1 {{npu.max_pool: each entry of 'kernel_shape' must be at least 1}}
   %out = npu.max_pool %x {kernel_shape = [0]} : tensor<*xf32>
   func.return
 }
@@ -25,7 +25,7 @@ func.func @f(%x: tensor<1x2x3xf32>) {
 // -----
 
 func.func @f(%x: tensor<1x2x3xf32>) {
-  // CHECK: npu.average_pool: 'x' must have rank 4, but has shape [1, 2, 3]
+  // expected-error @+1 {{npu.average_pool: 'x' must have rank 4, but has shape [1, 2, 3]}}
   %out = npu.average_pool %x {kernel_shape = [2, 2]} : tensor<*xf32>
   func.return
 }
@@ -33,7 +33,7 @@ func.func @f(%x: tensor<1x2x3xf32>) {
 // -----
 
 func.func @f(%x: tensor<1x2x3xf32>) {
-  // CHECK: npu.average_pool: the window spans 9, but axis 2 has size 3 with its padding
+  // expected-error @+1 {{npu.average_pool: the window spans 9, but axis 2 has size 3 with its padding}}
   %out = npu.average_pool %x {kernel_shape = [9]} : tensor<*xf32>
   func.return
 }
@@ -41,7 +41,7 @@ func.func @f(%x: tensor<1x2x3xf32>) {
 // -----
 
 func.func @f(%x: tensor<1x2x3xf32>) {
-  // CHECK: npu.max_pool: 'storage_order' must be one of 0, 1, not 2
+  // expected-error @+1 {{npu.max_pool: 'storage_order' must be one of 0, 1, not 2}}
   %out = npu.max_pool %x {kernel_shape = [2], storage_order = 2} : tensor<*xf32>
   func.return
 }
@@ -49,7 +49,7 @@ func.func @f(%x: tensor<1x2x3xf32>) {
 // -----
 
 func.func @f(%x: tensor<1x2x3xf32>) {
-  // CHECK: npu.lp_pool: 'p' must be at least 1, not 0
+  // expected-error @+1 {{npu.lp_pool: 'p' must be at least 1, not 0}}
   %out = npu.lp_pool %x {kernel_shape = [2], p = 0} : tensor<*xf32>
   func.return
 }
@@ -57,7 +57,7 @@ func.func @f(%x: tensor<1x2x3xf32>) {
 // -----
 
 func.func @f(%x: tensor<1x2x3xf32>) {
-  // CHECK: npu.global_lp_pool: 'p' must be at least 1, not -1
+  // expected-error @+1 {{npu.global_lp_pool: 'p' must be at least 1, not -1}}
   %out = npu.global_lp_pool %x {p = -1} : tensor<*xf32>
   func.return
 }
@@ -65,7 +65,7 @@ func.func @f(%x: tensor<1x2x3xf32>) {
 // -----
 
 func.func @f(%x: tensor<1x2xf32>) {
-  // CHECK: npu.global_average_pool: 'x' must have rank at least 3
+  // expected-error @+1 {{npu.global_average_pool: 'x' must have rank at least 3}}
   %out = npu.global_average_pool %x : tensor<*xf32>
   func.return
 }

@@ -1,7 +1,7 @@
-// RUN: npu-opt %s --split-input-file --verify-diagnostics | filecheck %s
+// RUN: npu-opt %s --split-input-file --verify-diagnostics
 
 func.func @f(%x: tensor<4xf32>) {
-  // CHECK: npu.resize: needs exactly one of 'scales' and 'sizes'
+  // expected-error @+1 {{npu.resize: needs exactly one of 'scales' and 'sizes'}}
   %out = npu.resize %x : tensor<*xf32>
   func.return
 }
@@ -9,7 +9,7 @@ func.func @f(%x: tensor<4xf32>) {
 // -----
 
 func.func @f(%x: tensor<4xf32>, %s: tensor<1xf32>, %t: tensor<1xi64>) {
-  // CHECK: npu.resize: needs exactly one of 'scales' and 'sizes'
+  // expected-error @+1 {{npu.resize: needs exactly one of 'scales' and 'sizes'}}
   %out = npu.resize %x, none, %s, %t : tensor<*xf32>
   func.return
 }
@@ -17,7 +17,7 @@ func.func @f(%x: tensor<4xf32>, %s: tensor<1xf32>, %t: tensor<1xi64>) {
 // -----
 
 func.func @f(%x: tensor<4xf32>, %s: tensor<2xf32>) {
-  // CHECK: npu.resize: 'scales' and what the other operands call for must have the same shape, but have [2] and [1]
+  // expected-error @+1 {{npu.resize: 'scales' and what the other operands call for must have the same shape, but have [2] and [1]}}
   %out = npu.resize %x, none, %s : tensor<*xf32>
   func.return
 }
@@ -25,7 +25,7 @@ func.func @f(%x: tensor<4xf32>, %s: tensor<2xf32>) {
 // -----
 
 func.func @f(%x: tensor<4xf32>, %t: tensor<2xi64>) {
-  // CHECK: npu.resize: 'sizes' and what the other operands call for must have the same shape
+  // expected-error @+1 {{npu.resize: 'sizes' and what the other operands call for must have the same shape}}
   %out = npu.resize %x, none, none, %t : tensor<*xf32>
   func.return
 }
@@ -33,7 +33,7 @@ func.func @f(%x: tensor<4xf32>, %t: tensor<2xi64>) {
 // -----
 
 func.func @f(%x: tensor<4xf32>, %s: tensor<1xf32>) {
-  // CHECK: npu.resize: 'roi' and what the other operands call for must have the same shape, but have [4] and [2]
+  // expected-error @+1 {{npu.resize: 'roi' and what the other operands call for must have the same shape, but have [4] and [2]}}
   %out = npu.resize %x, %x, %s {coordinate_transformation_mode = "tf_crop_and_resize"} : tensor<*xf32>
   func.return
 }
@@ -41,7 +41,7 @@ func.func @f(%x: tensor<4xf32>, %s: tensor<1xf32>) {
 // -----
 
 func.func @f(%x: tensor<4x4xf32>, %s: tensor<2xf32>) {
-  // CHECK: npu.resize: axes [1, -1] name an axis twice
+  // expected-error @+1 {{npu.resize: axes [1, -1] name an axis twice}}
   %out = npu.resize %x, none, %s {axes = [1, -1]} : tensor<*xf32>
   func.return
 }
@@ -50,7 +50,7 @@ func.func @f(%x: tensor<4x4xf32>, %s: tensor<2xf32>) {
 
 func.func @f(%x: tensor<4xf32>) {
   %s = npu.constant dense<0.0> : tensor<1xf32>
-  // CHECK: npu.resize: each scale must be positive and finite, but they are [0.0]
+  // expected-error @+1 {{npu.resize: each scale must be positive and finite, but they are [0.0]}}
   %out = npu.resize %x, none, %s : tensor<*xf32>
   func.return
 }
@@ -59,7 +59,7 @@ func.func @f(%x: tensor<4xf32>) {
 
 func.func @f(%x: tensor<4xf32>) {
   %s = npu.constant dense<1.0e30> : tensor<1xf32>
-  // CHECK: npu.resize: a scale of 1e+30 makes a size of 4 too large
+  // expected-error @+1 {{npu.resize: a scale of 1e+30 makes a size of 4 too large}}
   %out = npu.resize %x, none, %s : tensor<*xf32>
   func.return
 }
@@ -68,7 +68,7 @@ func.func @f(%x: tensor<4xf32>) {
 
 func.func @f(%x: tensor<4xf32>) {
   %t = npu.constant dense<-1> : tensor<1xi64>
-  // CHECK: npu.resize: 'sizes' can't be negative, but is [-1]
+  // expected-error @+1 {{npu.resize: 'sizes' can't be negative, but is [-1]}}
   %out = npu.resize %x, none, none, %t : tensor<*xf32>
   func.return
 }
@@ -76,7 +76,7 @@ func.func @f(%x: tensor<4xf32>) {
 // -----
 
 func.func @f(%x: tensor<4xf32>, %s: tensor<1xf32>) {
-  // CHECK: npu.resize: 'mode' must be one of "nearest", "linear", "cubic", not "area"
+  // expected-error @+1 {{npu.resize: 'mode' must be one of "nearest", "linear", "cubic", not "area"}}
   %out = npu.resize %x, none, %s {mode = "area"} : tensor<*xf32>
   func.return
 }

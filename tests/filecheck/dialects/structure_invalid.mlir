@@ -1,7 +1,7 @@
-// RUN: npu-opt %s --split-input-file --verify-diagnostics | filecheck %s
+// RUN: npu-opt %s --split-input-file --verify-diagnostics
 
 func.func @f(%x: tensor<2x3xf32>) {
-  // CHECK: npu.add: operand 0 ('a') is required, so it can't be none
+  // expected-error @+1 {{npu.add: operand 0 ('a') is required, so it can't be none}}
   %r = npu.add none, %x : tensor<*xf32>
   func.return
 }
@@ -9,7 +9,7 @@ func.func @f(%x: tensor<2x3xf32>) {
 // -----
 
 func.func @f(%x: tensor<2x3xf32>) {
-  // CHECK: npu.neg: gives 1 result, not 2
+  // expected-error @+1 {{npu.neg: gives 1 result, not 2}}
   %a, %b = npu.neg %x : tensor<*xf32>, tensor<*xf32>
   func.return
 }
@@ -17,7 +17,7 @@ func.func @f(%x: tensor<2x3xf32>) {
 // -----
 
 func.func @f(%x: tensor<2x3xf32>) {
-  // CHECK: npu.pack: has no property 'axes'; it has axis, N
+  // expected-error @+1 {{npu.pack: has no property 'axes'; it has axis, N}}
   %r = npu.pack %x {axes = 1} : tensor<*xf32>
   func.return
 }
@@ -25,7 +25,7 @@ func.func @f(%x: tensor<2x3xf32>) {
 // -----
 
 func.func @f(%x: tensor<2x3xf32>) {
-  // CHECK: npu.concat: needs the property 'axis'
+  // expected-error @+1 {{npu.concat: needs the property 'axis'}}
   %r = npu.concat %x : tensor<*xf32>
   func.return
 }
@@ -33,7 +33,7 @@ func.func @f(%x: tensor<2x3xf32>) {
 // -----
 
 func.func @f(%x: tensor<2x3xf32>) {
-  // CHECK: npu.pack: 'axis' must be a 64-bit integer
+  // expected-error @+1 {{npu.pack: 'axis' must be a 64-bit integer}}
   %r = npu.pack %x {axis = "last"} : tensor<*xf32>
   func.return
 }
@@ -41,7 +41,7 @@ func.func @f(%x: tensor<2x3xf32>) {
 // -----
 
 func.func @f(%x: tensor<2x3xf32>) {
-  // CHECK: npu.mod: 'fmod' must be one of 0, 1, not 2
+  // expected-error @+1 {{npu.mod: 'fmod' must be one of 0, 1, not 2}}
   %r = npu.mod %x, %x {fmod = 2} : tensor<*xf32>
   func.return
 }
@@ -49,7 +49,7 @@ func.func @f(%x: tensor<2x3xf32>) {
 // -----
 
 func.func @f(%x: tensor<2x3xf32>) {
-  // CHECK: npu.pack: 'axis' is a property
+  // expected-error @+1 {{npu.pack: 'axis' is a property}}
   %r = "npu.pack"(%x) {axis = 1} : (tensor<2x3xf32>) -> tensor<*xf32>
   func.return
 }
@@ -57,7 +57,7 @@ func.func @f(%x: tensor<2x3xf32>) {
 // -----
 
 func.func @f(%x: tensor<2x3xf32>) {
-  // CHECK: 'skipped' names operand 3, which no given operand follows
+  // expected-error @+1 {{'skipped' names operand 3, which no given operand follows}}
   %r = "npu.clip"(%x) <{skipped = array<i64: 3>}> : (tensor<2x3xf32>) -> tensor<*xf32>
   func.return
 }
@@ -65,7 +65,7 @@ func.func @f(%x: tensor<2x3xf32>) {
 // -----
 
 func.func @f(%x: tensor<2x3xf32>) {
-  // CHECK: npu.neg: takes 0 regions, not 1
+  // expected-error @+1 {{npu.neg: takes 0 regions, not 1}}
   %r = npu.neg %x : tensor<*xf32> {
     npu.yield
   }
@@ -75,7 +75,7 @@ func.func @f(%x: tensor<2x3xf32>) {
 // -----
 
 func.func @f(%x: tensor<2x3xf32>) {
-  // CHECK: has 1 dynamic size, but #npu.dims lists 2
+  // expected-error @+1 {{has 1 dynamic size, but #npu.dims lists 2}}
   %r = npu.neg %x : tensor<?x3xf32, #npu.dims<a, b>>
   func.return
 }
@@ -83,7 +83,7 @@ func.func @f(%x: tensor<2x3xf32>) {
 // -----
 
 func.func @f(%x: tensor<?xf32, #npu.dims<n>>) {
-  // CHECK: npu.neg: the result is declared as tensor<?xf32, #npu.dims<n + 1>>, which contradicts the inferred tensor<?xf32, #npu.dims<n>>
+  // expected-error @+1 {{npu.neg: the result is declared as tensor<?xf32, #npu.dims<n + 1>>, which contradicts the inferred tensor<?xf32, #npu.dims<n>>}}
   %r = npu.neg %x : tensor<?xf32, #npu.dims<n + 1>>
   func.return
 }
@@ -91,7 +91,7 @@ func.func @f(%x: tensor<?xf32, #npu.dims<n>>) {
 // -----
 
 func.func @f() {
-  // CHECK: npu.neg: operand 0 is used before it is defined
+  // expected-error @+1 {{npu.neg: operand 0 is used before it is defined}}
   %r = "npu.neg"(%r) : (tensor<2xf32>) -> tensor<2xf32>
   func.return
 }

@@ -1,7 +1,7 @@
-// RUN: npu-opt %s --split-input-file --parsing-diagnostics | filecheck %s
+// RUN: npu-opt %s --split-input-file --verify-diagnostics
 
 func.func @f() {
-  // CHECK: error: %missing is not defined above this op
+  // expected-error-re @+1 {{{{^}}%missing is not defined above this op}}
   %r = npu.neg %missing : tensor<*xf32>
   func.return
 }
@@ -9,7 +9,7 @@ func.func @f() {
 // -----
 
 func.func @f(%x: tensor<2x3xf32>) {
-  // CHECK: has only 1 value
+  // expected-error @+1 {{has only 1 value}}
   %r = npu.neg %x#1 : tensor<*xf32>
   func.return
 }
@@ -17,7 +17,7 @@ func.func @f(%x: tensor<2x3xf32>) {
 // -----
 
 func.func @f(%x: tensor<2x3xf32>) {
-  // CHECK: error: after(…) takes !npu.token, not tensor<2x3xf32>
+  // expected-error-re @+1 {{{{^}}after(…) takes !npu.token, not tensor<2x3xf32>}}
   %r = npu.neg %x after(%x) : tensor<*xf32>
   func.return
 }
@@ -25,7 +25,7 @@ func.func @f(%x: tensor<2x3xf32>) {
 // -----
 
 func.func @f(%x: tensor<2x3xf32>) {
-  // CHECK: before the result types
+  // expected-error @+1 {{before the result types}}
   %r = npu.neg %x -> tensor<*xf32>
   func.return
 }
@@ -33,7 +33,7 @@ func.func @f(%x: tensor<2x3xf32>) {
 // -----
 
 func.func @f() {
-  // CHECK: error: expected dense<…> or weights<…>
+  // expected-error-re @+1 {{{{^}}expected dense<…> or weights<…>}}
   %r = npu.constant 1 : tensor<i32>
   func.return
 }
@@ -41,7 +41,7 @@ func.func @f() {
 // -----
 
 func.func @f() {
-  // CHECK: error: a constant needs a tensor type with every size given
+  // expected-error-re @+1 {{{{^}}a constant needs a tensor type with every size given}}
   %r = npu.constant dense<1> : tensor<?xi32>
   func.return
 }
@@ -49,7 +49,7 @@ func.func @f() {
 // -----
 
 func.func @f() {
-  // CHECK: error: the rows of this constant differ in length
+  // expected-error-re @+1 {{{{^}}the rows of this constant differ in length}}
   %r = npu.constant dense<[[1], [2, 3]]> : tensor<2x2xi32>
   func.return
 }
@@ -57,7 +57,7 @@ func.func @f() {
 // -----
 
 func.func @f() {
-  // CHECK: error: this number doesn't fit i8, which holds -128 to 127
+  // expected-error-re @+1 {{{{^}}this number doesn't fit i8, which holds -128 to 127}}
   %r = npu.constant dense<300> : tensor<i8>
   func.return
 }
@@ -65,7 +65,7 @@ func.func @f() {
 // -----
 
 func.func @f() {
-  // CHECK: error: expected an integer for i32, not 1.5
+  // expected-error-re @+1 {{{{^}}expected an integer for i32, not 1.5}}
   %r = npu.constant dense<1.5> : tensor<i32>
   func.return
 }
@@ -73,7 +73,7 @@ func.func @f() {
 // -----
 
 func.func @f() {
-  // CHECK: error: this number is too large for f16
+  // expected-error-re @+1 {{{{^}}this number is too large for f16}}
   %r = npu.constant dense<1.0e9> : tensor<f16>
   func.return
 }
@@ -81,7 +81,7 @@ func.func @f() {
 // -----
 
 func.func @f() {
-  // CHECK: NaN and infinities are written as hex bits
+  // expected-error @+1 {{NaN and infinities are written as hex bits}}
   %r = npu.constant dense<nan> : tensor<f32>
   func.return
 }
@@ -89,7 +89,7 @@ func.func @f() {
 // -----
 
 func.func @f() {
-  // CHECK: error: can't open the weights file 'absent.weights'
+  // expected-error-re @+1 {{{{^}}can't open the weights file 'absent.weights'}}
   %r = npu.constant weights<"absent.weights", offset = 0> : tensor<4xf32>
   func.return
 }
@@ -97,7 +97,7 @@ func.func @f() {
 // -----
 
 func.func @f(%x: tensor<?xf32, #npu.dims<n>>) {
-  // CHECK: error: this dimension divides by zero
+  // expected-error-re @+1 {{{{^}}this dimension divides by zero}}
   %r = npu.neg %x : tensor<?xf32, #npu.dims<n floordiv 0>>
   func.return
 }

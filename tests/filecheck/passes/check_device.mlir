@@ -1,7 +1,7 @@
 // RUN: npu-opt %s --split-input-file --verify-diagnostics -p 'npu-check-device{device=ascend910b}' | filecheck %s
 
-// CHECK: npu.add: must compute in f32 on ascend910b, not in bf16, like 1 later op; npu-auto-cast
 func.func @narrow_results(%x: tensor<4xbf16>) {
+  // expected-error @+1 {{npu.add: must compute in f32 on ascend910b, not in bf16, like 1 later op; npu-auto-cast}}
   %a = npu.add %x, %x : tensor<4xbf16>
   %b = npu.log %a : tensor<4xbf16>
   func.return
@@ -9,19 +9,19 @@ func.func @narrow_results(%x: tensor<4xbf16>) {
 
 // -----
 
-// CHECK: npu.arg_max: must compute in f32 on ascend910b, not in bf16;
 func.func @narrow_operand(%x: tensor<4xbf16>) {
+  // expected-error @+1 {{npu.arg_max: must compute in f32 on ascend910b, not in bf16;}}
   %a = npu.arg_max %x : tensor<1xi64>
   func.return
 }
 
 // -----
 
-// CHECK: npu.neg: must compute in f32 on ascend910b, not in f16;
 func.func private @in_a_region(%x: tensor<4xf16>, %flag: tensor<i1>) {
   %r = npu.if %flag : tensor<4xf16> {
     npu.yield %x
   } {
+    // expected-error @+1 {{npu.neg: must compute in f32 on ascend910b, not in f16;}}
     %a = npu.neg %x : tensor<4xf16>
     npu.yield %a
   }
