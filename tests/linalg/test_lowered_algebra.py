@@ -37,6 +37,8 @@ test_reductions = compiled_together(
         *(node("CumSum", X, 1, exclusive=e, reverse=r) for e in (0, 1) for r in (0, 1)),
         node("CumProd", X, 2, exclusive=1, opset=26),
         node("Hardmax", TIES, axis=1),
+        node("Hardmax", TIES, axis=0, opset=11),
+        *(node(name, X, axis=1, opset=11) for name in ("Softmax", "LogSoftmax", "Hardmax")),
         node("CumSum", i64("a", "h"), -1),
     ]
 )
