@@ -33,7 +33,8 @@ def _pattern(width: int) -> Array:
 
 def bounded(array: Array) -> Array:
     """`array` as finite f32. What overflowed, and so may be NaN by now, becomes the largest number."""
-    return np.nan_to_num(array.astype(np.float32), nan=_LARGEST)
+    array = array.astype(np.float32, copy=False)
+    return array if np.isfinite(array).all() else np.nan_to_num(array, nan=_LARGEST)
 
 
 def drawn(estimate: Estimate, width: int) -> Array:
@@ -55,7 +56,9 @@ def of_constant(data: TensorData) -> Array | None:
 def fitted(probe: Array, width: int) -> Array:
     """`probe` with `width` channels. Its own are repeated or skipped evenly."""
     own = probe.shape[1]
-    return probe if own == width else probe[:, np.arange(width) * own // width]
+    if own in (1, width):
+        return np.broadcast_to(probe, (len(probe), width))
+    return probe.take(np.arange(width) * own // width, 1)
 
 
 def joined(probes: Sequence[Array]) -> Array:

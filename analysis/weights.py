@@ -78,17 +78,19 @@ class Weight:
         if stored != list(range(first, first + len(stored))):
             moved = np.moveaxis(self.whole(), sorted(summed), range(len(summed)))
             return probe @ moved.reshape(length, -1)
+        probe = np.ascontiguousarray(probe)
         before, after = math.prod(shape[:first]), math.prod(shape[first + len(stored) :])
         if after == 1:
             return np.concatenate([block @ probe.T for block in self._rows(length)]).T
         if before > 1:
             parts = [probe @ block.reshape(-1, length, after) for block in self._rows(length * after)]
             return np.concatenate(parts).swapaxes(0, 1).reshape(ROWS, -1)
-        total, done = np.zeros((ROWS, after), np.float32), 0
+        # BLAS is faster with the thin matrix on the right.
+        total, done = np.zeros((after, ROWS), np.float32), 0
         for block in self._rows(after):
-            total += probe[:, done : done + len(block)] @ block
+            total += block.T @ probe[:, done : done + len(block)].T
             done += len(block)
-        return total
+        return total.T
 
     def _rows(self, length: int) -> Iterator[Array]:
         """The stored elements as f32, in matrices with rows of this length. Reading them measures them."""
