@@ -77,9 +77,11 @@ def dot(a: Array, b: Array, length: int) -> Array:
     """A probe for the sums of `length` products of two values, as between queries and keys."""
     taken = min(length, MAX_WIDTH)
     counts = [max(probe.shape[1] // taken, 1) for probe in (a, b)]
-    heads: Array = np.arange(min(max(counts), _MAX_HEADS))
+    heads = range(min(max(counts), _MAX_HEADS))
     left, right = (
-        fitted(probe, count * taken).reshape(ROWS, count, taken).swapaxes(0, 1)[heads % count]
+        fitted(probe, count * taken)
+        .reshape(ROWS, count, taken)
+        .swapaxes(0, 1)[[head % count for head in heads]]
         for probe, count in zip((a, b), counts)
     )
     return bounded((left @ right.mT).swapaxes(0, 1).reshape(ROWS, -1) * (length / taken))

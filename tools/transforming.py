@@ -13,6 +13,7 @@ from xdsl.passes import ModulePass
 from ..dialects.npu.core.verify import verify
 from ..dialects.npu.support.errors import NpuError
 from ..dialects.npu.support.text import count
+from ..dialects.npu.tensors.types import dtype_of
 from ..passes.base import NpuPass
 from ..passes.pipelines import PassRunner
 from ..reports import Report
@@ -68,6 +69,8 @@ def transform(
     if checker:
         after = "the pass" if len(passes) == 1 else f"each of {len(passes)} passes"
         say(f"check: the results hold after {after}, on {count(checker.runs, 'set')} of inputs")
+    if args.precision and "precision" not in args.report and not _has_narrow_values(module):
+        say(f"note: --precision {args.precision} left every op as it was; --report precision says why")
     if args.device and "device" not in args.report:
         _warn_of_host_casts(module, args.device)
     return reporter.reports(module)
@@ -79,6 +82,10 @@ def _verify_after(applied: ModulePass, module: ModuleOp) -> None:
     except NpuError as error:
         error.message += f" (after {applied.name})"
         raise
+
+
+def _has_narrow_values(module: ModuleOp) -> bool:
+    return any(dtype_of(result).is_narrow for op in module.walk() for result in op.results)
 
 
 def _warn_of_host_casts(module: ModuleOp, device: str) -> None:

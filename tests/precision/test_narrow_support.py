@@ -3,6 +3,7 @@
 import numpy as np
 import onnx
 import pytest
+from support.commands import npu_opt
 from support.float_graphs import after
 from support.oracle import parse, run
 
@@ -83,3 +84,14 @@ def test_the_report_says_what_lacks_the_type(precision, opset, body, op, detail)
     result = to_proto(after(conversion, module))
     onnx.checker.check_model(result, full_check=True)
     assert result.opset_import[0].version == opset
+
+
+def test_a_conversion_that_a_carried_op_prevents_says_so(tmp_path):
+    body = "body = b (float[2,2] r) => (float[2,2] s) { s = Neg(r) }"
+    model = model_of(f'y = Scan <num_scan_inputs = 1, {body}> ("", a)', 8)
+    onnx.save(model, source := tmp_path / "old.onnx")
+    flags = source, "--precision", "bf16", "-o", tmp_path / "out.onnx"
+    assert "left every op as it was" in npu_opt(*flags).err
+    outcome = npu_opt(*flags, "--report", "precision")
+    assert outcome.status == 0
+    assert "opset 8 has no bf16, and the carried Scan can't move to opset 9" in outcome.out + outcome.err
