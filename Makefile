@@ -15,7 +15,7 @@ demo: $(VENV)/.has-base
 test test-all: export OPENBLAS_NUM_THREADS = 1
 
 test: $(VENV)/.has-test
-	$(BIN)/lit --succinct --verbose tests/filecheck
+	$(BIN)/lit --succinct --verbose tests/filecheck examples/pdl
 	$(BIN)/pytest --quiet --numprocesses=auto --dist=worksteal
 
 lint: $(VENV)/.has-test $(VENV)/.has-lint

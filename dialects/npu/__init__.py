@@ -19,8 +19,9 @@ from .core.fields import (
 )
 from .core.numerics import Numerics
 from .core.op import NpuOp
-from .core.traits import Canonicalizes, InfersShapes
+from .core.traits import Canonicalizes
 from .inference import Fact, Inference, ShapeInferenceInterface
+from .inference.trait import InfersShapes
 from .loads import LOAD_ATTRIBUTES
 from .ops import *
 from .ops.common.elementwise import ElementwiseOp

@@ -43,7 +43,7 @@ class _NamingPrinter(RelocatingPrinter):
             self.print_string(op.name)
             op.print(self)
         elif isinstance(op, NpuOp) and self.print_properties_as_attributes:
-            # Only IRDL ops get their properties back from the attribute dictionary.
+            # Older releases don't get their properties back from the attribute dictionary.
             self.print_properties_as_attributes = False
             super().print_op(op)
             self.print_properties_as_attributes = True

@@ -3,6 +3,7 @@
 import numpy as np
 from xdsl.dialects.func import ReturnOp
 from xdsl.ir import BlockArgument
+from xdsl.traits import Commutative
 
 from .. import ops
 from ..core.graphs import producer
@@ -113,17 +114,16 @@ class ShortenCasts(Pattern):
                 edit.set_inputs(op, [first.input])
 
 
-# The element that leaves the other operand as it is, and whether it may come first.
-# Adding 0.0 would turn -0.0 into 0.0.
-_NEUTRAL: dict[type[NpuOp], tuple[float, bool]] = {
-    ops.AddOp: (-0.0, True),
-    ops.SubOp: (0.0, False),
-    ops.MulOp: (1, True),
-    ops.DivOp: (1, False),
-    ops.PowOp: (1, False),
-    ops.AndOp: (1, True),
-    ops.OrOp: (0, True),
-    ops.XorOp: (0, True),
+# The element that leaves the other operand as it is. Adding 0.0 would turn -0.0 into 0.0.
+_NEUTRAL: dict[type[NpuOp], float] = {
+    ops.AddOp: -0.0,
+    ops.SubOp: 0.0,
+    ops.MulOp: 1,
+    ops.DivOp: 1,
+    ops.PowOp: 1,
+    ops.AndOp: 1,
+    ops.OrOp: 0,
+    ops.XorOp: 0,
 }
 
 
@@ -144,12 +144,12 @@ class DropNeutralOperand(Pattern):
     roots = tuple(_NEUTRAL)
 
     def rewrite(self, op: NpuOp, edit: Editor) -> None:
-        (neutral, commutes), (a, b) = _NEUTRAL.get(type(op), (np.nan, False)), op.operands[:2]
+        neutral, (a, b) = _NEUTRAL.get(type(op), np.nan), op.operands[:2]
         if is_filled_with(b, neutral):
             # onnxruntime takes the power of an integer in floating point.
             if not isinstance(op, ops.PowOp) or edit.facts[a].dtype.is_float:
                 forward(op, a, edit)
-        elif commutes and is_filled_with(a, neutral):
+        elif is_filled_with(a, neutral) and op.has_trait(Commutative):
             forward(op, b, edit)
 
 

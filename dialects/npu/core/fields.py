@@ -5,15 +5,17 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from functools import cache, cached_property, lru_cache
-from typing import Any, Generic, Protocol, Self, TypeVar, cast, overload
+from typing import Any, Generic, Never, Protocol, Self, TypeVar, cast, overload
 
 import numpy as np
 from xdsl.dialects import builtin
 from xdsl.ir import Attribute, SSAValue
+from xdsl.utils.exceptions import VerifyException
 
 from ..dtypes import ANY, DTypes
 from ..support.errors import OpError
 from ..support.text import quote, text_of
+from ..tensors.attributes import TensorAttr, adopt_builtin
 from ..tensors.dense import float_text
 
 MANY = 2**31
@@ -53,6 +55,9 @@ class InputField(ABC, Generic[_T]):
     def __get__(self, op: _HasFields, owner: type) -> _T: ...
     def __get__(self, op: _HasFields | None, owner: type) -> Self | _T:
         return self if op is None else self.read(op.inputs)
+
+    def __set__(self, op: _HasFields, value: Never) -> None:
+        raise AttributeError(f"'{self.name}' is an operand; change it with set_operands, or with an Editor")
 
     @abstractmethod
     def read(self, inputs: tuple[SSAValue | None, ...]) -> _T:
@@ -124,6 +129,30 @@ class Property(ABC, Generic[_T]):
             return self.default
         decoded = None if self.choices else vars(attribute).get(self.description)
         return self.read(attribute) if decoded is None else decoded
+
+    def __set__(self, op: _HasFields, value: _T | Attribute) -> None:
+        """Set the property, or with None remove it. The result types stay, so verify the op afterwards."""
+        if value is not None:
+            op.properties[self.name] = self.attribute_for(value)
+        elif self.default is REQUIRED:
+            raise OpError(f"'{self.name}' is required, so it can't be None")
+        else:
+            op.properties.pop(self.name, None)
+
+    def attribute_for(self, value: Any) -> Attribute:
+        """The attribute for a Python value or an xDSL attribute. Raises OpError if it doesn't fit."""
+        if Attribute in type(cast(object, value)).__mro__:
+            return self.encode(self.read(value))
+        try:
+            attribute = self.encode(value)
+        except (TypeError, ValueError, OverflowError, VerifyException):
+            attribute = None
+        # Encoding would cut 1.5 down to 1.
+        if attribute is None or (
+            self.kind is int and not self.admits(value) and self.read(attribute) != value
+        ):
+            raise OpError(f"'{self.name}' must be {self.description}, not {value!r}")
+        return attribute
 
     def admits(self, value: object) -> bool:
         """Whether `encode` can take this Python value."""
@@ -338,4 +367,16 @@ class AttributeProperty(Property[_A]):
         return cast(_A, attribute) if self.admits(attribute) else None
 
     def encode(self, value: _A) -> Attribute:
+        if not self.admits(value):
+            raise OpError(f"'{self.name}' must be {self.description}, not {value}")
         return value
+
+
+class TensorProperty(AttributeProperty[TensorAttr]):
+    """A constant tensor. A builtin `dense<…>` is taken too, and becomes our own attribute."""
+
+    def __init__(self, description: str) -> None:
+        super().__init__(TensorAttr, description)
+
+    def decode(self, attribute: Attribute) -> TensorAttr | None:
+        return super().decode(adopt_builtin(attribute))

@@ -5,11 +5,12 @@ from __future__ import annotations
 import copy
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Iterable, Mapping, Sequence
-from typing import Any, ClassVar, Literal, Protocol, Self, cast
+from typing import Any, ClassVar, Literal, Protocol, Self, TypeAlias, cast
 
 import numpy as np
 from xdsl.dialects.builtin import LocationAttr
-from xdsl.ir import Attribute, Block, Operation, OpResult, OpTraits, Region, SSAValue
+from xdsl.ir import Attribute, Block, Operation, OpResult, OpTraits, Region, SSAValue, SSAValues
+from xdsl.irdl import IRDLOperation, OpDef
 from xdsl.parser import Parser
 from xdsl.printer import Printer
 from xdsl.traits import OpTrait
@@ -20,18 +21,18 @@ from ..support.errors import NpuError, OpError, RunError
 from ..support.locations import UNKNOWN_LOCATION
 from ..support.xdsl_private import operands_of, set_type_in_place
 from ..tensors.types import TokenType, spec_of
-from .fields import InputField, IntsProperty, Property, VariadicInput, field_names
+from .definition import irdl_definition, leading_inputs
+from .fields import InputField, Property, VariadicInput, field_names
 from .intervals import Estimate
 from .numerics import Numerics
 from .signature import SKIPPED, check_element_types, check_structure
-from .syntax import parse_op, print_op
+from .syntax import normalised, parse_op, print_op, reserve_property_names
 from .traits import standard_traits
 
 KERNEL_ERRORS = (NpuError, ValueError, IndexError, TypeError, ArithmeticError, MemoryError)
 """What a kernel raises when its operands make no sense."""
 
-_SKIPPED = IntsProperty()
-_SKIPPED.name = SKIPPED
+_Operand: TypeAlias = SSAValue | Operation | None
 
 
 class Runtime(Protocol):
@@ -52,10 +53,11 @@ class Runtime(Protocol):
         ...
 
 
-class NpuOp(ShapeInferenceInterface, ABC):
+class NpuOp(ShapeInferenceInterface, IRDLOperation, ABC):
     """Derive from this, declare `name`, the operands and the properties, and write `infer` and `compute`.
 
     Constructing an op infers its result types: `AddOp(a, b)`, `PackOp(a, b, axis=-1, after=[token])`.
+    The IRDL definition follows from the declarations, so the class takes no `@irdl_op_definition`.
     """
 
     result_range: ClassVar[tuple[int, int]] = (1, 1)
@@ -64,6 +66,8 @@ class NpuOp(ShapeInferenceInterface, ABC):
     """None admits any number of regions."""
     pure: ClassVar[bool] = True
     """Gives the same results each time and does nothing else, so it may be folded, merged or dropped."""
+    is_constant: ClassVar[bool] = False  # pyright: ignore[reportIncompatibleMethodOverride]
+    """The rule needs no operand, so the op's elements are known even to a local inference."""
     moves_data: ClassVar[bool] = False
     """Each result element is a copy of an element of a shared operand."""
     widens: ClassVar[bool] = True
@@ -93,6 +97,11 @@ class NpuOp(ShapeInferenceInterface, ABC):
     """The declared properties by name."""
     _fixed_inputs: ClassVar[int] = 0
 
+    # IRDL's own versions are slower: they are written in Python, or build the definition to fill in defaults.
+    __eq__ = object.__eq__  # pyright: ignore[reportAssignmentType]
+    __hash__ = object.__hash__
+    __post_init__ = Operation.__post_init__
+
     def __init_subclass__(cls) -> None:
         super().__init_subclass__()
         fields = {name: getattr(cls, name) for base in reversed(cls.__mro__) for name in field_names(base)}
@@ -106,6 +115,14 @@ class NpuOp(ShapeInferenceInterface, ABC):
             n: cast(Property[Any], f) for n, f in fields.items() if isinstance(f, Property)
         }
         cls.traits = OpTraits(lambda: (*standard_traits(always_pure=cls.pure), *cls.extra_traits))
+        for index, name in enumerate(cls.region_names or ()):
+            if not hasattr(cls, name):
+                setattr(cls, name, property(lambda op, index=index: op.regions[index]))
+        reserve_property_names(cls)
+
+    @classmethod
+    def get_irdl_definition(cls) -> OpDef:
+        return irdl_definition(cls)
 
     # What a subclass writes
 
@@ -132,21 +149,48 @@ class NpuOp(ShapeInferenceInterface, ABC):
 
     def __init__(
         self,
-        *operands: SSAValue | Operation | None,
+        *operands: _Operand | Sequence[_Operand],
         after: Iterable[SSAValue | Operation] = (),
-        results: int | Sequence[Attribute] | None = None,
+        results: int | Attribute | Sequence[Attribute] | None = None,
         regions: Sequence[Region] = (),
         location: LocationAttr | None = None,
         **properties: object,
     ) -> None:
-        """`results` is their number, or types that inference then only checks."""
-        inputs = [None if operand is None else SSAValue.get(operand) for operand in operands]
+        """A list among `operands` stands for its members, and a property may be an xDSL attribute.
+
+        `results` is their number, or types that inference then only checks.
+        """
+        types = (results,) if isinstance(results, Attribute) else self.placeholders(results)
         tokens = [SSAValue.get(token) for token in after]
-        self._assemble(inputs, self.encode(properties), self.placeholders(results), tokens, regions, location)
-        check_structure(self)
-        for result, fact in zip(self.results, Inference().visit(self)):
-            if results is None or isinstance(results, int):
+        self._assemble(_values(operands), self.encode(properties), types, tokens, regions, location)
+        try:
+            check_structure(self)
+            inferred = Inference().visit(self)
+        except Exception:
+            # Nobody gets the op, so it must let go of what it was given.
+            self.operands = ()
+            for region in regions:
+                self.detach_region(region)
+            raise
+        if results is None or isinstance(results, int):
+            for result, fact in zip(self.results, inferred):
                 set_type_in_place(result, fact.type)
+
+    @classmethod
+    def create(cls, *, properties: Mapping[str, Attribute] = {}, **parts: Any) -> Self:
+        """xDSL's unchecked way to make an op, which the generic parser, PDL and `clone` take."""
+        return super().create(properties=normalised(cls, properties), **parts)
+
+    @classmethod
+    def build(cls, *, operands: Sequence[_Operand | Sequence[_Operand]] | None = None, **parts: Any) -> Self:
+        """IRDL's unchecked way to make an op. The operands may be listed as for the constructor."""
+        values = _values(operands or ())
+        present, leading = [value for value in values if value is not None], len(leading_inputs(cls))
+        op = super().build(operands=[*present[:leading], present[leading:]], **parts)
+        op.properties = normalised(cls, op.properties)
+        if SKIPPED.name not in op.properties:
+            op.set_operands([value for value in values if value not in op.tokens], op.tokens)
+        return op
 
     @classmethod
     def placeholders(cls, results: int | Sequence[Attribute] | None) -> Sequence[Attribute]:
@@ -156,10 +200,11 @@ class NpuOp(ShapeInferenceInterface, ABC):
 
     @classmethod
     def encode(cls, values: Mapping[str, object]) -> dict[str, Attribute]:
-        """The attributes for properties that are given as Python values. None leaves a property out."""
-        if unknown := values.keys() - cls.property_fields.keys():
+        """The attributes for properties given as Python values or attributes. None leaves one out."""
+        fields = cls.property_fields
+        if unknown := values.keys() - fields.keys():
             raise OpError(f"{cls.name} has no property '{min(unknown)}'")
-        return {name: cls.property_fields[name].encode(v) for name, v in values.items() if v is not None}
+        return {name: fields[name].attribute_for(v) for name, v in values.items() if v is not None}
 
     @classmethod
     def assemble(
@@ -196,11 +241,11 @@ class NpuOp(ShapeInferenceInterface, ABC):
     def set_operands(self, inputs: Sequence[SSAValue | None], tokens: Sequence[SSAValue]) -> None:
         """Replace the data operands, where None is a skipped one, and the control edges."""
         present = [value for value in inputs if value is not None]
-        self.properties.pop(SKIPPED, None)
+        self.properties.pop(SKIPPED.name, None)
         if len(present) < len(inputs) and present:
             last = max(index for index, value in enumerate(inputs) if value is not None)
             if skipped := [index for index in range(last) if inputs[index] is None]:
-                self.properties[SKIPPED] = _SKIPPED.encode(skipped)
+                self.properties[SKIPPED.name] = SKIPPED.encode(skipped)
         self.operands = (*present, *tokens)
 
     @property
@@ -217,14 +262,19 @@ class NpuOp(ShapeInferenceInterface, ABC):
         operands = operands_of(self)
         if operands and type(operands[-1].type) is TokenType:
             operands = operands[: len(operands) - len(self.tokens)]
-        if SKIPPED not in self.properties:
+        if SKIPPED.name not in self.properties:
             return operands
         inputs: list[SSAValue | None] = list(operands)
-        for index in _SKIPPED.read(self.properties[SKIPPED]):
+        for index in SKIPPED.read(self.properties[SKIPPED.name]):
             if not 0 <= index < len(inputs):
-                raise OpError(f"'{SKIPPED}' names operand {index}, which no given operand follows")
+                raise OpError(f"'{SKIPPED.name}' names operand {index}, which no given operand follows")
             inputs.insert(index, None)
         return tuple(inputs)
+
+    @property
+    def trailing_operands(self) -> SSAValues:
+        """The last group of the IRDL definition: optional and variadic operands, and control edges."""
+        return SSAValues(operands_of(self)[len(leading_inputs(type(self))) :])
 
     def add_tokens(self, tokens: Iterable[SSAValue]) -> None:
         """Make the op wait for `tokens` too."""
@@ -367,6 +417,12 @@ def is_unreachable(op: Operation | None) -> bool:
             return True
         op = op.parent_op()
     return False
+
+
+def _values(operands: Iterable[_Operand | Sequence[_Operand]]) -> list[SSAValue | None]:
+    """The value of each operand, with lists spliced in."""
+    groups = (operand if isinstance(operand, Sequence) else (operand,) for operand in operands)
+    return [None if member is None else SSAValue.get(member) for group in groups for member in group]
 
 
 def _as_sequence(results: Any) -> Sequence[Any]:

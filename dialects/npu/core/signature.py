@@ -11,10 +11,11 @@ from ..inference import Fact, ShapeInferenceInterface
 from ..support.errors import OpError
 from ..support.text import count
 from .declaration import DeclaredOp
-from .fields import MANY, REQUIRED, Input, VariadicInput
+from .fields import MANY, REQUIRED, Input, IntsProperty, VariadicInput
 
-SKIPPED = "skipped"
+SKIPPED = IntsProperty(())
 """The property that lists, in the generic form, the positions of operands written as `none`."""
+SKIPPED.name = "skipped"
 
 _GROUPS = {
     dtypes.ANY: "a tensor of numbers or booleans",
@@ -70,7 +71,7 @@ def _check_operands(op: DeclaredOp) -> None:
             least, most = field.index + field.least if field.least else least, MANY
     if not least <= len(inputs) <= most:
         raise OpError(f"takes {_range_text(least, most, 'operand')}, not {len(inputs)}")
-    if SKIPPED in op.properties:
+    if SKIPPED.name in op.properties:
         for index, value in enumerate(inputs):
             if value is None and not (field := op.input_field(index)).skippable:
                 raise OpError(f"operand {index} ('{field.name}') is required, so it can't be none")
@@ -81,13 +82,13 @@ def _check_properties(op: DeclaredOp) -> None:
     for name, attribute in op.properties.items():
         if name in fields:
             fields[name].read(attribute)
-        elif name != SKIPPED:
+        elif name != SKIPPED.name:
             known = f"it has {', '.join(fields)}" if fields else "it has none"
             raise OpError(f"has no property '{name}'; {known}")
     for name, field in fields.items():
         if name not in op.properties:
             if name in op.attributes:
-                raise OpError(f"'{name}' is a property: in the generic form, write it in <{{…}}>")
+                raise OpError(f"'{name}' is a property, but stands among the attributes")
             if field.default is REQUIRED:
                 raise OpError(f"needs the property '{name}', which is {field.description}")
 

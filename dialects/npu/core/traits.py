@@ -8,13 +8,13 @@ from xdsl.pattern_rewriter import RewritePattern
 from xdsl.traits import (
     EffectInstance,
     HasCanonicalizationPatternsTrait,
-    HasShapeInferencePatternsTrait,
     MemoryEffect,
     MemoryEffectKind,
     OpTrait,
     Pure,
 )
 
+from ..inference.trait import InfersShapes
 from .declaration import DeclaredOp
 
 
@@ -25,16 +25,6 @@ class Canonicalizes(HasCanonicalizationPatternsTrait):
 
     @classmethod
     def get_canonicalization_patterns(cls) -> tuple[RewritePattern, ...]:
-        return cls.patterns
-
-
-class InfersShapes(HasShapeInferencePatternsTrait):
-    """Offers an op to stock `shape-inference`. The dialect sets these patterns too."""
-
-    patterns: ClassVar[tuple[RewritePattern, ...]] = ()
-
-    @classmethod
-    def get_shape_inference_patterns(cls) -> tuple[RewritePattern, ...]:
         return cls.patterns
 
 

@@ -5,13 +5,13 @@ from xdsl.ir import Block, Operation, SSAValue
 from xdsl.traits import IsolatedFromAbove, IsTerminator, NoTerminator, SymbolTable
 from xdsl.utils.exceptions import VerifyException
 
-from ..inference import Inference
+from ..inference import Inference, ShapeInferenceInterface
 from ..support.errors import LimitError, NpuError, OpError
 from ..support.limits import MAX_NESTING
 from ..support.text import text_of
 from ..tensors.types import shape_text, spec_of
 from .graphs import blocks_of, input_defaults, input_names
-from .op import NpuOp
+from .op import NpuOp, is_unreachable
 
 
 def verify(root: Operation) -> None:
@@ -30,6 +30,8 @@ def _verify_op(op: Operation, facts: Inference, visible: set[SSAValue], depth: i
             op.verify_with(facts)
         else:
             _verify_foreign(op)
+            if isinstance(op, ShapeInferenceInterface) and not is_unreachable(op):
+                facts.check(op)
     except NpuError as error:
         raise error.at(op) from None
     except VerifyException as error:

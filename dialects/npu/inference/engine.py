@@ -5,10 +5,9 @@ from __future__ import annotations
 import math
 from abc import ABCMeta, abstractmethod
 from collections.abc import Hashable, Sequence
-from typing import ClassVar
 
 from xdsl.dialects.func import CallOp
-from xdsl.ir import Block, Operation, OpResult, SSAValue
+from xdsl.ir import Block, Operation, OpResult, OpTraits, SSAValue
 from xdsl.traits import IsolatedFromAbove
 
 from ..dims import ExpressionTooLarge
@@ -20,6 +19,7 @@ from .facts import MAX_TRACKED_ELEMENTS, Fact
 from .foreign import foreign_results
 from .store import FactStore
 from .sweep import OneOp, Sweep, visit_each
+from .trait import InfersShapes
 
 _ONE_OP, _SWEEP = OneOp(), Sweep()
 
@@ -31,17 +31,23 @@ class _NominalMeta(ABCMeta):
 
 
 class ShapeInferenceInterface(Operation, metaclass=_NominalMeta):
-    """An op whose result types follow from its operands. `NpuOp` is the implementation to derive from."""
+    """An op whose result types follow from its operands, and are refined along with theirs.
 
-    is_constant: ClassVar[bool] = False
-    """The rule needs no operand, so the op's elements are known even to a local inference."""
+    Every `NpuOp` is one. An `@irdl_op_definition` op of any dialect derives from it and writes `apply_rule`.
+    """
+
+    traits = OpTraits(lambda: (InfersShapes(),))
 
     @property
-    @abstractmethod
+    def is_constant(self) -> bool:
+        """The rule needs no operand, so the op's elements are known even to a local inference."""
+        return False
+
+    @property
     def inputs(self) -> Sequence[SSAValue | None]:
         """The data operands. A skipped optional one is None."""
+        return self.operands
 
-    @abstractmethod
     def rule_key(self) -> Hashable | None:
         """A key that is equal for ops whose rules agree on equal operands. None turns caching off."""
 
@@ -49,11 +55,10 @@ class ShapeInferenceInterface(Operation, metaclass=_NominalMeta):
     def apply_rule(self, facts: Inference, operands: Sequence[Fact | None]) -> Sequence[Fact]:
         """The facts of the results, given those of `inputs`. Raises OpError on what can't be right."""
 
-    @abstractmethod
     def known_elements(
         self, operands: Sequence[Fact | None], results: Sequence[Fact]
     ) -> Sequence[Array] | None:
-        """The results' elements, where the operands' known elements decide them."""
+        """The results' elements, where the operands' known elements decide them. Else None."""
 
 
 class Inference(FactStore):

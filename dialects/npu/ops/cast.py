@@ -9,7 +9,7 @@ from xdsl.ir import Attribute, Operation, SSAValue
 from ..core.fields import BoolProperty, Input, StringProperty
 from ..core.numerics import Numerics
 from ..dims import Dim
-from ..dtypes import ANY, BOOL, F16, F32, UI64, Array, DType, round_to, widen
+from ..dtypes import ANY, BOOL, F16, F32, UI64, Array, DType, dtype_of_element, round_to, widen
 from ..inference import Fact, Inference, Ratio
 from ..support.errors import OpError
 from ..support.xdsl_private import set_type_in_place
@@ -37,9 +37,13 @@ class CastOp(ElementwiseOp):
     saturate = BoolProperty(False)
     numerics = Numerics(guards_zero=True, keeps_whole_numbers=True)
 
-    def __init__(self, input: SSAValue | Operation, to: DType, **options: Any) -> None:
-        super().__init__(input, results=[tensor_type(to, None)], **options)
-        set_type_in_place(self.result, tensor_type(to, spec_of(self.input.type).shape))
+    def __init__(self, input: SSAValue | Operation, to: DType | Attribute, **options: Any) -> None:
+        """`to` is an element type, ours or xDSL's, or else the whole result type."""
+        if isinstance(to, Attribute):
+            to = dtype_of_element(to) or to
+        super().__init__(input, results=[tensor_type(to, None) if isinstance(to, DType) else to], **options)
+        if isinstance(to, DType):
+            set_type_in_place(self.result, tensor_type(to, spec_of(self.input.type).shape))
 
     @classmethod
     def of(cls, input: SSAValue, to: DType, properties: dict[str, Attribute] | None = None) -> Self:

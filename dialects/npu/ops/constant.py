@@ -7,13 +7,15 @@ from xdsl.ir import Attribute, Operation, SSAValue
 from xdsl.parser import Parser
 from xdsl.printer import Printer
 from xdsl.traits import ConstantLike, HasFolder, OpTrait
+from xdsl.utils.mlir_lexer import MLIRTokenKind
 
-from ..core.fields import AttributeProperty
+from ..core.fields import TensorProperty
 from ..core.graphs import producer
 from ..core.op import NpuOp
-from ..core.syntax import parse_properties_and_tokens, parse_result_types, print_properties_and_types
+from ..core.syntax import parse_properties_and_tokens, parse_types, print_properties_and_types
 from ..dtypes import Array
 from ..inference import MAX_TRACKED_ELEMENTS, Fact, Inference
+from ..support.xdsl_private import current_token
 from ..tensors.attributes import TensorAttr, contents_text, parse_contents
 from ..tensors.data import TensorData
 from ..tensors.types import tensor_type
@@ -45,15 +47,18 @@ class ConstantOp(NpuOp):
     """A tensor given in the text as `dense<…>`, or as `weights<…>`, a reference to bytes in a file."""
 
     name: ClassVar[str] = "npu.constant"
-    value = AttributeProperty(TensorAttr, "#npu.dense<…> or #npu.weights<…>")
+    value = TensorProperty("#npu.dense<…> or #npu.weights<…>")
     is_constant = True
     hidden_properties: ClassVar[tuple[str, ...]] = ("value",)
     extra_traits: ClassVar[tuple[OpTrait, ...]] = (ConstantLike(), _FoldsToItsValue())
     has_trait = _HasTrait()  # pyright: ignore[reportAssignmentType]
 
-    def __init__(self, value: Array | TensorData, *, after: Sequence[SSAValue | Operation] = ()) -> None:
-        data = value if isinstance(value, TensorData) else TensorData.of(value)
-        super().__init__(after=after, value=TensorAttr.of(data))
+    def __init__(
+        self, value: Array | TensorData | Attribute, *, after: Sequence[SSAValue | Operation] = ()
+    ) -> None:
+        if not isinstance(value, Attribute):
+            value = TensorAttr.of(value if isinstance(value, TensorData) else TensorData.of(value))
+        super().__init__(after=after, value=value)
 
     @classmethod
     def of(cls, data: TensorData) -> Self:
@@ -80,12 +85,14 @@ class ConstantOp(NpuOp):
     @classmethod
     def parse(cls, parser: Parser) -> Self:
         keyword = parser.parse_optional_keyword("dense") or parser.parse_optional_keyword("weights")
+        if keyword is None and current_token(parser).kind is MLIRTokenKind.LESS:
+            return super().parse(parser)
         if keyword is None:
             parser.raise_error("expected dense<…> or weights<…>")
         with parser.in_angle_brackets():
             resolve = parse_contents(parser, keyword)
         properties, attributes, tokens = parse_properties_and_tokens(cls, parser)
-        types = parse_result_types(parser)
+        types = parse_types(parser, (), tokens)
         if not types:
             parser.raise_error("expected the constant's type")
         op = cls.assemble((), properties | {"value": TensorAttr.of(resolve(types[0]))}, types, tokens)

@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 from xdsl.ir import Block, SSAValue
-from xdsl.traits import IsTerminator, OpTrait
+from xdsl.traits import IsTerminator, OpTrait, ReturnLike
 
 from ..core.fields import MANY, Input, IntProperty, IntsProperty, OptionalInput, VariadicInput
 from ..core.graphs import blocks_of, is_pure
@@ -31,7 +31,7 @@ class YieldOp(NpuOp):
     name = "npu.yield"
     values = VariadicInput(None, least=0)
     result_range = (0, 0)
-    extra_traits: ClassVar[tuple[OpTrait, ...]] = (IsTerminator(),)
+    extra_traits: ClassVar[tuple[OpTrait, ...]] = (IsTerminator(), ReturnLike())
 
     def infer(self, facts: Inference, *values: Fact) -> Sequence[Fact]:
         if self.parent is not None and (parent := self.parent_op()) and not isinstance(parent, NpuOp):

@@ -12,8 +12,8 @@ from xdsl.rewriter import InsertPoint
 
 from ..core.graphs import captured_values, opset_of, producer
 from ..core.op import NpuOp
-from ..dtypes import I64, Array, DType, round_to
-from ..inference import Fact, Inference
+from ..dtypes import ANY, I64, Array, DType, round_to
+from ..inference import Fact, Inference, ShapeInferenceInterface
 from ..ops.cast import CastOp
 from ..ops.constant import ConstantOp
 from ..ops.control import YieldOp
@@ -25,6 +25,7 @@ from ..tensors.types import TokenType, spec_of, tensor_type
 from .retyping import repair_uses, set_operand, set_type
 
 _Op = TypeVar("_Op", bound=NpuOp)
+_AnyOp = TypeVar("_AnyOp", bound=Operation)
 _HINTS = ("npu.scope",)
 
 
@@ -81,19 +82,41 @@ class Editor:
         copy.attributes.update(op.attributes)
         return self.insert(copy)
 
-    def insert(self, op: _Op, point: InsertPoint | None = None) -> _Op:
-        """Insert `op`, by default before the anchor, whose node name, scope and tokens it takes."""
+    def insert(self, op: _AnyOp, point: InsertPoint | None = None) -> _AnyOp:
+        """Insert `op`, by default before the anchor, whose node name, scope and tokens it takes.
+
+        An op of another dialect keeps its result types, and waits for the tokens through an operand.
+        """
         anchor = self.anchor
         op.location = Origin.of(anchor.location)._replace(values=()).location()
         op.attributes.update({name: anchor.attributes[name] for name in _HINTS if name in anchor.attributes})
-        inherits = point is None and isinstance(anchor, NpuOp) and anchor.tokens
-        if inherits and not any(producer(value) in self.added for value in op.operands):
-            op.add_tokens(inherits)
+        if point is None and (self.facts.has_tokens or self.facts.is_local):
+            self._inherit_tokens(op)
         self.rewriter.insert(op, point or InsertPoint.before(anchor))
-        for result, fact in zip(op.results, self.facts.visit(op)):
-            set_type_in_place(result, fact.type)
+        inferred = self.facts.visit(op)
+        if isinstance(op, ShapeInferenceInterface):
+            for result, fact in zip(op.results, inferred):
+                set_type_in_place(result, fact.type)
         self.added[op] = None
         return op
+
+    def _inherit_tokens(self, op: Operation) -> None:
+        """Make `op`, which is about to be inserted, wait for the tokens of the anchor."""
+        read = self.anchor.tokens if isinstance(self.anchor, NpuOp) else self.anchor.operands
+        tokens = [value for value in read if type(value.type) is TokenType]
+        if not tokens:
+            return
+        added = [source for source in map(producer, op.operands) if source in self.added]
+        if any(set(tokens) <= set(self.tokens_before(source)) for source in added):
+            return
+        if isinstance(op, NpuOp):
+            op.add_tokens(tokens)
+            return
+        for index, value in enumerate(op.operands):
+            if spec_of(value.type).dtype in ANY:
+                op.operands[index] = self.add(IdentityOp, value)
+                set_type_in_place(op.operands[index], value.type)
+                return
 
     def constant(
         self, value: TensorData | Array | Sequence[float] | float, dtype: DType | None = None
@@ -153,7 +176,8 @@ class Editor:
         known = self.facts[old]
         if known.shape is not None and not isinstance(source, ConstantOp):
             self.facts[new] = known
-            set_type(new, known.type, self.rewriter)
+            if isinstance(source, ShapeInferenceInterface):
+                set_type(new, known.type, self.rewriter)
 
     def set_type(self, value: SSAValue, fact: Fact) -> None:
         """Give `value` a new fact and its type. Signatures and callers follow."""
@@ -225,7 +249,7 @@ class Editor:
         if not (missing := [token for token in self.tokens_before(old.op) if token not in kept]):
             return new
         users = [use.operation for use in old.uses]
-        if source in self.added:
+        if source in self.added and isinstance(source, NpuOp):
             carriers = [source]
         elif all(isinstance(user, NpuOp) and not isinstance(user, YieldOp) for user in users):
             carriers = users

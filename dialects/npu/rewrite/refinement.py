@@ -9,7 +9,7 @@ from xdsl.ir import Operation
 from ..core.graphs import blocks_of
 from ..core.op import UNREACHABLE, NpuOp
 from ..dims import Expr, symbols_of
-from ..inference import Inference
+from ..inference import Inference, ShapeInferenceInterface
 from ..support.xdsl_private import set_type_in_place
 from ..tensors.types import has_foreign_encoding, is_tensor_cast, spec_of, tensor_type
 from .driver import sweep
@@ -26,7 +26,9 @@ class RefineResultTypes(Pattern):
     Where inference has a size that text can't spell, the declared size stays.
     """
 
-    def rewrite(self, op: NpuOp, edit: Editor) -> None:
+    roots = (ShapeInferenceInterface,)
+
+    def rewrite(self, op: ShapeInferenceInterface, edit: Editor) -> None:
         facts = edit.facts
         inferred = facts.visit(op) if facts.is_local else [facts[result] for result in op.results]
         for result, fact in zip(op.results, inferred):
@@ -34,7 +36,7 @@ class RefineResultTypes(Pattern):
                 pairs = zip(spec_of(fact.type).shape or (), spec_of(result.type).shape or ())
                 merged = [old if new is None else new for new, old in pairs]
                 set_type(result, tensor_type(fact.dtype, merged) if merged else fact.type, edit.rewriter)
-        if op.regions and not op.sealed and not facts.is_local:
+        if op.regions and isinstance(op, NpuOp) and not op.sealed and not facts.is_local:
             for block in blocks_of(op):
                 for argument in block.args:
                     set_type(argument, facts[argument].type, edit.rewriter)
@@ -53,7 +55,9 @@ class MapCallResults(Pattern):
             fact = edit.facts[result]
             for cast in [use.operation for use in result.uses if is_tensor_cast(use.operation)]:
                 set_type(cast.results[0], edit.facts[cast.results[0]].type, edit.rewriter)
-            uses = [use for use in result.uses if isinstance(use.operation, NpuOp | ReturnOp)]
+            uses = [
+                use for use in result.uses if isinstance(use.operation, ShapeInferenceInterface | ReturnOp)
+            ]
             if uses and fact.type != result.type:
                 mapped = tensor_cast(result, result.type, edit.rewriter)
                 edit.facts[mapped] = fact

@@ -12,7 +12,7 @@ from xdsl.pattern_rewriter import PatternRewriter
 from xdsl.rewriter import InsertPoint
 
 from ..core.graphs import DECLARED_TYPE, result_attributes
-from ..core.op import NpuOp
+from ..inference import ShapeInferenceInterface
 from ..support.xdsl_private import freeze_operands, set_type_in_place, thaw_operands
 from ..tensors.types import has_foreign_encoding, is_tensor_cast, spec_of, tensor_type
 
@@ -69,7 +69,7 @@ def takes_any_type(user: Operation) -> bool:
     if type(user) is ReturnOp:
         function = user.parent_op()
         return isinstance(function, FuncOp) and len(function.body.blocks) == 1
-    return isinstance(user, NpuOp) or is_tensor_cast(user)
+    return isinstance(user, ShapeInferenceInterface) or is_tensor_cast(user)
 
 
 def set_type(value: SSAValue, new_type: Attribute, rewriter: PatternRewriter) -> None:

@@ -49,14 +49,6 @@ func.func @f(%x: tensor<2x3xf32>) {
 // -----
 
 func.func @f(%x: tensor<2x3xf32>) {
-  // expected-error @+1 {{npu.pack: 'axis' is a property}}
-  %r = "npu.pack"(%x) {axis = 1} : (tensor<2x3xf32>) -> tensor<*xf32>
-  func.return
-}
-
-// -----
-
-func.func @f(%x: tensor<2x3xf32>) {
   // expected-error @+1 {{'skipped' names operand 3, which no given operand follows}}
   %r = "npu.clip"(%x) <{skipped = array<i64: 3>}> : (tensor<2x3xf32>) -> tensor<*xf32>
   func.return

@@ -4,6 +4,7 @@ from functools import reduce
 
 import numpy as np
 from xdsl.ir import SSAValue
+from xdsl.traits import Commutative
 
 from ... import dims
 from ...core import intervals
@@ -48,6 +49,7 @@ class AddOp(_BinaryOp, UfuncOp):
     """`a + b`."""
 
     name = "npu.add"
+    extra_traits = (Commutative(),)
     numerics = Numerics(range_rule=intervals.add, adds=True, guards_zero=True, keeps_whole_numbers=True)
     function = np.add
 
@@ -70,6 +72,7 @@ class MulOp(_BinaryOp, UfuncOp):
     """`a * b`."""
 
     name = "npu.mul"
+    extra_traits = (Commutative(),)
     numerics = Numerics(range_rule=intervals.mul, scales=True, keeps_whole_numbers=True)
     function = np.multiply
 
@@ -178,6 +181,7 @@ class MaxOp(_VariadicOp):
     """The largest of the operands. NaN wins."""
 
     name = "npu.max"
+    extra_traits = (Commutative(),)
     may_overflow = False
     function = np.maximum
     numerics = Numerics(range_rule=intervals.maximum, guards_zero=True, keeps_whole_numbers=True)
@@ -190,6 +194,7 @@ class MinOp(_VariadicOp):
     """The smallest of the operands. NaN wins."""
 
     name = "npu.min"
+    extra_traits = (Commutative(),)
     may_overflow = False
     function = np.minimum
     numerics = Numerics(range_rule=intervals.minimum, keeps_whole_numbers=True)

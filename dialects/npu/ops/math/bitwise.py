@@ -1,6 +1,7 @@
 """Elementwise ops on the bits of integers."""
 
 import numpy as np
+from xdsl.traits import Commutative
 
 from ...core.fields import Input, StringProperty
 from ...dtypes import INTEGER, Array
@@ -18,6 +19,7 @@ class BitwiseAndOp(_PairOp):
     """`a & b`."""
 
     name = "npu.bitwise_and"
+    extra_traits = (Commutative(),)
     function = np.bitwise_and
 
 
@@ -25,6 +27,7 @@ class BitwiseOrOp(_PairOp):
     """`a | b`."""
 
     name = "npu.bitwise_or"
+    extra_traits = (Commutative(),)
     function = np.bitwise_or
 
 
@@ -32,6 +35,7 @@ class BitwiseXorOp(_PairOp):
     """`a ^ b`."""
 
     name = "npu.bitwise_xor"
+    extra_traits = (Commutative(),)
     function = np.bitwise_xor
 
 

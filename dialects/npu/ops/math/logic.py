@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
+from xdsl.traits import Commutative
 
 from ...core import intervals
 from ...core.fields import Input, IntProperty
@@ -32,6 +33,7 @@ class EqualOp(UfuncOp):
     """`a == b`."""
 
     name = "npu.equal"
+    extra_traits = (Commutative(),)
     a = Input()
     b = Input()
     gives_boolean = True
@@ -97,6 +99,7 @@ class AndOp(_BooleanOp):
     """True where both are."""
 
     name = "npu.and"
+    extra_traits = (Commutative(),)
     function = np.logical_and
 
     def on_sizes(self, facts: Inference, dtype: DType, a: Dim, b: Dim) -> Dim:
@@ -107,6 +110,7 @@ class OrOp(_BooleanOp):
     """True where either is."""
 
     name = "npu.or"
+    extra_traits = (Commutative(),)
     function = np.logical_or
 
     def on_sizes(self, facts: Inference, dtype: DType, a: Dim, b: Dim) -> Dim:
@@ -117,6 +121,7 @@ class XorOp(_BooleanOp):
     """True where exactly one is."""
 
     name = "npu.xor"
+    extra_traits = (Commutative(),)
     function = np.logical_xor
 
     def on_sizes(self, facts: Inference, dtype: DType, a: Dim, b: Dim) -> Dim:

@@ -5,14 +5,13 @@ import math
 import numpy as np
 
 from ... import dims
-from ...core.fields import AttributeProperty, Input, IntProperty
+from ...core.fields import Input, IntProperty, TensorProperty
 from ...core.numerics import Numerics
 from ...core.op import NpuOp
 from ...dims import Dim
 from ...dtypes import ANY, F32, I64, INDEX, NUMERIC, Array
 from ...inference import MAX_TRACKED_ELEMENTS, UNRANKED, Fact, Inference
 from ...support.errors import OpError
-from ...tensors.attributes import TensorAttr
 from ...tensors.data import TensorData
 from ..common.elementwise import exact_item
 from ..common.shape_reader import ShapeReaderOp
@@ -54,7 +53,7 @@ class ConstantOfShapeOp(NpuOp):
 
     name = "npu.constant_of_shape"
     shape = Input(INDEX, shared=False)
-    value = AttributeProperty(TensorAttr, "a #npu.dense<…> of one element").optional()
+    value = TensorProperty("a #npu.dense<…> of one element").optional()
 
     @property
     def fill(self) -> TensorData:
