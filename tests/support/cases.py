@@ -8,12 +8,14 @@ import onnx.parser
 
 FOLDER = Path(__file__).parents[1] / "cases"
 CASES = json.loads((FOLDER / "cases.json").read_text())
+SOUNDNESS = json.loads((FOLDER / "soundness" / "cases.json").read_text())
 
 
 def load_case(name):
-    model = onnx.parser.parse_model((FOLDER / f"{name}.onnxtxt").read_text())
+    folder = FOLDER if name in CASES else FOLDER / "soundness"
+    model = onnx.parser.parse_model((folder / f"{name}.onnxtxt").read_text())
     feeds = [
         {key: np.array(array["data"], array["dtype"]).reshape(array["shape"]) for key, array in feed.items()}
-        for feed in CASES[name]["feeds"]
+        for feed in (CASES | SOUNDNESS)[name]["feeds"]
     ]
     return model, feeds
