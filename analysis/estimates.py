@@ -16,12 +16,12 @@ from ..dialects.npu.ops import (
     CastLikeOp,
     CastOp,
     ConstantOfShapeOp,
-    ConstantOp,
     EinsumOp,
     GemmOp,
     LoopOp,
     ScanOp,
 )
+from ..dialects.npu.ops.constant import constant_data
 from ..dialects.npu.tensors.data import TensorData
 from ..dialects.npu.tensors.types import dtype_of, is_tensor_cast
 from .gains import HEADROOM, Gains
@@ -29,6 +29,10 @@ from .ranges import Format, Range
 
 _DIVERGENCE = 2 * HEADROOM
 """A loop whose second trip makes its values this much larger is taken to go on until they overflow."""
+
+
+def _is_constant(op: Operation) -> bool:
+    return isinstance(op, ConstantOfShapeOp) or constant_data(op.results[0]) is not None
 
 
 def is_cast(op: Operation) -> bool:
@@ -91,8 +95,9 @@ class Estimates:
 
     def _data_of(self, value: SSAValue) -> TensorData | None:
         op = producer(value)
-        if isinstance(op, ConstantOp | ConstantOfShapeOp) and dtype_of(value).is_float:
-            return op.data if isinstance(op, ConstantOp) else op.fill
+        data = op.fill if isinstance(op, ConstantOfShapeOp) else constant_data(value)
+        if data is not None and data.dtype.is_float:
+            return data
         return self._defaults.get(value)
 
     def _is_out_of_range(self, estimate: Estimate) -> bool:
@@ -107,7 +112,7 @@ class Estimates:
         for op in block.ops:
             if op.regions:
                 self._record(op.results, self._through_regions(op))
-            elif floats_among(op.results) and not isinstance(op, ConstantOp | ConstantOfShapeOp):
+            elif floats_among(op.results) and not _is_constant(op):
                 is_guessed = not any(result in self._observed for result in op.results)
                 peak = self._gains.of_product(op) if is_guessed else None
                 self._record(op.results, self._infer(op, peak))

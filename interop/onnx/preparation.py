@@ -1,13 +1,14 @@
-"""Rewrites what has no ONNX form at all, loads and calls, on a copy of the module."""
+"""Rewrites what has no ONNX form, on a copy of the module: loads, calls and other dialects' constants."""
 
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.dialects.func import CallOp, FuncOp
-from xdsl.ir import SSAValue
+from xdsl.ir import Operation, SSAValue
 from xdsl.rewriter import InsertPoint, Rewriter
 from xdsl.traits import SymbolTable
 
 from ...dialects.npu import ops
 from ...dialects.npu.core.graphs import entry_function, ops_in
+from ...dialects.npu.core.op import NpuOp
 from ...dialects.npu.inference import Inference
 from ...dialects.npu.rewrite.demotion import demote_declared_shapes, has_declared_shapes
 from ...dialects.npu.rewrite.driver import sweep
@@ -15,10 +16,13 @@ from ...dialects.npu.rewrite.editor import Editor
 from ...dialects.npu.rewrite.pattern import Pattern
 from ...dialects.npu.rewrite.refinement import forget_symbols, refine_types
 from ...dialects.npu.support.errors import NpuError
+from ...dialects.npu.tensors.foreign import foreign_constant
 from ...dialects.npu.tensors.types import spec_of
 from .expansion import check_expansion
 
-_WITHOUT_FORM = (CallOp, ops.LoadOp)
+
+def _lacks_form(op: Operation) -> bool:
+    return isinstance(op, CallOp | ops.LoadOp) or (not isinstance(op, NpuOp) and bool(foreign_constant(op)))
 
 
 def exportable_function(module: ModuleOp) -> FuncOp:
@@ -28,17 +32,27 @@ def exportable_function(module: ModuleOp) -> FuncOp:
         raise NpuError("can't be exported: its body must be one block", function)
     has_unranked_result = any(spec_of(result).shape is None for result in function.function_type.outputs)
     needs_types = has_unranked_result or has_declared_shapes(module)
-    if not needs_types and not any(isinstance(op, _WITHOUT_FORM) for op in ops_in(function)):
+    if not needs_types and not any(map(_lacks_form, ops_in(function))):
         return function
     demote_declared_shapes(copy := module.clone())
     for callee in copy.ops:
         if isinstance(callee, FuncOp):
-            sweep(callee, (_DecomposeLoad(),), Inference.of(callee))
+            sweep(callee, (_AdoptConstant(), _DecomposeLoad()), Inference.of(callee))
     function = entry_function(copy)
     _inline_calls(function)
     # ONNX's checker wants a rank for each output.
     refine_types(function)
     return function
+
+
+class _AdoptConstant(Pattern):
+    """another dialect's constant -> constant"""
+
+    roots = (Operation,)
+
+    def rewrite(self, op: Operation, edit: Editor) -> None:
+        if not isinstance(op, NpuOp) and (data := foreign_constant(op)) is not None:
+            edit.replace(op, edit.constant(data))
 
 
 class _DecomposeLoad(Pattern):

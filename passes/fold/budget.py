@@ -10,7 +10,7 @@ from ...dialects.npu.core.fields import IntProperty, int_attr
 from ...dialects.npu.core.graphs import ops_in
 from ...dialects.npu.core.op import NpuOp
 from ...dialects.npu.inference import Inference
-from ...dialects.npu.ops.constant import ConstantOp, constant_data
+from ...dialects.npu.ops.constant import constant_data
 from ...dialects.npu.tensors.data import INLINE_BYTES
 
 SPENT = "npu.folded_bytes"
@@ -39,7 +39,8 @@ class Budget:
         noted = graph.attributes.get(SPENT)
         self._spent = 0 if noted is None else IntProperty().decode(noted) or 0
         if limit is None:
-            held = sum(op.data.nbytes for op in ops_in(graph) if isinstance(op, ConstantOp))
+            constants = (constant_data(op.results[0]) for op in ops_in(graph) if op.results)
+            held = sum(data.nbytes for data in constants if data is not None)
             limit = max((held - self._spent) // 100, _LEAST_DEFAULT)
         self._limit = limit
         self._ran_out = False

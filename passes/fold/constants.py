@@ -20,6 +20,7 @@ from ...dialects.npu.rewrite.pattern import Pattern
 from ...dialects.npu.support.errors import FileError
 from ...dialects.npu.support.limits import MAX_FOLDED_TRIPS
 from ...dialects.npu.tensors.data import INLINE_BYTES, InlineData, TensorData
+from ...dialects.npu.tensors.foreign import foreign_constant
 from ...interpreter.machine import Program, contiguous
 from ..deferred import derived
 from .budget import Budget, result_bytes
@@ -141,7 +142,8 @@ def _is_bounded(op: NpuOp, edit: Editor) -> bool:
     inner = [nested for block in blocks_of(op) for nested in block.walk()]
     sizes = [edit.facts[result].size for nested in inner for result in nested.results]
     is_small = all(isinstance(size, int) and size <= _MAX_REGION_ELEMENTS for size in sizes)
-    return is_small and all(isinstance(nested, NpuOp) and not nested.quantized for nested in inner)
+    computing = [nested for nested in inner if foreign_constant(nested) is None]
+    return is_small and all(isinstance(nested, NpuOp) and not nested.quantized for nested in computing)
 
 
 def _run(op: NpuOp, read: Sequence[SSAValue]) -> Sequence[Array]:

@@ -10,6 +10,7 @@ from ...dialects.npu import ops
 from ...dialects.npu.core.graphs import producer
 from ...dialects.npu.core.op import NpuOp
 from ...dialects.npu.dtypes import F16, F32
+from ...dialects.npu.ops.constant import constant_data
 from ...dialects.npu.rewrite.editor import Editor
 from ...dialects.npu.rewrite.features import Feature, Features
 from ...dialects.npu.rewrite.matching import is_close, number_in, sole_source
@@ -71,7 +72,7 @@ def _sources(value: SSAValue, depth: int) -> list[SSAValue]:
     for _ in range(depth):
         level = [v for op in map(producer, level) if isinstance(op, _ARITHMETIC) for v in op.operands[:2]]
         found = found + level
-    return [value for value in dict.fromkeys(found) if not isinstance(producer(value), ops.ConstantOp)]
+    return [value for value in dict.fromkeys(found) if constant_data(value) is None]
 
 
 def _can_fuse(op: NpuOp, x: SSAValue, edit: Editor) -> bool:

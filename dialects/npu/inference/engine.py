@@ -16,7 +16,7 @@ from ..support.errors import NpuError, OpError
 from ..support.text import count
 from ..tensors.types import is_tensor_cast
 from .facts import MAX_TRACKED_ELEMENTS, Fact
-from .foreign import foreign_results
+from .foreign import foreign_constant_fact, foreign_results
 from .store import FactStore
 from .sweep import OneOp, Sweep, visit_each
 from .trait import InfersShapes
@@ -159,7 +159,7 @@ class Inference(FactStore):
             return self.intern(owner.apply_rule(self, ())[0])
         if owner is not None and (isinstance(owner, CallOp) or is_tensor_cast(owner)):
             return self.static_part(value.type, "its type may spell it with a callee's symbols")
-        return super()._unvisited(value)
+        return foreign_constant_fact(self, owner) or super()._unvisited(value)
 
     def _apply(self, op: ShapeInferenceInterface) -> Sequence[Fact]:
         """The rule's results for `op`. A rule that taught nothing is run once for all equal layers."""

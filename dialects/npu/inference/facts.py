@@ -12,6 +12,7 @@ from xdsl.ir import Attribute
 from ..dims import Dim, Expr, ExpressionTooLarge, product
 from ..dtypes import Array, DType
 from ..support.errors import OpError
+from ..tensors.data import TensorData
 from ..tensors.types import shape_text, tensor_type
 
 Shape: TypeAlias = tuple[Dim, ...]
@@ -124,6 +125,12 @@ class Fact:
 
     def __repr__(self) -> str:
         return f"Fact({self.dtype}, {self.shape}{'' if self.value is None else f', {self.value.tolist()}'})"
+
+
+def constant_fact(data: TensorData) -> Fact:
+    """The fact of a constant. Its elements are read only if inference follows that many."""
+    is_tracked = data.size <= MAX_TRACKED_ELEMENTS and data.dtype.is_native
+    return Fact(data.dtype, data.shape, data.array() if is_tracked else None)
 
 
 def normalize_axis(axis: int, rank: int, what: str = "axis") -> int:

@@ -15,9 +15,11 @@ from ..core.op import NpuOp
 from ..core.syntax import parse_properties_and_tokens, parse_types, print_properties_and_types
 from ..dtypes import Array
 from ..inference import MAX_TRACKED_ELEMENTS, Fact, Inference
+from ..inference.facts import constant_fact
 from ..support.xdsl_private import current_token
 from ..tensors.attributes import TensorAttr, contents_text, parse_contents
 from ..tensors.data import TensorData
+from ..tensors.foreign import foreign_constant
 from ..tensors.types import tensor_type
 
 __all__ = ["ConstantOp"]
@@ -75,9 +77,7 @@ class ConstantOp(NpuOp):
         return data if data.size <= MAX_TRACKED_ELEMENTS else (data.dtype, data.shape)
 
     def infer(self, facts: Inference) -> Fact:
-        data = self.data
-        is_tracked = data.size <= MAX_TRACKED_ELEMENTS and data.dtype.is_native
-        return Fact(data.dtype, data.shape, data.array() if is_tracked else None)
+        return constant_fact(self.data)
 
     def compute(self) -> Array:
         return self.data.array()
@@ -106,6 +106,6 @@ class ConstantOp(NpuOp):
 
 
 def constant_data(value: SSAValue | None) -> TensorData | None:
-    """The data of `value` if it is a constant. Nothing is read yet."""
+    """The data of `value` if it is a constant, of any dialect. Nothing is read yet."""
     op = producer(value)
-    return op.data if type(op) is ConstantOp else None
+    return op.data if type(op) is ConstantOp else foreign_constant(op)

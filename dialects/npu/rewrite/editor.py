@@ -21,6 +21,7 @@ from ..ops.tensor.identity import IdentityOp
 from ..support.locations import Origin
 from ..support.xdsl_private import operands_of, set_type_in_place
 from ..tensors.data import TensorData
+from ..tensors.foreign import foreign_constant
 from ..tensors.types import TokenType, spec_of, tensor_type
 from .retyping import repair_uses, set_operand, set_type
 
@@ -266,8 +267,8 @@ class Editor:
 
 
 def is_dead(op: Operation) -> bool:
-    """Whether `op` is one of our pure ops, and nothing reads its results."""
+    """Whether `op` is one of our pure ops or any constant tensor, and nothing reads its results."""
     for result in op.results:
         if result.first_use is not None:
             return False
-    return isinstance(op, NpuOp) and bool(op.results) and op.is_pure
+    return bool(op.results) and op.is_pure if isinstance(op, NpuOp) else foreign_constant(op) is not None

@@ -68,10 +68,10 @@ def either_order(op: NpuOp) -> Iterator[tuple[SSAValue, SSAValue]]:
 
 def number_in(value: SSAValue | None) -> float | None:
     """The finite number that a constant of one element holds. None for any other value."""
-    source = producer(value)
-    if not isinstance(source, ops.ConstantOp) or source.data.size != 1 or source.data.dtype.kind == "stored":
+    data = constant_data(value)
+    if data is None or data.size != 1 or data.dtype.kind == "stored":
         return None
-    number = float(widen(source.data.array()).item())
+    number = float(widen(data.array()).item())
     return number if math.isfinite(number) else None
 
 

@@ -134,6 +134,14 @@ def check_shape(shape: Sequence[Dim | None]) -> None:
             raise OpError(f"the shape {shape_text(shape)} has a size that is {fault}")
 
 
+def fits_shape(sizes: Sequence[Dim | None], declared: Sequence[Dim | None] | None) -> bool:
+    """Whether `sizes` has the rank of `declared`, and each size that `declared` gives as a number."""
+    if declared is None:
+        return True
+    numbers_agree = all(size == dim for size, dim in zip(sizes, declared) if isinstance(dim, int))
+    return len(sizes) == len(declared) and numbers_agree
+
+
 def has_foreign_encoding(attribute: Attribute) -> bool:
     """Whether a type has another dialect's encoding. We can't keep that true, so we never change the type."""
     if type(attribute) is not TensorType:

@@ -14,7 +14,7 @@ from ....dialects.npu.core.op import NpuOp
 from ....dialects.npu.dtypes import F32, DType
 from ....dialects.npu.ops.cast import CastOp
 from ....dialects.npu.ops.common.shape_reader import ShapeReaderOp
-from ....dialects.npu.ops.constant import ConstantOp
+from ....dialects.npu.ops.constant import ConstantOp, constant_data
 from ....dialects.npu.ops.load import LoadOp
 from ....dialects.npu.ops.start_of_sequence import AfterAllOp
 from ....dialects.npu.rewrite.editor import Editor
@@ -101,7 +101,7 @@ class Placement:
             if choice is not None and value.index in choice.results:
                 return NARROW if choice.rounds else nodes[value.op]
             # A weight that is read wide is stored wide, which weighs as much as casting it.
-            if type(value.op) is ConstantOp:
+            if constant_data(value) is not None:
                 return NARROW
         return _side_of(value)
 
@@ -126,7 +126,7 @@ def _side_of(value: SSAValue) -> int:
 
 
 def _is_small_constant(value: SSAValue) -> bool:
-    return type(producer(value)) is ConstantOp and elements_of(value) <= _MAX_SMALL_ELEMENTS
+    return constant_data(value) is not None and elements_of(value) <= _MAX_SMALL_ELEMENTS
 
 
 class _Retype(Pattern):
@@ -176,8 +176,8 @@ class _Retype(Pattern):
             op.operands = operands
             edit.rewriter.notify_op_modified(op)
         for root in dict.fromkeys(roots):
-            if type(constant := producer(root)) is ConstantOp and root.first_use is None:
-                edit.rewriter.erase(constant)
+            if isinstance(root, OpResult) and root.first_use is None and constant_data(root) is not None:
+                edit.rewriter.erase(root.op)
 
     def _retype_results(self, results: Sequence[OpResult], choice: Choice, edit: Editor) -> None:
         for result in results:
@@ -198,16 +198,17 @@ class _Retype(Pattern):
         """`value` in the other type. It is converted once, however many ops read it."""
         if (known := self._converted.get(value)) is not None:
             return known
-        source = producer(value)
+        source, data = producer(value), constant_data(value)
         op: NpuOp
         if source is not None and value in self._old_types:
             op, point = new_cast(value, self._old_types[value], source), InsertPoint.after(source)
             if dtype is not F32:
                 self.roundings.add(op)
-        elif type(source) is ConstantOp and (dtype is not F32 or _is_small_constant(value)):
-            op, point = ConstantOp.of(source.data.converted(dtype)), InsertPoint.after(source)
-            op.add_tokens(source.tokens)
-            op.location, op.attributes = source.location, dict(source.attributes)
+        elif source is not None and data is not None and (dtype is not F32 or _is_small_constant(value)):
+            op, point = ConstantOp.of(data.converted(dtype)), InsertPoint.after(source)
+            op.add_tokens(source.operands)
+            op.location = source.location
+            op.attributes.update(source.attributes if isinstance(source, NpuOp) else {})
             op.result.name_hint = value.name_hint
         else:
             op = new_cast(value, retyped(value.type, dtype), edit.anchor)
