@@ -5,13 +5,14 @@ from typing import Any
 
 import numpy as np
 from xdsl.dialects.func import FuncOp
-from xdsl.ir import SSAValue
+from xdsl.ir import BlockArgument, SSAValue
 
 from ..dialects.npu.core.graphs import input_defaults, input_names
 from ..dialects.npu.dims import Expr, evaluate
 from ..dialects.npu.dtypes import Array, DType, dtype_of_numpy, round_to, widen
-from ..dialects.npu.support.errors import RunError
-from ..dialects.npu.tensors.types import shape_text, spec_of
+from ..dialects.npu.support.errors import RunError, UnrunnableError
+from ..dialects.npu.tensors.types import TensorSpec, fits_shape, shape_text, spec_of
+from .values import array_spec
 
 
 def bind_inputs(function: FuncOp, given: Mapping[str, object]) -> list[Array]:
@@ -22,13 +23,25 @@ def bind_inputs(function: FuncOp, given: Mapping[str, object]) -> list[Array]:
     arrays: list[Array] = []
     for name, argument, default in zip(names, function.args, input_defaults(function)):
         if name in given:
-            arrays.append(as_dtype(name, given[name], spec_of(argument.type).dtype))
+            arrays.append(as_dtype(name, given[name], input_spec(function, argument).dtype))
         elif default is not None:
             arrays.append(default.array())
         else:
             raise RunError(f"input '{name}' is missing; it takes {argument.type}")
     bind_sizes(function.args, arrays, names)
+    for name, argument, array in zip(names, function.args, arrays):
+        if (spec := array_spec(argument.type)) and not fits_shape(array.shape, spec.shape):
+            raise RunError(f"input '{name}' has shape {shape_text(array.shape)}, but takes {argument.type}")
     return arrays
+
+
+def input_spec(function: FuncOp, argument: BlockArgument) -> TensorSpec:
+    """The element type and shape of the array for an argument. Raises RunError if no array can hold it."""
+    if (spec := array_spec(argument.type)) is None:
+        name = input_names(function)[argument.index]
+        problem = f"input '{name}' has type {argument.type}, which the interpreter can't hold"
+        raise UnrunnableError(problem, function)
+    return spec
 
 
 def as_dtype(name: str, value: object, dtype: DType) -> Array:

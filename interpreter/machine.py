@@ -7,16 +7,16 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
-from xdsl.dialects.func import CallOp, FuncOp
+from xdsl.dialects.func import CallOp, FuncOp, ReturnOp
 from xdsl.ir import Block, Operation, SSAValue
 from xdsl.traits import SymbolTable
 
 from ..dialects.npu.core.graphs import captured_values, input_names, output_names
 from ..dialects.npu.core.op import KERNEL_ERRORS, NpuOp
 from ..dialects.npu.dtypes import Array
-from ..dialects.npu.support.errors import LimitError, NpuError, RunError
+from ..dialects.npu.support.errors import LimitError, NpuError, RunError, UnrunnableError
 from ..dialects.npu.support.limits import MAX_NESTING
-from ..dialects.npu.tensors.types import is_tensor_cast, shape_text, spec_of
+from ..dialects.npu.tensors.types import shape_text, spec_of
 from .inputs import bind_inputs, bind_sizes
 
 
@@ -96,14 +96,16 @@ class Program:
             *ops, terminator = block.ops
             local = {*block.args, *(result for op in ops for result in op.results)}
             live = set(terminator.operands)
+            # Finding the runners in order makes an error name the first op that can't be run.
+            runners = list(map(self.runner, ops))
             steps = self._steps[block] = []
-            for op in reversed(ops):
+            for op, runner in zip(reversed(ops), reversed(runners)):
                 touched = dict.fromkeys((*op.results, *op.operands, *captured_values(op)))
                 frees = tuple(value for value in touched if value in local and value not in live)
                 live.update(touched)
                 operands = op.inputs if isinstance(op, NpuOp) else op.operands
                 reads, writes = tuple(map(id, operands)), tuple(map(id, op.results))
-                steps.append(_Step(op, self.runner(op), reads, writes, frees))
+                steps.append(_Step(op, runner, reads, writes, frees))
             steps.reverse()
         return steps
 
@@ -120,14 +122,15 @@ class Program:
             if self._reproducible and not op.moves_data:
                 return lambda frame, operands: evaluate(list(map(contiguous, operands)), dtypes)
             return lambda frame, operands: evaluate(operands, dtypes)
-        if is_tensor_cast(op):
-            return lambda frame, operands: operands
         if isinstance(op, CallOp):
             callee = SymbolTable.lookup_symbol(op, op.callee)
             if isinstance(callee, FuncOp) and not callee.is_declaration:
                 return lambda frame, operands: frame.call(callee, operands)
-            raise RunError(f"can't run {op.callee}, which has no body", op)
-        raise RunError("can't be run: only npu ops, func.call and tensor.cast can", op)
+            raise UnrunnableError(f"can't run {op.callee}, which has no body", op)
+        # xDSL's arith, math and tensor dialects are slow to import, and most modules have none of their ops.
+        from .foreign import runner_of
+
+        return runner_of(op)
 
     def run_op(
         self, op: NpuOp, values: Mapping[SSAValue, Any], max_blocks: int | None = None
@@ -188,7 +191,9 @@ class _Frame:
         if self.depth > MAX_NESTING:
             raise LimitError(f"calls nest deeper than the limit of {MAX_NESTING}")
         if len(function.body.blocks) != 1:
-            raise RunError("can't be run: its body must be one block", function)
+            raise UnrunnableError("can't be run: its body must be one block", function)
+        if not isinstance(end := function.body.block.last_op, ReturnOp):
+            raise UnrunnableError("can't be run: a function must end in func.return", end or function)
         sizes = bind_sizes(function.args, arguments, input_names(function))
         frame = _Frame(self.program, self.observer, self.random, sizes, self.depth + 1)
         return frame.run_block(function.body.block, arguments)

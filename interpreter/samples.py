@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
+from xdsl.dialects.builtin import IndexType
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import SSAValue
 
@@ -11,10 +12,11 @@ from ..dialects.npu import ops
 from ..dialects.npu.core.graphs import input_defaults, input_names
 from ..dialects.npu.dims import Dim, Expr, substitute, symbols_of
 from ..dialects.npu.dtypes import ANY, BOOL, Array, round_to, widen
-from ..dialects.npu.inference import Inference
-from ..dialects.npu.support.errors import RunError
-from ..dialects.npu.tensors.types import dtype_of
+from ..dialects.npu.inference import Fact, Inference
+from ..dialects.npu.support.errors import RunError, UnrunnableError
+from .inputs import input_spec
 from .machine import Interpreter
+from .values import array_spec
 
 # The sizes to try for an unknown dimension.
 # The last is for audio, and is tried only while the inputs stay small.
@@ -68,7 +70,7 @@ def seeded_inputs(
             inputs = _draw_inputs(function, facts, sizes, recipe, np.random.default_rng(variant))
             outputs = run(inputs)
         except RunError as error:
-            if isinstance(error.op, ops.OpaqueOp):
+            if isinstance(error, UnrunnableError) or isinstance(error.op, ops.OpaqueOp):
                 raise
             failure = failure or error
             continue
@@ -86,9 +88,10 @@ def seeded_inputs(
 
 
 def _require_holdable(function: FuncOp) -> None:
-    for name, argument, default in zip(input_names(function), function.args, input_defaults(function)):
-        if default is None and dtype_of(argument) not in ANY:
-            raise RunError(f"input '{name}' has type {argument.type}, which the interpreter can't hold")
+    """Raise RunError if an input that has to be given has a type that no array can hold."""
+    for argument, default in zip(function.args, input_defaults(function)):
+        if default is None:
+            input_spec(function, argument)
 
 
 def _choose_sizes(
@@ -135,14 +138,21 @@ def _draw_inputs(
     inputs: dict[str, Array] = {}
     for name, argument, default in zip(input_names(function), function.args, input_defaults(function)):
         fact = facts[argument]
-        if default is not None or fact.dtype not in ANY:
+        if default is not None or (spec := array_spec(argument.type)) is None:
             continue
+        if fact.dtype not in ANY:
+            # Inference knows nothing of a scalar, or of a tensor of `index`.
+            given = [recipe.scale if size is None else size for size in spec.shape or ()]
+            fact = Fact(spec.dtype, None if spec.shape is None else given)
         dims = (2, recipe.scale) if fact.shape is None else fact.shape
         shape = [size if isinstance(size := substitute(dim, sizes, strict=False), int) else 1 for dim in dims]
         if fact.dtype.is_float:
             values = random.uniform(0.5, 1, shape) if recipe.gentle else random.standard_normal(shape)
         elif fact.dtype is BOOL or ("mask" in name.lower() and not recipe.gentle):
             values = random.random(shape) < (0.5 if fact.dtype is BOOL else 0.9)
+        elif isinstance(argument.type, IndexType) and recipe.scale == 1:
+            # The last try: only 0 is a position in every tensor that has any.
+            values = np.zeros(shape)
         elif rows := _table_rows(argument, facts):
             values = random.integers(0, rows, shape)
         else:

@@ -16,7 +16,7 @@ from ..dialects.npu.support.errors import NpuError, RunError
 from ..dialects.npu.support.locations import Origin, describe_op
 from ..dialects.npu.tensors.types import is_tensor_cast, shape_text, spec_of
 from ..interpreter import Interpreter, Observer
-from ..interpreter.inputs import bind_sizes
+from ..interpreter.inputs import bind_sizes, input_spec
 from ..interpreter.samples import seeded_inputs
 from .base import NpuPass
 
@@ -128,7 +128,9 @@ class _Trial:
         if not exact_inputs:
             # A pass may have been asked to narrow the inputs, or to make constants of their defaults.
             dtypes = {
-                name: spec_of(arg.type).dtype for name, arg in zip(input_names(function), function.args)
+                name: input_spec(function, arg).dtype
+                for name, arg in zip(input_names(function), function.args)
+                if name in inputs
             }
             inputs = {
                 name: array if array.dtype.kind == "V" else round_to(array, dtypes[name])

@@ -53,6 +53,10 @@ class RunError(NpuError):
     """A function can't run on the arrays it was given."""
 
 
+class UnrunnableError(RunError):
+    """The interpreter can't run an op, whatever the inputs are."""
+
+
 class FileError(NpuError):
     """A file can't be read or written, or doesn't hold what it should."""
 

@@ -18,6 +18,7 @@ from xdsl.dialects.builtin import (
     NoneAttr,
     StringAttr,
     UnknownLoc,
+    UnregisteredOp,
 )
 from xdsl.ir import Attribute, Operation
 
@@ -125,4 +126,5 @@ def describe_op(op: Operation) -> str:
     """The op as an error message names it."""
     node, values, _ = Origin.of(op.location)
     value = next(filter(None, values), "")
-    return str(SourceNode(op.name, node, value)) if node or value else op.name
+    name = op.op_name.data if isinstance(op, UnregisteredOp) else op.name
+    return str(SourceNode(name, node, value)) if node or value else name
