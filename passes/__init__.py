@@ -12,6 +12,7 @@ _NAMES = (
     "npu-fold",
     "npu-form-loads",
     "npu-infer-shapes",
+    "npu-inline",
     "npu-mixed-precision",
     "npu-simplify",
     "npu-specialize",
@@ -34,6 +35,8 @@ def _import_pass(name: str) -> type[ModulePass]:
             from .loads.form import FormLoadsPass as Pass
         case "npu-infer-shapes":
             from .shapes.infer import InferShapesPass as Pass
+        case "npu-inline":
+            from .inline import InlinePass as Pass
         case "npu-mixed-precision":
             from .precision.mixed import MixedPrecisionPass as Pass
         case "npu-simplify":

@@ -1,7 +1,7 @@
 """What every pass declares."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, ClassVar, TypeVar
 
@@ -44,6 +44,10 @@ class NpuPass(ModulePass, ABC):
     def keeps_results(self) -> bool:
         """False if what the pass leaves can't be run by the interpreter, so `--check` skips it."""
         return True
+
+    def notes(self, module: ModuleOp) -> Sequence[str]:
+        """What the user should hear of `module` once the pass has run, such as work that it left undone."""
+        return ()
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         map_graphs(op, self.apply_to_graph)

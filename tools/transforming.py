@@ -52,6 +52,8 @@ def transform(
         reporter.before(applied, module)
         start = time.perf_counter()
         runner.apply(applied, _show_progress if sys.stderr.isatty() else None)
+        for note in applied.notes(module) if isinstance(applied, NpuPass) else ():
+            say(f"note: {note}")
         if args.time_passes:
             print(f"Pass {applied.name} took {time.perf_counter() - start} seconds")
         if not args.disable_verify and (checker or args.verify_each or is_last):

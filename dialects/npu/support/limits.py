@@ -28,7 +28,7 @@ MAX_MATERIALISED_ELEMENTS = 2**31
 """Elements of a splat constant that is expanded in memory or in a file."""
 
 MAX_INLINED_OPS = 2_000_000
-"""Ops that the calls in a model expand to, on import from ONNX or export to it."""
+"""Ops that the calls in a model expand to, on import from ONNX, on export to it, or in npu-inline."""
 
 MAX_ROUNDS = 32
 """Times that folding or simplifying starts over with what it has learned. Real models need two or three."""
