@@ -144,15 +144,9 @@ class Property(ABC, Generic[_T]):
         if Attribute in type(cast(object, value)).__mro__:
             return self.encode(self.read(value))
         try:
-            attribute = self.encode(value)
+            return self.encode(value)
         except (TypeError, ValueError, OverflowError, VerifyException):
-            attribute = None
-        # Encoding would cut 1.5 down to 1.
-        if attribute is None or (
-            self.kind is int and not self.admits(value) and self.read(attribute) != value
-        ):
-            raise OpError(f"'{self.name}' must be {self.description}, not {value!r}")
-        return attribute
+            raise OpError(f"'{self.name}' must be {self.description}, not {value!r}") from None
 
     def admits(self, value: object) -> bool:
         """Whether `encode` can take this Python value."""
@@ -221,6 +215,8 @@ def _elements(attribute: Attribute) -> Sequence[Attribute] | None:
 @lru_cache(maxsize=4096)
 def int_attr(value: int) -> Attribute:
     """The i64 attribute for `value`: one object for equal values."""
+    if value != int(value):
+        raise ValueError(f"{value!r} is no whole number")
     return builtin.IntegerAttr(int(value), builtin.i64)
 
 
