@@ -3,11 +3,10 @@
 import os
 
 import numpy as np
-import onnx
 import pytest
-from onnx import helper
 from support.oracle import op_types, optimised, optimised_module, session
-from support.random_graphs import SIZES, RandomGraph
+from support.random_checks import assert_shapes_hold, runs_of
+from support.random_graphs import RandomGraph
 from xdsl.context import Context
 
 from xdsl_npu import api
@@ -19,43 +18,6 @@ from xdsl_npu.passes.pipelines import pipeline_passes
 from xdsl_npu.passes.shapes.infer import InferShapesPass
 
 SEEDS = range(*map(int, os.environ.get("NPU_RANDOM_SEEDS", "0:90").split(":")))
-FUNCTIONS = {"min": min, "max": max, "broadcast": lambda a, b: b if a == 1 else a}
-
-
-def every_value(model):
-    """A session that also gives each value of the main graph."""
-    probe = onnx.ModelProto()
-    probe.CopyFrom(model)
-    names = [name for node in model.graph.node for name in node.output]
-    del probe.graph.output[:]
-    probe.graph.output.extend(onnx.ValueInfoProto(name=name) for name in names)
-    runner = session(probe) if names else None
-    return lambda feed: feed | (dict(zip(names, runner.run(None, feed))) if runner else {})
-
-
-def breaks_an_assumption(graph, values):
-    """A computed 0 in a Reshape target meant "copy", or stood beside a -1, which ONNX leaves undefined."""
-    for node in graph.model.graph.node:
-        if node.output[0] in graph.written_zeros:
-            target, result = values[node.input[1]], values[node.output[0]]
-            zeros = [
-                i for i, size in enumerate(target) if not size and i != graph.written_zeros[node.output[0]]
-            ]
-            if any(result.shape[i] or -1 in target for i in zeros):
-                return True
-    return False
-
-
-def runs_of(graph):
-    """The sizes at which the original runs, with its inputs and all its values there."""
-    probe = every_value(graph.model)
-    for (n, m), feed in zip(SIZES, graph.feeds):
-        try:
-            values = probe(feed)
-        except Exception:  # onnxruntime has no common base class for its refusals
-            continue
-        if not breaks_an_assumption(graph, values):
-            yield {"n": n, "m": m}, feed, values
 
 
 def assert_same(model, feed, values, tolerance):
@@ -63,23 +25,6 @@ def assert_same(model, feed, values, tolerance):
         want = values[output.name]
         assert (got.shape, got.dtype) == (want.shape, want.dtype), output.name
         np.testing.assert_allclose(got, want, tolerance, tolerance, err_msg=output.name)
-
-
-def assert_shapes_hold(model, sizes, values):
-    fresh = {}
-    for info in (*model.graph.value_info, *model.graph.output):
-        if info.name in values and info.type.tensor_type.HasField("shape"):
-            claimed = info.type.tensor_type.shape.dim
-            assert len(claimed) == values[info.name].ndim, info.name
-            for dim, size in zip(claimed, values[info.name].shape):
-                if dim.dim_param.isidentifier() and dim.dim_param not in sizes:
-                    assert fresh.setdefault(dim.dim_param, size) == size, info.name
-                elif dim.WhichOneof("value"):
-                    try:
-                        said = eval(dim.dim_param or str(dim.dim_value), FUNCTIONS | sizes | fresh)
-                    except NameError:
-                        continue
-                    assert said == size, f"{info.name}: {helper.printable_dim(dim)} at {sizes}"
 
 
 @pytest.mark.parametrize("seed", SEEDS)

@@ -46,59 +46,110 @@ class Value:
         return self.arrays[0].dtype
 
 
-def _described(name, array, shape=None):
+def described(name, array, shape=None):
     return helper.make_tensor_value_info(name, helper.np_dtype_to_tensor_dtype(array.dtype), shape)
 
 
+def all_nodes(nodes):
+    """The nodes in order, each after those of its subgraphs."""
+    for node in nodes:
+        for attribute in node.attribute:
+            if attribute.type == attribute.GRAPH:
+                yield from all_nodes(attribute.g.node)
+        yield node
+
+
+def names_read(nodes):
+    return {name for node in all_nodes(nodes) for name in node.input}
+
+
+def is_tame(array):
+    return (np.abs(array.astype(float)) < 1e3).all()
+
+
 class RandomGraph:
+    opsets = (11, 13, 14, 17, 18, 20, 23)
+    input_shapes = _INPUT_SHAPES
+    reads_empty = False
+    """Whether an idiom may start from a value that is empty at the first two sizes."""
+
     def __init__(self, seed):
         self.random = random.Random(seed)
         self.numbers = np.random.default_rng(seed)
-        self.opset = self.random.choice([11, 13, 14, 17, 18, 20, 23])
+        self.opset = self.random.choice(self.opsets)
         self.nodes, self.constants, self.count = [], [], 0
         self.written_zeros = {}
         """For each Reshape with a computed target, the index of the entry that is a literal 0, or None."""
-        shapes = {f"x{i}": self.random.choice(_INPUT_SHAPES) for i in range(self.random.randint(1, 3))}
+        self.declared = {}
+        """The shapes, most of them wrong, that the model declares for the results of carried ops."""
+        shapes = {f"x{i}": self.random.choice(self.input_shapes) for i in range(self.random.randint(1, 3))}
         self.feeds = [
-            {name: self.array([{"n": n, "m": m}.get(d, d) for d in shape]) for name, shape in shapes.items()}
+            {
+                name: self._input(name, [{"n": n, "m": m}.get(d, d) for d in shape])
+                for name, shape in shapes.items()
+            }
             for n, m in SIZES
         ]
-        inputs = [_described(name, self.feeds[0][name], shape) for name, shape in shapes.items()]
+        inputs = [described(name, self.feeds[0][name], shape) for name, shape in shapes.items()]
         self.values = [Value(name, [feed[name] for feed in self.feeds[:2]]) for name in shapes]
-        for _ in range(self.random.randint(3, 14)):
-            self._try(self.random.choice(IDIOMS))
+        self._grow()
         read = {name for node in self.nodes for name in node.input}
         outputs = [
             v for v in self.values[len(inputs) :] if v.name not in read or self.chance(0.1)
         ] or self.values
         self.model = self._model(
-            self.nodes, inputs, [_described(v.name, v.arrays[0], [None] * v.rank) for v in outputs]
+            self.nodes,
+            inputs,
+            [self.declared.get(v.name) or described(v.name, v.arrays[0], [None] * v.rank) for v in outputs],
+            self.constants,
         )
 
-    def _model(self, nodes, inputs, outputs):
-        graph = helper.make_graph(nodes, "random", inputs, outputs, self.constants)
+    def _input(self, name, shape):
+        return self.array(shape)
+
+    def _grow(self):
+        for _ in range(self.random.randint(3, 14)):
+            self._try(self.random.choice(IDIOMS))
+
+    def _model(self, nodes, inputs, outputs, constants):
+        graph = helper.make_graph(nodes, "random", inputs, outputs, constants)
         return helper.make_model(graph, ir_version=10, opset_imports=[helper.make_opsetid("", self.opset)])
 
     def _try(self, idiom):
-        """Keeps the idiom's nodes if onnxruntime runs them and the results are tame."""
+        """Keeps the idiom's nodes if onnxruntime runs them and the results are fit. Returns whether it did."""
         nodes, constants = len(self.nodes), len(self.constants)
         names = idiom(self, self.pick())
         names = [names] if isinstance(names, str) else names or []
-        inputs = [_described(v.name, v.arrays[0]) for v in self.values]
-        trial = self._model(self.nodes[nodes:], inputs, [onnx.ValueInfoProto(name=name) for name in names])
+        runs = self._run(self.nodes[nodes:], names) if names and self._admits(self.nodes[nodes:]) else []
+        results = [Value(name, list(pair)) for name, pair in zip(names, zip(*runs))]
+        is_small = all(a.size <= 2000 and a.ndim == v.rank <= 6 for v in results for a in v.arrays)
+        if results and is_small and all(map(self._is_fit, results)):
+            self.values += results
+            return True
+        del self.nodes[nodes:], self.constants[constants:]
+        return False
+
+    def _admits(self, nodes):
+        return True
+
+    def _is_fit(self, value):
+        return all(map(is_tame, value.arrays))
+
+    def _run(self, nodes, names):
+        """The values of `names` at the first two sizes, or nothing if onnxruntime refuses."""
+        read = names_read(nodes) | set(names)
+        given = [value for value in self.values if value.name in read]
+        trial = self._model(
+            nodes,
+            [described(value.name, value.arrays[0]) for value in given],
+            [onnx.ValueInfoProto(name=name) for name in names],
+            [constant for constant in self.constants if constant.name in read],
+        )
         try:
             runner = session(trial)
-            runs = [runner.run(None, {v.name: v.arrays[i] for v in self.values}) for i in range(2)]
+            return [runner.run(None, {v.name: v.arrays[i] for v in given}) for i in range(2)]
         except Exception:  # onnxruntime has no common base class for its refusals
-            runs = []
-        arrays = [array for results in runs for array in results]
-        is_tame = all(
-            a.size <= 2000 and a.ndim <= 6 and (np.abs(a.astype(float)) < 1e3).all() for a in arrays
-        )
-        if arrays and is_tame and all(a.ndim == b.ndim for a, b in zip(*runs)):
-            self.values += [Value(name, list(pair)) for name, pair in zip(names, zip(*runs))]
-        else:
-            del self.nodes[nodes:], self.constants[constants:]
+            return []
 
     # For the idioms
 
@@ -155,8 +206,8 @@ class RandomGraph:
     def region(self, fill, inputs=()):
         """A subgraph of the nodes that `fill` adds. It returns their outputs, each with its element type."""
         start = len(self.nodes)
-        outputs = [_described(self.add("Identity", name), np.zeros((), dtype)) for name, dtype in fill()]
+        outputs = [described(self.add("Identity", name), np.zeros((), dtype)) for name, dtype in fill()]
         nodes = self.nodes[start:]
         del self.nodes[start:]
-        described = [_described(name, np.zeros((), dtype), shape) for name, dtype, shape in inputs]
-        return helper.make_graph(nodes, "region", described, outputs)
+        given = [described(name, np.zeros((), dtype), shape) for name, dtype, shape in inputs]
+        return helper.make_graph(nodes, "region", given, outputs)

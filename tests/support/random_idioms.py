@@ -14,7 +14,7 @@ def idiom(weight=1, least_rank=0, floats=False):
         def guarded(g, x):
             if x.rank < least_rank or (floats and x.dtype != np.float32):
                 x = g.pick(lambda v: v.rank >= least_rank and (not floats or v.dtype == np.float32))
-            return function(g, x) if x and all(array.size for array in x.arrays) else None
+            return function(g, x) if x and (g.reads_empty or all(a.size for a in x.arrays)) else None
 
         IDIOMS.extend([guarded] * weight)
         return function
@@ -22,43 +22,43 @@ def idiom(weight=1, least_rank=0, floats=False):
     return register
 
 
-def _axis(g, x, extra=0):
+def any_axis(g, x, extra=0):
     return g.random.randrange(-x.rank - extra, x.rank + extra)
 
 
-def _fixed(g, shape):
+def broadcastable(g, shape):
     """A constant that broadcasts to `shape`."""
     sizes = [size if isinstance(size, int) and g.chance() else 1 for size in shape]
     return g.array(sizes[g.random.randint(0, len(sizes)) :])
 
 
-def _expression(g, depth=2):
+def size_expression(g, depth=2):
     if depth == 0 or g.chance(0.3):
         sizes = [size for value in g.values for size in value.shape]
         return (
             g.size(g.random.choice(sizes)) if sizes and g.chance(0.8) else g.constant(g.random.randint(-2, 3))
         )
     a, kind = (
-        _expression(g, depth - 1),
+        size_expression(g, depth - 1),
         g.random.choice(["Add", "Sub", "Mul", "Div", "Mod", "Min", "Max", "?", "/"]),
     )
     if kind == "?":
-        b = _expression(g, depth - 1)
+        b = size_expression(g, depth - 1)
         return g.add(
-            "Where", g.add(g.random.choice(["Less", "Equal", "Greater"]), a, b), a, _expression(g, 0)
+            "Where", g.add(g.random.choice(["Less", "Equal", "Greater"]), a, b), a, size_expression(g, 0)
         )
     if kind == "/":
         ratio = g.add("Div", g.add("Cast", a, to=1), g.random.choice([2.0, 3.0]))
         return g.add("Cast", g.add(g.random.choice(["Floor", "Ceil", "Identity"]), ratio), to=7)
     return g.add(
-        kind, a, g.random.choice([2, 3, -2]) if kind in ("Div", "Mod") else _expression(g, depth - 1)
+        kind, a, g.random.choice([2, 3, -2]) if kind in ("Div", "Mod") else size_expression(g, depth - 1)
     )
 
 
 @idiom(2)
 def sizes_as_data(g, x):
     if g.chance():
-        return g.vector([_expression(g) for _ in range(g.random.randint(1, 3))])
+        return g.vector([size_expression(g) for _ in range(g.random.randint(1, 3))])
     return g.add(g.random.choice(["Size", "Shape"]), g.add("Shape", x) if g.chance(0.2) else x)
 
 
@@ -93,7 +93,7 @@ def change_ones(g, x):
     if ones and g.chance():
         return g.with_axes("Squeeze", x, [g.random.choice(ones)])
     return (
-        g.with_axes("Unsqueeze", x, [_axis(g, x, 1)])
+        g.with_axes("Unsqueeze", x, [any_axis(g, x, 1)])
         if g.chance(0.7)
         else g.add("Flatten", x, axis=x.rank // 2)
     )
@@ -116,29 +116,29 @@ def in_another_layout(g, x):
         y = g.random.choice(
             [
                 lambda y=y: g.add("Relu", y),
-                lambda y=y: g.add("Add", y, _fixed(g, [x.shape[axis] for axis in order])),
+                lambda y=y: g.add("Add", y, broadcastable(g, [x.shape[axis] for axis in order])),
                 lambda y=y: g.add("Mul", y, first),
                 lambda y=y: g.add("Add", y, g.add("Transpose", y, perm=order)),
-                lambda y=y: g.add("Concat", y, y, axis=_axis(g, x)),
+                lambda y=y: g.add("Concat", y, y, axis=any_axis(g, x)),
                 lambda y=y: g.add("Pad", y, [g.random.randint(0, 1) for _ in order * 2]),
-                lambda y=y: g.add("Sub", y, g.with_axes("ReduceSum", y, [_axis(g, x)])),
+                lambda y=y: g.add("Sub", y, g.with_axes("ReduceSum", y, [any_axis(g, x)])),
             ]
         )()
     back = g.add("Transpose", y, perm=np.argsort(order).tolist())
-    return [back, g.with_axes("ReduceSum", y, [_axis(g, x)], keepdims=0)] if g.chance(0.3) else back
+    return [back, g.with_axes("ReduceSum", y, [any_axis(g, x)], keepdims=0)] if g.chance(0.3) else back
 
 
 @idiom(5, 1)
 def slice_(g, x):
-    y, axis = x, _axis(g, x)
+    y, axis = x, any_axis(g, x)
     for _ in range(g.random.randint(1, 2)):
-        axis = axis if g.chance(0.7) else _axis(g, x)
+        axis = axis if g.chance(0.7) else any_axis(g, x)
 
         def bound(usual, axis=axis):
             if g.chance(0.3):
                 return g.vector([g.add("Sub", g.size(x.shape[axis]), g.random.randint(0, 2))])
             return (
-                g.vector([_expression(g, 1)])
+                g.vector([size_expression(g, 1)])
                 if g.chance(0.1)
                 else [g.random.choice([usual, usual, -2, -1, 1, 2])]
             )
@@ -150,7 +150,7 @@ def slice_(g, x):
 
 @idiom(2, 1)
 def cut_and_join(g, x):
-    axis, at = _axis(g, x), g.random.randint(0, 2)
+    axis, at = any_axis(g, x), g.random.randint(0, 2)
     if g.chance():
         parts = [g.add("Slice", x, [start], [end], [axis]) for start, end in ((0, at), (at, END))]
     else:
@@ -162,14 +162,14 @@ def cut_and_join(g, x):
 def join(g, x):
     other = g.pick(lambda v: (v.shape, v.dtype) == (x.shape, x.dtype))
     if x.rank and g.chance():
-        return g.add("Concat", x, other, axis=_axis(g, x))
-    axis = _axis(g, x, 1)
+        return g.add("Concat", x, other, axis=any_axis(g, x))
+    axis = any_axis(g, x, 1)
     return g.add("Concat", *(g.with_axes("Unsqueeze", value, [axis]) for value in (x, other)), axis=axis)
 
 
 @idiom(2, 1)
 def gather(g, x):
-    axis = _axis(g, x)
+    axis = any_axis(g, x)
     whole = g.add("Range", 0, g.size(x.shape[axis]), 1)
     return g.add("Gather", x, g.random.choice([0, -1, 1, [0], [0, 1], [[1, 0]], whole]), axis=axis)
 
@@ -189,7 +189,9 @@ def expand(g, x):
 def generate(g, x):
     if g.chance():
         return g.add(
-            "Cast", g.add("Range", _expression(g, 1), _expression(g), g.random.choice([1, 2, -1])), to=1
+            "Cast",
+            g.add("Range", size_expression(g, 1), size_expression(g), g.random.choice([1, 2, -1])),
+            to=1,
         )
     fill = numpy_helper.from_array(np.array([g.random.choice([0, 1, 2])], np.float32))
     return g.add("ConstantOfShape", g.add("Shape", x), value=fill)
@@ -205,7 +207,9 @@ def pad_or_tile(g, x):
 @idiom(6, 0, True)
 def arithmetic(g, x):
     kind = g.random.choice(["Add", "Sub", "Mul", "Max", "Min"])
-    other = g.random.choice([g.pick(lambda v: v.dtype == x.dtype), _fixed(g, x.shape), 0.0, 1.0, -0.0, x])
+    other = g.random.choice(
+        [g.pick(lambda v: v.dtype == x.dtype), broadcastable(g, x.shape), 0.0, 1.0, -0.0, x]
+    )
     return g.add(kind, *g.random.sample([x, other], 2))
 
 
@@ -231,7 +235,7 @@ def cast(g, x):
 
 @idiom(2, 0, True)
 def select(g, x):
-    condition = g.add("Less", x, 0.125) if g.chance(0.7) else g.add("Less", _expression(g, 1), 2)
+    condition = g.add("Less", x, 0.125) if g.chance(0.7) else g.add("Less", size_expression(g, 1), 2)
     return g.add(
         "Where", g.add("Not", condition) if g.chance() else condition, x, g.pick(lambda v: v.dtype == x.dtype)
     )
@@ -239,7 +243,7 @@ def select(g, x):
 
 @idiom(2, 1, True)
 def reduction(g, x):
-    axis, keeps = _axis(g, x), g.chance()
+    axis, keeps = any_axis(g, x), g.chance()
     y = g.with_axes("ReduceSum", x, [axis], keepdims=int(keeps))
     return g.with_axes("Squeeze" if keeps else "Unsqueeze", y, [axis]) if g.chance() else y
 
@@ -255,7 +259,7 @@ def linear(g, x):
     if not isinstance(width := x.shape[-1], int):
         return g.add("MatMul", x, g.add("Transpose", x, perm=[*range(x.rank - 2), x.rank - 1, x.rank - 2]))
     if g.chance():
-        return g.add("Add", g.add("MatMul", x, g.array([width, 2])), _fixed(g, [*x.shape[:-1], 2]))
+        return g.add("Add", g.add("MatMul", x, g.array([width, 2])), broadcastable(g, [*x.shape[:-1], 2]))
     rows = g.add("Gemm", g.add("Reshape", x, [-1, width]), g.array([width, 2]), g.array([2]))
     result = g.add("Reshape", rows, g.vector([g.size(size) for size in (*x.shape[:-1], 2)]))
     g.written_zeros[result] = None
@@ -273,7 +277,7 @@ def convolution(g, x):
     y = g.add(kind, y, g.array([*shape, *[2] * spatial]), *[g.array([4])] * g.chance(), group=groups)
     if g.chance():
         y = g.add("BatchNormalization", y, g.array([4]), g.array([4]), g.array([4]), abs(g.array([4])) + 1)
-    return g.add(g.random.choice(["Mul", "Add", "Sub"]), y, _fixed(g, [1, 4, *[1] * spatial]))
+    return g.add(g.random.choice(["Mul", "Add", "Sub"]), y, broadcastable(g, [1, 4, *[1] * spatial]))
 
 
 @idiom(1, 1, True)
@@ -283,7 +287,7 @@ def normalization(g, x):
     square = g.add("Pow", centred, 2.0) if g.chance() else g.add("Mul", centred, centred)
     root = g.add("Sqrt", g.add("Add", g.with_axes("ReduceMean", square, axes), 0.25))
     y = g.add("Div", centred, root) if g.chance() else g.add("Mul", centred, g.add("Reciprocal", root))
-    return g.add("Add", g.add("Mul", y, _fixed(g, x.shape)), _fixed(g, x.shape))
+    return g.add("Add", g.add("Mul", y, broadcastable(g, x.shape)), broadcastable(g, x.shape))
 
 
 @idiom(1, 0, True)
@@ -304,7 +308,7 @@ def branch(g, x):
         )
         return [(result, x.dtype)]
 
-    condition = g.add(g.random.choice(["Less", "Equal"]), _expression(g, 1), _expression(g, 1))
+    condition = g.add(g.random.choice(["Less", "Equal"]), size_expression(g, 1), size_expression(g, 1))
     is_ranked = g.add("If", condition, then_branch=g.region(arm), else_branch=g.region(arm))
     return g.add("Reshape", is_ranked, [-1])
 

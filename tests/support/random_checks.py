@@ -1,0 +1,197 @@
+"""Holds what we write for a random graph against onnxruntime on the original."""
+
+import random
+from dataclasses import dataclass, field
+
+import numpy as np
+import onnx
+from onnx import helper
+from xdsl.passes import PassPipeline
+
+from xdsl_npu import api
+
+from .oracle import session
+from .random_edges import EdgeGraph, SteadyGraph
+from .random_graphs import SIZES, all_nodes
+
+_FUNCTIONS = {"min": min, "max": max, "broadcast": lambda a, b: b if a == 1 else a}
+_NEWEST_OPSET = 23
+_SIZED_BY_DATA = {"NonMaxSuppression", "NonZero", "Unique"}
+
+
+def graph_of(seed):
+    """One seed in four gives a graph of exporters' idioms, and the others a graph of edge cases."""
+    return (EdgeGraph if seed % 4 else SteadyGraph)(seed)
+
+
+def every_value(model):
+    """A session that also gives each value of the main graph."""
+    probe = onnx.ModelProto()
+    probe.CopyFrom(model)
+    names = [name for node in model.graph.node for name in node.output]
+    outputs = {value.name for value in model.graph.output}
+    probe.graph.output.extend(onnx.ValueInfoProto(name=name) for name in names if name not in outputs)
+    runner = session(probe) if names else None
+    return lambda feed: feed | (dict(zip(names, runner.run(names, feed))) if runner else {})
+
+
+def breaks_an_assumption(graph, values):
+    """A computed 0 in a Reshape target meant "copy", or stood beside a -1, which ONNX leaves undefined."""
+    for node in graph.model.graph.node:
+        if node.output[0] in graph.written_zeros and node.input[1] in values:
+            target, result = values[node.input[1]], values[node.output[0]]
+            zeros = [
+                i for i, size in enumerate(target) if not size and i != graph.written_zeros[node.output[0]]
+            ]
+            if any(result.shape[i] or -1 in target for i in zeros):
+                return True
+    return False
+
+
+def runs_of(graph):
+    """The sizes at which the original runs, with its inputs and all its values there."""
+    try:
+        original, probe = session(graph.model), every_value(graph.model)
+    except Exception:  # onnxruntime has no common base class for its refusals
+        return
+    names, seen = [value.name for value in graph.model.graph.output], set()
+    for (n, m), feed in zip(SIZES, graph.feeds):
+        shapes = tuple(array.shape for array in feed.values())
+        if shapes in seen:
+            continue
+        seen.add(shapes)
+        try:
+            outputs = dict(zip(names, original.run(None, feed)))
+            values = probe(feed) | outputs
+        except Exception:
+            continue
+        if not breaks_an_assumption(graph, values):
+            yield {"n": n, "m": m}, feed, values
+
+
+def assert_shapes_hold(model, sizes, values):
+    """Each size that `model` declares is the one that the value of that name had."""
+    fresh = {}
+    for info in (*model.graph.value_info, *model.graph.output):
+        if info.name in values and info.type.tensor_type.HasField("shape"):
+            claimed, shape = info.type.tensor_type.shape.dim, values[info.name].shape
+            assert len(claimed) == len(shape), f"{info.name} is declared with a wrong rank"
+            for dim, size in zip(claimed, shape):
+                if dim.dim_param.isidentifier() and dim.dim_param not in sizes:
+                    said = fresh.setdefault(dim.dim_param, size)
+                elif dim.WhichOneof("value"):
+                    try:
+                        said = eval(dim.dim_param or str(dim.dim_value), _FUNCTIONS | sizes | fresh)
+                    except NameError:
+                        continue
+                else:
+                    continue
+                assert said == size, f"{info.name} is declared with {helper.printable_dim(dim)}, not {size}"
+
+
+def assert_same(name, got, want, tolerance):
+    """Equal, or for floats within `tolerance`, and with NaN and each infinity in the same places."""
+    assert got.dtype == want.dtype, f"{name} has the type {got.dtype}, not {want.dtype}"
+    assert got.shape == want.shape, f"{name} has the shape {got.shape}, not {want.shape}"
+    is_same = got == want
+    if want.dtype.kind == "f" and not is_same.all():
+        with np.errstate(all="ignore"):
+            is_same = np.isclose(got, want, tolerance, tolerance, equal_nan=True)
+    assert is_same.all(), f"{name} holds {got[~is_same][0]!s}, not {want[~is_same][0]!s}"
+
+
+@dataclass(frozen=True)
+class Flags:
+    """One way to run `npu-opt`."""
+
+    level: int
+    dims: dict = field(default_factory=dict)
+    opset: int | None = None
+    precision: str | None = None
+    freezes_defaults: bool = False
+    forms_loads: bool = False
+    goes_through_text: bool = False
+
+    def __str__(self):
+        words = [f"-O{self.level}", *(f"--dim {name}={size}" for name, size in self.dims.items())]
+        words += [f"--opset {self.opset}"] * bool(self.opset)
+        words += [f"--precision {self.precision}"] * bool(self.precision)
+        words += ["--freeze-defaults"] * self.freezes_defaults + ["-p npu-form-loads"] * self.forms_loads
+        return " ".join(words + ["(through .mlir)"] * self.goes_through_text)
+
+    def apply(self, model):
+        module = api.from_proto(model)
+        if self.goes_through_text:
+            module = api.parse(api.to_text(module))
+        passes = api.pipeline(self.level, dims=self.dims, precision=self.precision)
+        if self.freezes_defaults:
+            api.optimize(module, _only("npu-specialize", defaults=True))
+        api.optimize(module, passes)
+        if self.forms_loads:
+            api.optimize(module, _only("npu-form-loads"))
+        return api.to_proto(module, opset=self.opset)
+
+
+def _only(name, **options):
+    return PassPipeline((api.register(api.create_context())[name]()(**options),))
+
+
+def flags_for(seed, graph, runs):
+    """-O3, and one seeded choice of the other levels and flags."""
+    choose = random.Random(f"flags {seed}").choice
+    named = {dim.dim_param for given in graph.model.graph.input for dim in given.type.tensor_type.shape.dim}
+    dims = {name: size for name, size in choose(runs)[0].items() if name in named}
+    raised = choose(range(graph.opset, _NEWEST_OPSET + 1))
+    others = [
+        *(Flags(level) for level in range(3)),
+        Flags(choose([1, 3]), dims=dims),
+        Flags(0, opset=raised),
+        Flags(choose([0, 3]), opset=raised),
+        Flags(choose([0, 2]), forms_loads=True),
+        Flags(2, goes_through_text=True),
+        Flags(0, precision="fp16"),
+    ]
+    return [Flags(3), choose(others + [Flags(3, freezes_defaults=True)] * 4 * (graph.model.ir_version == 3))]
+
+
+def passes_full_check(model):
+    try:
+        onnx.checker.check_model(model, full_check=True)
+    except (onnx.checker.ValidationError, onnx.shape_inference.InferenceError):
+        return False
+    return True
+
+
+def fault_of(graph, runs, flags, is_valid):
+    """One line on what is wrong with the model that `flags` give, or None."""
+    place = "writing"
+    try:
+        model = flags.apply(graph.model)
+        if is_valid:
+            place = "onnx.checker"
+            onnx.checker.check_model(model, full_check=True)
+        place = "loading"
+        runner, names = session(model), [value.name for value in graph.model.graph.output]
+        if flags.precision:
+            # In f16 the numbers differ, and so may the sizes that follow from them. It must still run.
+            is_sized_by_data = any(node.op_type in _SIZED_BY_DATA for node in all_nodes(model.graph.node))
+            runs, names = [] if is_sized_by_data else runs, []
+        for sizes, feed, values in runs:
+            if flags.dims.items() <= sizes.items():
+                place = f"n={sizes['n']} m={sizes['m']}"
+                for name, got in zip(names, runner.run(names, feed)):
+                    tolerance = (1e-4 if flags.level == 3 else 1e-6) if graph.is_rounded(name) else 0
+                    assert_same(name, got, values[name], tolerance)
+                # A stale declaration may be written back out.
+                if not graph.declared:
+                    assert_shapes_hold(model, sizes, values)
+    except Exception as error:
+        return f"{flags}: {place}: {type(error).__name__}: {' '.join(str(error).split())[:300]}"
+    return None
+
+
+def faults_of(seed, graph, runs):
+    """A line for each choice of flags under which the graph comes out wrong."""
+    is_valid = passes_full_check(graph.model)
+    faults = (fault_of(graph, runs, flags, is_valid) for flags in flags_for(seed, graph, runs))
+    return [fault for fault in faults if fault]
