@@ -2,17 +2,18 @@ PYTHON ?= python3
 VENV ?= .venv
 # Models and the peers' environment take about 6 GB, and stay out of the repository.
 BENCH ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/xdsl-npu
+SEEDS ?= 0:20000
 
 BIN := $(abspath $(VENV))/bin
 export PATH := $(BIN):$(PATH)
 
-.PHONY: demo test lint test-all docs bench
+.PHONY: demo test lint test-all fuzz docs bench
 
 demo: $(VENV)/.has-base
 	@sh examples/demo.sh
 
 # The tests already use every core.
-test test-all: export OPENBLAS_NUM_THREADS = 1
+test test-all fuzz: export OPENBLAS_NUM_THREADS = 1
 
 test: $(VENV)/.has-test
 	$(BIN)/lit --succinct --verbose tests/filecheck examples/pdl
@@ -27,6 +28,9 @@ lint: $(VENV)/.has-test $(VENV)/.has-lint
 # The tests that download a model, compile with IREE, or install the package elsewhere.
 test-all: $(VENV)/.has-test $(VENV)/.has-models $(VENV)/.has-iree
 	$(BIN)/pytest --quiet --numprocesses=auto --dist=loadfile -m 'model or iree or install'
+
+fuzz: $(VENV)/.has-test
+	PYTHONPATH=tests $(BIN)/python -m support.random_runner $(SEEDS) --write build/fuzz
 
 docs: $(VENV)/.has-test
 	PYTHONPATH=tests $(BIN)/python -m support.reference

@@ -34,9 +34,7 @@ def test_each_level_keeps_results_and_tells_true_shapes(seed):
     assert runs
     module = from_proto(graph.model)
     InferShapesPass().apply(Context(), module)
-    inferred = to_proto(module)
-    for sizes, _, values in runs:
-        assert_shapes_hold(inferred, sizes, values)
+    assert_shapes_hold(to_proto(module), runs)
     for level in range(4):
         runner = session(optimised(graph.model, level))
         for _, feed, values in runs:

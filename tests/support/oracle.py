@@ -2,7 +2,6 @@
 
 import onnx
 import onnx.parser
-import onnxruntime as ort
 from xdsl.context import Context
 
 from xdsl_npu.dialects.npu.core.verify import verify
@@ -10,14 +9,7 @@ from xdsl_npu.interop.onnx.exporter import to_proto
 from xdsl_npu.interop.onnx.importer import from_proto
 from xdsl_npu.passes.pipelines import PassRunner, pipeline_passes
 
-
-def session(model):
-    options = ort.SessionOptions()
-    options.log_severity_level = 4
-    options.intra_op_num_threads = 1
-    options.graph_optimization_level = ort.GraphOptimizationLevel.ORT_DISABLE_ALL
-    source = model.SerializeToString() if isinstance(model, onnx.ModelProto) else str(model)
-    return ort.InferenceSession(source, options)
+from .sessions import session
 
 
 def run(model, feed):

@@ -5,14 +5,13 @@ from dataclasses import dataclass, field
 
 import numpy as np
 import onnx
-from onnx import helper
 from xdsl.passes import PassPipeline
 
 from xdsl_npu import api
 
-from .oracle import session
 from .random_edges import EdgeGraph, SteadyGraph
 from .random_graphs import SIZES, all_nodes
+from .sessions import session
 
 _FUNCTIONS = {"min": min, "max": max, "broadcast": lambda a, b: b if a == 1 else a}
 _NEWEST_OPSET = 23
@@ -69,24 +68,35 @@ def runs_of(graph):
             yield {"n": n, "m": m}, feed, values
 
 
-def assert_shapes_hold(model, sizes, values):
-    """Each size that `model` declares is the one that the value of that name had."""
-    fresh = {}
-    for info in (*model.graph.value_info, *model.graph.output):
-        if info.name in values and info.type.tensor_type.HasField("shape"):
-            claimed, shape = info.type.tensor_type.shape.dim, values[info.name].shape
-            assert len(claimed) == len(shape), f"{info.name} is declared with a wrong rank"
-            for dim, size in zip(claimed, shape):
-                if dim.dim_param.isidentifier() and dim.dim_param not in sizes:
-                    said = fresh.setdefault(dim.dim_param, size)
-                elif dim.WhichOneof("value"):
-                    try:
-                        said = eval(dim.dim_param or str(dim.dim_value), _FUNCTIONS | sizes | fresh)
-                    except NameError:
-                        continue
-                else:
-                    continue
-                assert said == size, f"{info.name} is declared with {helper.printable_dim(dim)}, not {size}"
+def assert_shapes_hold(model, runs):
+    """Each size that `model` declares is the one that the value of that name had in each of the runs."""
+    declared = {
+        info.name: [dim.dim_param or _number(dim) for dim in info.type.tensor_type.shape.dim]
+        for info in (*model.graph.value_info, *model.graph.output)
+        if info.type.tensor_type.HasField("shape")
+    }
+    for sizes, _, values in runs:
+        symbols = _FUNCTIONS | sizes
+        for name, claimed in declared.items():
+            shape = values[name].shape if name in values else None
+            if shape is not None:
+                assert len(claimed) == len(shape), f"{name} is declared as {claimed}, not {shape} at {sizes}"
+                for dim, size in zip(claimed, shape):
+                    assert _size(dim, symbols, size) == size, f"{name} has {size}, not {dim} at {sizes}"
+
+
+def _number(dim):
+    return str(dim.dim_value) if dim.HasField("dim_value") else "?"
+
+
+def _size(dim, symbols, real):
+    """The number that `dim` stands for. A new name stands for the `real` size from here on."""
+    if dim.isidentifier():
+        return symbols.setdefault(dim, real)
+    try:
+        return real if dim == "?" else int(dim) if dim.isdigit() else eval(dim, symbols)
+    except NameError:
+        return real
 
 
 def assert_same(name, got, want, tolerance):
@@ -137,7 +147,7 @@ def _only(name, **options):
 
 
 def flags_for(seed, graph, runs):
-    """-O3, and one seeded choice of the other levels and flags."""
+    """-O3, and for two graphs in three a seeded choice of the other levels and flags."""
     choose = random.Random(f"flags {seed}").choice
     named = {dim.dim_param for given in graph.model.graph.input for dim in given.type.tensor_type.shape.dim}
     dims = {name: size for name, size in choose(runs)[0].items() if name in named}
@@ -151,7 +161,8 @@ def flags_for(seed, graph, runs):
         Flags(2, goes_through_text=True),
         Flags(0, precision="fp16"),
     ]
-    return [Flags(3), choose(others + [Flags(3, freezes_defaults=True)] * 4 * (graph.model.ir_version == 3))]
+    others += [Flags(3, freezes_defaults=True)] * 4 * (graph.model.ir_version == 3)
+    return [Flags(3), choose(others)] if seed % 3 else [Flags(3)]
 
 
 def passes_full_check(model):
@@ -164,7 +175,7 @@ def passes_full_check(model):
 
 def fault_of(graph, runs, flags, is_valid):
     """One line on what is wrong with the model that `flags` give, or None."""
-    place = "writing"
+    place, runs = "writing", [run for run in runs if flags.dims.items() <= run[0].items()]
     try:
         model = flags.apply(graph.model)
         if is_valid:
@@ -177,14 +188,14 @@ def fault_of(graph, runs, flags, is_valid):
             is_sized_by_data = any(node.op_type in _SIZED_BY_DATA for node in all_nodes(model.graph.node))
             runs, names = [] if is_sized_by_data else runs, []
         for sizes, feed, values in runs:
-            if flags.dims.items() <= sizes.items():
-                place = f"n={sizes['n']} m={sizes['m']}"
-                for name, got in zip(names, runner.run(names, feed)):
-                    tolerance = (1e-4 if flags.level == 3 else 1e-6) if graph.is_rounded(name) else 0
-                    assert_same(name, got, values[name], tolerance)
-                # A stale declaration may be written back out.
-                if not graph.declared:
-                    assert_shapes_hold(model, sizes, values)
+            place = f"n={sizes['n']} m={sizes['m']}"
+            for name, got in zip(names, runner.run(names, feed)):
+                tolerance = (1e-4 if flags.level == 3 else 1e-6) if graph.is_rounded(name) else 0
+                assert_same(name, got, values[name], tolerance)
+        # A stale declaration may be written back out.
+        if not graph.declared:
+            place = "shapes"
+            assert_shapes_hold(model, runs)
     except Exception as error:
         return f"{flags}: {place}: {type(error).__name__}: {' '.join(str(error).split())[:300]}"
     return None

@@ -38,7 +38,7 @@ _NO_DOUBT = Doubt(0)
 
 
 class SteadyGraph(RandomGraph):
-    """A random graph in which rounding can't flip a comparison or a Floor, since none reads a rounded value."""
+    """A random graph in which no op that jumps, such as Less or Floor, reads a rounded value."""
 
     def __init__(self, seed):
         self.doubts = defaultdict(lambda: _NO_DOUBT)
@@ -190,7 +190,7 @@ class EdgeGraph(SteadyGraph):
         return self.add("Cast", value, to=helper.np_dtype_to_tensor_dtype(np.dtype(dtype)))
 
     def declare(self, name, dtype, shape):
-        """Declares a stale form of `shape`: sizes as seen at export, a wrong name or number, or another rank."""
+        """Declares a stale form of `shape`: as seen at export, or with a wrong name, number or rank."""
         seen = [size if isinstance(size, int) else size[0] for size in shape]
         stale = [self.random.choice([size, size, size, 1, 0, "n", "m", "k", None]) for size in seen]
         stale = self.random.choice([seen, seen, stale, stale, stale[1:], [1, *stale]])

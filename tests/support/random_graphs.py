@@ -7,8 +7,8 @@ import numpy as np
 import onnx
 from onnx import helper, numpy_helper
 
-from .oracle import session
 from .random_idioms import IDIOMS
+from .sessions import session
 
 # A graph is grown so that it runs at the first two. It may fail at the others.
 SIZES = [(3, 5), (7, 2), (1, 1), (0, 2), (2, 0), (1, 4), (4, 1), (0, 0), (2, 2)]
@@ -116,7 +116,7 @@ class RandomGraph:
         return helper.make_model(graph, ir_version=10, opset_imports=[helper.make_opsetid("", self.opset)])
 
     def _try(self, idiom):
-        """Keeps the idiom's nodes if onnxruntime runs them and the results are fit. Returns whether it did."""
+        """Returns whether the idiom's nodes stay: onnxruntime must run them, and the results be fit."""
         nodes, constants = len(self.nodes), len(self.constants)
         names = idiom(self, self.pick())
         names = [names] if isinstance(names, str) else names or []
