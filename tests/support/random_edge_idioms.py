@@ -88,23 +88,29 @@ def integer_sizes(g, x):
 
 @idiom(5)
 def float_sizes(g, x):
-    """Arithmetic that rounds or gives -0.0. It stays far within the range of i64."""
+    """Arithmetic that rounds or gives -0.0."""
     dtype = _one_of(g, F32, F32, F32, F64)
-    first = y = g.cast(_any_size(g), dtype)
-    for _ in range(g.random.randint(1, 3)):
-        kind = _one_of(g, "Mul", "Mul", "Mul", "Add", "Sub", "Div", "Neg", "Floor", "Ceil")
-        numbers = [3, 7, 0.1, 0.7, 1 / 3, -2, 49, 4097, 0.5]
-        numbers += {"Div": [], "Mul": [0, -0.0, -1, 4097]}.get(kind, [0, -0.0, 2**24, 2**24 - 1, 2**25])
-        other = first if kind != "Div" and g.chance(0.2) else np.asarray(g.random.choice(numbers), dtype)
+    size = _any_size(g)
+    first = y = g.cast(g.add("Mul", size, 4097) if g.chance(0.3) else size, dtype)
+    kinds = g.random.choices(["Mul", "Mul", "Mul", "Add", "Sub", "Div", "Neg", "Floor", "Ceil"], k=3)
+    kinds = kinds[: g.random.randint(1, 3)]
+    for kind in kinds:
+        numbers = {
+            "Div": [3, 7, -2, 49, 0.1, 0.7],
+            "Mul": [0, 0, -0.0, -1, -1, 3, 4097, 4097, 0.1, 0.7, 1 / 3],
+        }.get(kind, [0, -0.0, 3, 0.5, 2**24 - 1, 2**24 - 1, 2**25])
+        other = first if kind != "Div" and g.chance(0.3) else np.asarray(g.random.choice(numbers), dtype)
         y = g.add(kind, y) if kind in ("Neg", "Floor", "Ceil") else g.add(kind, y, other)
-    kind = g.random.randrange(4)
-    if kind == 0:
-        y = g.add("Div", np.asarray(2, dtype), y)
-    elif kind == 1:
-        y = g.add("Sub", y, first)
-    elif kind == 2:
-        y = g.add("Sub", g.cast(y, I64), g.cast(first, I64))
-    return g.extreme(y)
+    # With at most two factors, the number is within the range of i64.
+    whole = g.cast(y, I64) if kinds.count("Mul") <= 1 else size
+    reader = _one_of(
+        g,
+        lambda: g.add("Div", np.asarray(2, dtype), y),
+        lambda: g.add("Sub", y, first),
+        lambda: g.add("Mod" if g.opset >= 10 else "Div", whole, 4097),
+        lambda: g.add("Sub", whole, size),
+    )
+    return g.extreme(reader())
 
 
 @idiom(3, range(1, 5), since=9)
@@ -129,8 +135,8 @@ def computed_minus_one(g, x):
 def float_range(g, x):
     dtype = _one_of(g, F32, F32, F64)
     step = _one_of(g, 0.1, 0.1, 0.3, 0.7, 1 / 3, 1, -0.1, -0.6)
-    start = step * g.random.randint(-3, 3)
-    limit = np.asarray(start + step * g.random.randint(0, 9), dtype)
+    start = step * _one_of(g, 0, 1, 1, 1, 2, 3, -1)
+    limit = np.asarray(start + step * g.random.randint(0, 6), dtype)
     if g.chance(0.4):
         limit = g.add("Mul", g.cast(_any_size(g), dtype), np.asarray(_one_of(g, step, 1), dtype))
     y = g.add("Range", np.asarray(start, dtype), limit, np.asarray(step, dtype))
@@ -180,6 +186,8 @@ def clips(g, x):
     def bound():
         return _one_of(g, "", _edge(g, x.dtype), np.asarray(_one_of(g, 0, 1, 6), x.dtype))
 
+    if g.opset < 12 and x.dtype.kind != "f":
+        return None
     y = _source(g, x, is_extreme=True)
     for _ in range(g.random.randint(1, 2)):
         y = (
@@ -314,13 +322,15 @@ def _window(g, spatial):
 
 
 def _padded(g, x):
-    pads = [g.random.randint(0, 1) * (axis >= 2) for axis in [*range(x.rank)] * 2]
-    return g.add("Pad", _source(g, x), pads) if g.chance() else _source(g, x)
+    """`x` with at least three axes, and maybe with zeros around those after the second."""
+    y = _source(g, x) if x.rank >= 3 else g.with_axes("Unsqueeze", _source(g, x), range(3 - x.rank))
+    pads = [g.random.randint(0, 1) * (axis >= 2) for axis in [*range(max(x.rank, 3))] * 2]
+    return g.add("Pad", y, pads) if g.chance() else y
 
 
-@idiom(5, [3, 4], F32)
+@idiom(6, range(1, 5), F32)
 def pool(g, x):
-    kind, attributes = _one_of(g, "AveragePool", "AveragePool", "MaxPool"), _window(g, x.rank - 2)
+    kind, attributes = _one_of(g, "AveragePool", "AveragePool", "MaxPool"), _window(g, max(x.rank - 2, 1))
     if g.opset >= 10 and g.chance():
         attributes["ceil_mode"] = 1
     if kind == "AveragePool":
@@ -352,7 +362,7 @@ def resize(g, x):
 # Control flow and carried ops
 
 
-@idiom(2, types=F32, since=11)
+@idiom(3, types=F32, since=11)
 def sequence_loop(g, x):
     """The body yields its sequence as it came, or with one more tensor."""
     trip, going, sequence, total = (g.name() for _ in range(4))
@@ -376,9 +386,11 @@ def sequence_loop(g, x):
     return [y, g.add("ConcatFromSequence", last, axis=0, new_axis=1)] if g.chance() else y
 
 
-@idiom(1, range(1, 5), since=13)
+@idiom(2, range(1, 5), since=11)
 def rank_by_size(g, x):
     """An If whose branches differ in rank. At the first two sizes, one and the same is taken."""
+    if isinstance(x.shape[-1], int):
+        return None
     is_one = g.add("Equal", g.size(x.shape[-1]), 1)
     squeezed = g.region(lambda: [(g.with_axes("Squeeze", x, [-1]), x.dtype)])
     y = g.add("If", is_one, then_branch=squeezed, else_branch=g.region(lambda: [(x.name, x.dtype)]))
