@@ -97,8 +97,8 @@ def test_global_pools_agree_with_onnxruntime(op_type):
         Node(op_type, normal(np.random.default_rng(0), *shape)).check()
 
 
-def pooled_size(length, layers):
-    value = Block(arg_types=[tensor_type(dtypes.F32, (1, 1, length))]).args[0]
+def pooled_size(length, layers, batch=1):
+    value = Block(arg_types=[tensor_type(dtypes.F32, (batch, 1, length))]).args[0]
     for attributes in layers:
         value = MaxPoolOp(value, **attributes).result
     return spec_of(value.type).shape[2]
@@ -118,9 +118,26 @@ def test_symbolic_pooled_sizes_hold_down_to_one_element(ceil_mode):
             assert not size or dims.evaluate(twice, {"n": n}) == sizes[size], attributes
 
 
+@pytest.mark.parametrize("ceil_mode", [0, 1])
+def test_symbolic_pooled_sizes_hold_for_the_empty_images_of_an_empty_batch(ceil_mode):
+    for taps, stride, pads in itertools.product((2, 3), (2, 3), ([0, 0], [0, 1], [1, 1])):
+        attributes = {"kernel_shape": [taps], "strides": [stride], "pads": pads, "ceil_mode": ceil_mode}
+        once, twice = (pooled_size(dims.symbol("n"), [attributes] * k, dims.symbol("b")) for k in (1, 2))
+        sizes = [
+            Node("MaxPool", np.ones((0, 1, n), np.float32), **attributes).expected()[0].shape[2]
+            for n in range(9)
+        ]
+        for n, size in enumerate(sizes):
+            assert dims.evaluate(once, {"n": n}) == size, attributes
+            assert dims.evaluate(twice, {"n": n}) == sizes[size], attributes
+
+
 def test_a_chain_of_pools_has_a_flat_size():
     halve = {"kernel_shape": [2], "strides": [2]}
     assert str(pooled_size(dims.symbol("n"), [halve] * 5)) == "max(n floordiv 32, 1)"
+    assert (
+        str(pooled_size(dims.symbol("n"), [halve] * 5, dims.symbol("b"))) == "max(min(n, 1), n floordiv 32)"
+    )
 
 
 def test_same_padding_with_dilations_follows_the_specification():

@@ -46,22 +46,35 @@ def _count_rounding_up(length: Dim, taps: int, slide: Slide) -> Dim:
     return dims.ceildiv(length + slide.before + overhang, slide.stride)
 
 
-def _count_rounding_down(facts: Inference, length: Dim, taps: int, slide: Slide) -> Dim:
-    """The number of windows. As in onnxruntime, one that is a little longer than the axis counts once."""
-    stride, least = slide.stride, slack(1, taps, slide)
+def _one_unless_empty(length: Dim) -> Dim:
+    """`min(length, 1)`, without nesting if an earlier pool left that in `length`."""
+    for part in members("max", length):
+        size, *others = members("min", part)
+        is_flag = others == [1] and dims.low(size) >= 0
+        if is_flag and isinstance(size, dims.Expr) and dims.substitute(length, {size: 0}, strict=False) == 0:
+            return part
+    return dims.minimum(length, 1)
+
+
+def _count_rounding_down(facts: Inference, length: Dim, taps: int, slide: Slide, shortest: int = 1) -> Dim:
+    """The number of windows. As in onnxruntime, one that is a little longer than the axis counts once.
+
+    `shortest` is the least that `length` can be when the op runs: 0 or 1.
+    """
+    stride, least = slide.stride, slack(shortest, taps, slide)
     room = slack(length, taps, slide)
     if isinstance(room, int):
         return 1 + (room // stride if room >= 0 else -(-room // stride))
     if stride == 1 or least >= 0 or facts.at_least(room, 0):
         return room // stride + 1
-    # A pooled axis isn't empty. Using that keeps the expression for a chain of pools flat.
-    parts = members("max", length)
-    counts = [_count_rounding_down(facts, 1, taps, slide)]
-    for part in parts:
+    # Taking the shortest lengths apart keeps the expression for a chain of pools flat.
+    fewest, of_one = (_count_rounding_down(facts, size, taps, slide) for size in (shortest, 1))
+    counts = [fewest if fewest == of_one else fewest + _one_unless_empty(length)]
+    for part in members("max", length):
         if dims.high(part) > 1:
             room = slack(part, taps, slide)
             counts.append(room // stride + 1)
-            if least <= -stride:
+            if slack(1, taps, slide) <= -stride:
                 counts.append(dims.minimum(dims.ceildiv(room, stride) + 1, 1))
     return reduce(dims.maximum, counts)
 
@@ -104,7 +117,9 @@ class _PoolOp(WindowOp, ABC):
         shape = [batch, channels]
         for length, taps, slide in zip(lengths, kernel, self.slides(len(kernel))):
             if not self.keeps_size:
-                count = self._count(facts, length, taps, slide)
+                # A pooled axis may be empty only if the batch is.
+                shortest = int(facts.at_least(batch, 1) or facts.at_least(length, 1))
+                count = self._count(facts, length, taps, slide, shortest)
             elif slide.span(taps) == taps:
                 count = dims.ceildiv(length, slide.stride)
             else:
@@ -114,10 +129,10 @@ class _PoolOp(WindowOp, ABC):
             shape.append(count)
         return x.reshaped(shape), Fact(I64, shape)
 
-    def _count(self, facts: Inference, length: Dim, taps: int, slide: Slide) -> Dim:
+    def _count(self, facts: Inference, length: Dim, taps: int, slide: Slide, shortest: int = 1) -> Dim:
         if self.ceil_mode:
             return _count_rounding_up(length, taps, slide)
-        return _count_rounding_down(facts, length, taps, slide)
+        return _count_rounding_down(facts, length, taps, slide, shortest)
 
     def _geometry(self, x: Array) -> tuple[list[Slide], list[Any]]:
         """The slide and the number of windows along each spatial axis."""
