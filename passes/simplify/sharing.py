@@ -12,7 +12,7 @@ from ...dialects.npu.rewrite.editor import Editor
 from ...dialects.npu.rewrite.pattern import Pattern
 from ...dialects.npu.support.xdsl_private import operands_of
 from ...dialects.npu.tensors.data import FileData, InlineData, TensorData
-from ...dialects.npu.tensors.types import spec_of
+from ...dialects.npu.tensors.types import OpaqueType, spec_of
 
 _HEAD_BYTES = 256
 _MAX_COMPUTED_BYTES = 1 << 20
@@ -91,7 +91,7 @@ class ShareSubexpressions(_Sharing):
     """f(x, y), f(x, y) -> f(x, y)
 
     `f` is pure, and has the same properties both times. The operands of add, mul, and, or, xor and equal
-    may be in either order.
+    may be in either order. A sequence isn't shared, since a loop in onnxruntime may take its tensors away.
     """
 
     revealed = False
@@ -99,6 +99,8 @@ class ShareSubexpressions(_Sharing):
 
     def rewrite(self, op: NpuOp, edit: Editor) -> None:
         if op.is_constant or not op.results or (op.regions and not isinstance(op, ops.CompositeOp)):
+            return
+        if any(isinstance(result.type, OpaqueType) for result in op.results):
             return
         operands = operands_of(op)
         if isinstance(op, _COMMUTATIVE) and len(operands) == 2:

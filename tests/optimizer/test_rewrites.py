@@ -175,3 +175,16 @@ def test_a_fixed_size_that_contradicts_the_graph_names_the_op_that_forces_anothe
     model = build(17, "float[2,k] x", "[early] a = Neg(x) [forcing] y = MatMul(a, W3x4)")
     with pytest.raises(NpuError, match=r"node 'forcing'.*must be equal, but are 5 and 3 \(with k = 5\)"):
         optimised(model, 1, dims={"k": 5})
+
+
+def test_two_loops_do_not_come_to_share_a_sequence():
+    steps = " ".join(
+        f"""s{i} = SequenceConstruct (x, x)
+        t{i}, y{i} = Loop (n, go, s{i}, x) <body = b (int64 i, bool c, seq(float[2]) q, float[2] a)
+            => (bool d, seq(float[2]) q, float[2] z)
+            {{ d = Identity (c) e = SequenceAt (q, i) z = {op} (a, e) }}>"""
+        for i, op in enumerate(["Add", "Mul"])
+    )
+    model = parse(f"g (float[2] x, int64 n, bool go) => (float[2] y0, float[2] y1) {{ {steps} }}", 21)
+    feed = {"x": np.array([2, 3], np.float32), "n": np.array(1), "go": np.array(True)}
+    np.testing.assert_array_equal(*(session(m).run(None, feed) for m in (optimised(model, 2), model)))
