@@ -197,6 +197,9 @@ def fault_of(graph, runs, flags, is_valid):
             place = "shapes"
             assert_shapes_hold(model, runs)
     except Exception as error:
+        # As its manual says, `--opset` refuses a carried op whose meaning would change.
+        if flags.opset and isinstance(error, api.NpuError) and "the dialect only carries it" in str(error):
+            return None
         return f"{flags}: {place}: {type(error).__name__}: {' '.join(str(error).split())[:300]}"
     return None
 

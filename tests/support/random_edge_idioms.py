@@ -192,7 +192,7 @@ def clips(g, x):
     for _ in range(g.random.randint(1, 2)):
         y = (
             g.add("Relu", y)
-            if g.chance(0.2)
+            if g.chance(0.2) and x.dtype != I64  # onnxruntime has that only at opset 18
             else g.add("Clip", y, *[bound(), bound()][: _one_of(g, 1, 2, 2)])
         )
     return g.extreme(y)

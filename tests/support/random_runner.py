@@ -127,7 +127,7 @@ def main(arguments=None):
         options.write.mkdir(parents=True, exist_ok=True)
     counts = Counter()
     for seed, sizes, faults in outcomes(options.seeds, max(options.processes, 1), options.write):
-        counts.update(graphs=bool(sizes), refused=not sizes, sizes=sizes, faults=bool(faults))
+        counts.update(["graphs" if sizes else "refused"], sizes=sizes, faults=len(faults[:1]))
         if faults:
             print(f"seed {seed}: {faults[0]}", flush=True)
     print(
