@@ -6,7 +6,7 @@ func.func @pooling(
     %image: tensor<1x3x7x8xf32>,
     %any: tensor<*xf32>) {
   %peaks, %places = npu.max_pool %x {kernel_shape = [3], pads = [1, 1], strides = [2]} : tensor<*xf32>, tensor<*xi64>
-  // CHECK: %peaks, %places = npu.max_pool %x {kernel_shape = [3], pads = [1, 1], strides = [2]} : tensor<?x?x?xf32, #npu.dims<b, c, (s + 1) floordiv 2>>, tensor<?x?x?xi64, #npu.dims<b, c, (s + 1) floordiv 2>>
+  // CHECK: %peaks, %places = npu.max_pool %x {kernel_shape = [3], pads = [1, 1], strides = [2]} : tensor<?x?x?xf32, #npu.dims<b, c, max((s + 1) floordiv 2, 1)>>, tensor<?x?x?xi64, #npu.dims<b, c, max((s + 1) floordiv 2, 1)>>
   %down = npu.max_pool %image {kernel_shape = [2, 3], strides = [2, 2]} : tensor<*xf32>
   // CHECK: %down = npu.max_pool %image {kernel_shape = [2, 3], strides = [2, 2]} : tensor<1x3x3x3xf32>
   %up = npu.max_pool %image {kernel_shape = [2, 3], strides = [2, 2], ceil_mode = true} : tensor<*xf32>
