@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from xdsl.builder import ImplicitBuilder
 from xdsl.dialects import builtin
 from xdsl.dialects.builtin import ArrayAttr, IntegerAttr, StringAttr, TensorType, f16, f32, i64
 from xdsl.ir import Block, Region
@@ -126,6 +127,23 @@ def test_a_refused_constructor_lets_go_of_operands_tokens_and_regions():
     with pytest.raises(npu.OpError, match="2 regions"):
         npu.IfOp(x, regions=[region])
     assert (x.first_use, token.first_use, region.parent) == (None, None, None)
+
+
+def test_an_implicit_builder_gets_the_ops_that_are_accepted():
+    block = Block(arg_types=[MATRIX])
+    with ImplicitBuilder(block) as (x,):
+        start = npu.StartOfSequenceOp()
+        with pytest.raises(npu.OpError):
+            npu.PackOp(x, axis=9)
+        npu.NegOp(x, after=start)
+    assert [op.name for op in block.ops] == ["npu.start_of_sequence", "npu.neg"]
+    assert block.last_op.tokens == (start.result,)
+
+
+@pytest.mark.parametrize(("wrong", "message"), [(3, "a string"), ("nearest", "one of")])
+def test_a_string_property_takes_only_its_choices(wrong, message):
+    with pytest.raises(npu.OpError, match=message):
+        npu.CastOp(arguments()[0], f16).mode = wrong
 
 
 def test_constructors_take_xdsl_types_attributes_and_lists():

@@ -15,8 +15,9 @@ from xdsl.utils.exceptions import VerifyException
 from ..dtypes import ANY, DTypes
 from ..support.errors import OpError
 from ..support.text import quote, text_of
-from ..tensors.attributes import TensorAttr, adopt_builtin
+from ..tensors.attributes import TensorAttr
 from ..tensors.dense import float_text
+from ..tensors.foreign import builtin_data
 
 MANY = 2**31
 """As the largest number of operands or results: no limit."""
@@ -133,7 +134,7 @@ class Property(ABC, Generic[_T]):
     def __set__(self, op: _HasFields, value: _T | Attribute) -> None:
         """Set the property, or with None remove it. The result types stay, so verify the op afterwards."""
         if value is not None:
-            op.properties[self.name] = self.attribute_for(value)
+            op.properties[self.name] = self.encode(self.read(self.attribute_for(value)))
         elif self.default is REQUIRED:
             raise OpError(f"'{self.name}' is required, so it can't be None")
         else:
@@ -226,7 +227,9 @@ def _float_attr(bits: bytes) -> Attribute:
 
 
 @lru_cache(maxsize=1024)
-def _string_attr(value: str) -> Attribute:
+def _string_attr(value: object) -> Attribute:
+    if not isinstance(value, str):
+        raise TypeError(f"{value!r} is no string")
     return builtin.StringAttr(value)
 
 
@@ -375,4 +378,5 @@ class TensorProperty(AttributeProperty[TensorAttr]):
         super().__init__(TensorAttr, description)
 
     def decode(self, attribute: Attribute) -> TensorAttr | None:
-        return super().decode(adopt_builtin(attribute))
+        data = builtin_data(attribute)
+        return super().decode(attribute) if data is None else TensorAttr.of(data)

@@ -97,10 +97,13 @@ class NpuOp(ShapeInferenceInterface, IRDLOperation, ABC):
     """The declared properties by name."""
     _fixed_inputs: ClassVar[int] = 0
 
-    # IRDL's own versions are slower: they are written in Python, or build the definition to fill in defaults.
+    # IRDL's own versions are written in Python, and ops are hashed all the time.
     __eq__ = object.__eq__  # pyright: ignore[reportAssignmentType]
     __hash__ = object.__hash__
-    __post_init__ = Operation.__post_init__
+
+    def __post_init__(self) -> None:
+        # IRDL's would build the definition, to fill in defaults that we leave out.
+        Operation.__post_init__(self)
 
     def __init_subclass__(cls) -> None:
         super().__init_subclass__()
@@ -150,7 +153,7 @@ class NpuOp(ShapeInferenceInterface, IRDLOperation, ABC):
     def __init__(
         self,
         *operands: _Operand | Sequence[_Operand],
-        after: Iterable[SSAValue | Operation] = (),
+        after: SSAValue | Operation | Iterable[SSAValue | Operation] = (),
         results: int | Attribute | Sequence[Attribute] | None = None,
         regions: Sequence[Region] = (),
         location: LocationAttr | None = None,
@@ -161,7 +164,7 @@ class NpuOp(ShapeInferenceInterface, IRDLOperation, ABC):
         `results` is their number, or types that inference then only checks.
         """
         types = (results,) if isinstance(results, Attribute) else self.placeholders(results)
-        tokens = [SSAValue.get(token) for token in after]
+        tokens = [SSAValue.get(token) for token in (after if isinstance(after, Iterable) else (after,))]
         self._assemble(_values(operands), self.encode(properties), types, tokens, regions, location)
         try:
             check_structure(self)
@@ -169,6 +172,8 @@ class NpuOp(ShapeInferenceInterface, IRDLOperation, ABC):
         except Exception:
             # Nobody gets the op, so it must let go of what it was given.
             self.operands = ()
+            if self.parent is not None:
+                self.detach()  # An ImplicitBuilder has inserted it.
             for region in regions:
                 self.detach_region(region)
             raise

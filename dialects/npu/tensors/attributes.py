@@ -4,17 +4,15 @@ import zlib
 from collections.abc import Callable, Mapping
 from typing import NamedTuple, TypeAlias, cast
 
-from xdsl.dialects.builtin import DenseIntOrFPElementsAttr
 from xdsl.ir import Attribute, Data
 from xdsl.irdl import irdl_attr_definition
 from xdsl.parser import AttrParser
 from xdsl.printer import Printer
 
-from ..dtypes import BOOL
 from ..support.errors import NpuError
 from ..support.text import parse_text, quote
 from ..support.xdsl_private import parser_memo
-from .data import FileData, InlineData, TensorData, WeightsFile
+from .data import FileData, TensorData, WeightsFile
 from .dense import literal_text, parse_literal, resolve_literal
 from .references import find_weights, printed_name
 from .types import spec_of, tensor_type
@@ -143,17 +141,6 @@ class WeightsAttr(TensorAttr):
     """A constant whose elements are in a file beside the text."""
 
     name = "npu.weights"
-
-
-def adopt_builtin(attribute: Attribute) -> Attribute:
-    """Our attribute for a builtin `dense<…>` tensor of an element type that we have. Any other stays."""
-    if not isinstance(attribute, DenseIntOrFPElementsAttr):
-        return attribute
-    dense = cast(DenseIntOrFPElementsAttr, attribute)
-    dtype = spec_of(dense.type).dtype
-    if not (dtype.is_float or dtype.is_integer or dtype is BOOL):
-        return dense
-    return DenseAttr(InlineData(dtype, dense.get_shape(), dense.data.data))
 
 
 def data_of(attribute: Attribute | None) -> TensorData | None:

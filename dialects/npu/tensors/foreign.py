@@ -32,12 +32,13 @@ def foreign_constant(op: Operation | None) -> TensorData | None:
     """The elements that a `ConstantLike` op gives. None unless they are a tensor that npu ops can read."""
     if op is None or (attribute := constant_attribute(op)) is None:
         return None
-    data = data_of(attribute) or _builtin_data(attribute)
+    data = data_of(attribute) or builtin_data(attribute)
     dtype, shape = spec_of(op.results[0].type)
     return data if data is not None and data.dtype is dtype and fits_shape(data.shape, shape) else None
 
 
-def _builtin_data(attribute: Attribute) -> TensorData | None:
+def builtin_data(attribute: Attribute) -> TensorData | None:
+    """The elements of a builtin `dense<…>` that npu ops can read. None for any other attribute."""
     if type(attribute) is not DenseIntOrFPElementsAttr:
         return None
     # Patterns ask again and again, and finding out whether the bytes are a splat reads them all.
