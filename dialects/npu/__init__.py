@@ -22,7 +22,7 @@ from .core.op import NpuOp
 from .core.traits import Canonicalizes
 from .inference import Fact, Inference, ShapeInferenceInterface
 from .inference.trait import InfersShapes
-from .loads import LOAD_ATTRIBUTES
+from .loads import LOAD_ATTRIBUTES, Access, Layout, Plan, Tile, Transfer
 from .ops import *
 from .ops.common.elementwise import ElementwiseOp
 from .support.errors import FileError, LimitError, NpuError, OpError, RunError
@@ -41,6 +41,7 @@ NPU = Dialect(
 
 __all__ = [
     "NPU",
+    "Access",
     "BoolProperty",
     "DimsAttr",
     "ElementwiseOp",
@@ -52,18 +53,22 @@ __all__ = [
     "Input",
     "IntProperty",
     "IntsProperty",
+    "Layout",
     "LimitError",
     "NpuError",
     "NpuOp",
     "Numerics",
     "OpError",
     "OptionalInput",
+    "Plan",
     "RunError",
     "ShapeInferenceInterface",
     "StringProperty",
     "StringsProperty",
     "TensorData",
+    "Tile",
     "TokenType",
+    "Transfer",
     "VariadicInput",
     "dims",
     "dtypes",

@@ -4,6 +4,8 @@ import dataclasses
 import inspect
 from pathlib import Path
 
+import numpy as np
+
 from xdsl_npu import api
 from xdsl_npu.dialects import npu
 from xdsl_npu.interop.onnx import backend
@@ -12,6 +14,23 @@ from xdsl_npu.tools import differ, runner
 from xdsl_npu.tools.optimizer import NpuOptMain
 
 PINNED = Path(__file__).with_name("public_names.txt")
+
+# What a back end reads. The rest of these classes is the package's own.
+BACK_END_MEMBERS = {
+    npu.ConstantOp: ["data"],
+    npu.LoadOp: ["declared_layout"],
+    npu.Plan: ["tiles"],
+    npu.TensorData: ["array", "chunks", "dtype", "nbytes", "shape", "splat", "write_to"],
+}
+RECORDS = (npu.Access, npu.Layout, npu.Plan, npu.Tile, npu.Transfer)
+
+
+def back_end_lines():
+    for kind, members in BACK_END_MEMBERS.items():
+        holder = kind.of(np.zeros(1)) if kind is npu.TensorData else kind
+        yield from (f"dialects.npu.{kind.__name__}.{name}" for name in members if hasattr(holder, name))
+    for kind in RECORDS:
+        yield from (f"dialects.npu.{kind.__name__}.{name}" for name in inspect.get_annotations(kind))
 
 
 def lines_for(name, thing):
@@ -29,6 +48,7 @@ def lines_for(name, thing):
 
 
 def surface():
+    yield from back_end_lines()
     for module in (api, npu, npu.dims, npu.intervals, backend):
         prefix = module.__name__.removeprefix("xdsl_npu.").replace(".core.", ".")
         for name in module.__all__:

@@ -4,9 +4,9 @@ from xdsl.ir import Attribute
 
 from .attributes import AccessAttr, LayoutAttr, PlanAttr, SymbolsAttr
 from .discontinuity import Access, access_of
-from .plan import Plan, Transfer
+from .plan import Plan, Tile, Transfer
 from .strided import Axis, Layout
 
 LOAD_ATTRIBUTES: list[type[Attribute]] = [AccessAttr, LayoutAttr, PlanAttr, SymbolsAttr]
 
-__all__ = ["LOAD_ATTRIBUTES", "Access", "Axis", "Layout", "Plan", "Transfer", "access_of"]
+__all__ = ["LOAD_ATTRIBUTES", "Access", "Axis", "Layout", "Plan", "Tile", "Transfer", "access_of"]

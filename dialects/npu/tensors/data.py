@@ -70,6 +70,10 @@ class TensorData(ABC):
             position += len(chunk)
         return (buffer != 0 if self.dtype is BOOL else buffer.view(self.dtype.numpy)).reshape(self.shape)
 
+    def splat(self) -> Array | None:
+        """The element, with no axes, if just one is stored for many; otherwise None. No file is read."""
+        return None
+
     def flat_chunks(self) -> Iterator[Array]:
         """The elements, a bounded piece at a time."""
         self._require_computable()
@@ -120,6 +124,9 @@ class InlineData(TensorData):
         """The stored elements, flat: just one for a splat."""
         self._require_computable()
         return np.frombuffer(self.raw, self.dtype.numpy)
+
+    def splat(self) -> Array | None:
+        return self.stored().reshape(()) if self.is_splat else None
 
     def array(self) -> Array:
         if not self.is_splat:
