@@ -29,11 +29,14 @@ class ToLinalgPass(NpuPass):
 
     No type or attribute of the dialect remains. An op that can't be lowered is an error.
 
-    `partial`: leave such ops in place instead. If one stays, so do the dialect's types and attributes.
+    - `partial`: leave such ops in place instead. If one stays, so do the dialect's types and attributes.
+    - `batch_matmul`: write batched products as `linalg.batch_matmul` rather than `linalg.generic`. xDSL
+      lacks that op, and reads it back only with `--allow-unregistered-dialect`.
     """
 
     name = "npu-to-linalg"
     partial: bool = False
+    batch_matmul: bool = False
 
     @property
     def is_exact(self) -> bool:
@@ -55,7 +58,7 @@ class ToLinalgPass(NpuPass):
             remove_dialect(op)
 
     def apply_to_graph(self, graph: Operation) -> None:
-        pattern = LowerToLinalg(graph, facts := Facts(graph))
+        pattern = LowerToLinalg(graph, facts := Facts(graph), self.batch_matmul)
         orderings = _tokens_before(graph, facts)
         sweep(graph, [pattern], facts)
         erase_unused(pattern.builder.created)

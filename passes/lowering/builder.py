@@ -18,6 +18,7 @@ from ...dialects.npu.dims import Dim, product
 from ...dialects.npu.dtypes import BY_NAME, Array, DType
 from ...dialects.npu.inference import Fact, Shape
 from ...dialects.npu.tensors.types import tensor_type
+from .named import named_nest
 from .scalars import POSITION, Element, Formula, Scalar, Unsupported, constant, element_type
 from .sizes import Facts, SizeValues
 
@@ -81,8 +82,9 @@ class Builder:
     dtype: DType
     shape: Shape
 
-    def __init__(self, facts: Facts) -> None:
+    def __init__(self, facts: Facts, has_batch_matmul: bool) -> None:
         self.facts = facts
+        self.has_batch_matmul = has_batch_matmul
         self.sizes = SizeValues(facts, self.emit)
         self.created: list[Operation] = []
         self._body: Block | None = None
@@ -205,6 +207,10 @@ class Builder:
             raise
         finally:
             self._body = None
+        if len(places) == 1 and places[0] is not None:
+            reduces = [loop in reduced for loop in loops]
+            if named := named_nest(inputs[0].value, places[0], output.value, reduces, block):
+                return self._tensor(named, output.dtype, output.shape)
         places.append(tuple(AffineExpr.dimension(loop) for loop in loops if loop not in reduced))
         op = linalg.GenericOp(
             [source.value for source in inputs],
@@ -234,9 +240,34 @@ class Builder:
         in_order = tuple(_loops(source, shape)) == tuple(range(len(shape)))
         if in_order and dtype is source.dtype and source.shape == tuple(shape):
             return source
+        if dtype is source.dtype and _affine_place(source, shape) is not None:
+            source = self._without_stretched_axes(source, shape)
         return self.each(dtype, shape, source, lambda item: item)
 
+    def _without_stretched_axes(self, source: Tensor, shape: Sequence[Dim]) -> Tensor:
+        """`source` without the axes of size 1 that `shape` stretches: `linalg.broadcast` only adds axes."""
+        loops = _loops(source, shape)
+        kept = [
+            axis
+            for axis, at in enumerate(loops)
+            if not isinstance(at, int) or source.shape[axis] == shape[at]
+        ]
+        if len(kept) == source.rank:
+            return source
+        groups = map(range, [0, *kept[1:]], [*kept[1:], source.rank]) if kept else ()
+        squeezed = self._collapse(source, [source.shape[axis] for axis in kept], _as_attribute(groups))
+        return squeezed.along(loops[axis] for axis in kept)
+
     # Views
+
+    def _collapse(self, source: Tensor, shape: Sequence[Dim], groups: _Groups) -> Tensor:
+        """`source` with each of the `groups` of axes merged into one, which gives `shape`."""
+        op = tensor.CollapseShapeOp.build(
+            operands=[source.value],
+            result_types=[plain_type(source.dtype, shape)],
+            properties={"reassociation": groups},
+        )
+        return self._tensor(op, source.dtype, shape)
 
     def cast(self, source: Tensor, shape: Sequence[Dim]) -> Tensor:
         """The same tensor, with its sizes spelled in another way."""
@@ -263,12 +294,7 @@ class Builder:
             front = back = 0
         shape, groups = _merged(old, front, back)
         if len(shape) < len(old):
-            collapse = tensor.CollapseShapeOp.build(
-                operands=[source.value],
-                result_types=[plain_type(dtype, shape)],
-                properties={"reassociation": groups},
-            )
-            source = self._tensor(collapse, dtype, shape)
+            source = self._collapse(source, shape, groups)
         shape, groups = _merged(new, front, back)
         source = self.cast(source, shape)
         if len(shape) == len(new):
@@ -323,10 +349,14 @@ def _merged(shape: Shape, front: int, back: int) -> tuple[Shape, _Groups]:
     """The shape with all but so many outer and inner axes merged, and the groups as an attribute."""
     end = len(shape) - back
     groups = [*([i] for i in range(front)), range(front, end), *([i] for i in range(end, len(shape)))]
-    attribute = builtin.ArrayAttr(
+    return (*shape[:front], product(shape[front:end]), *shape[end:]), _as_attribute(groups)
+
+
+def _as_attribute(groups: Iterable[Iterable[int]]) -> _Groups:
+    """Groups of axes, as the `reassociation` of a collapse or an expand."""
+    return builtin.ArrayAttr(
         builtin.ArrayAttr(builtin.IntegerAttr(axis, 64) for axis in group) for group in groups
     )
-    return (*shape[:front], product(shape[front:end]), *shape[end:]), attribute
 
 
 def with_axis(items: Sequence[_Item], axis: int, *new: _Item) -> list[_Item]:

@@ -1,16 +1,14 @@
 """Constants, and tensors made from sizes."""
 
-from functools import partial
-
 import numpy as np
 from xdsl.dialects import arith, builtin, math, tensor
-from xdsl.printer import Printer
 
 from ...dialects.npu import ops
 from ...dialects.npu.dims import Dim
 from ...dialects.npu.dtypes import BOOL, F64, FLOAT8, I64, Array, DType, widen
 from ...dialects.npu.inference import Shape
-from ...dialects.npu.tensors.data import CHUNK_BYTES, InlineData, TensorData
+from ...dialects.npu.support.xdsl_private import print_in_hex
+from ...dialects.npu.tensors.data import CHUNK_BYTES, TensorData
 from .builder import Builder, Lowerings, Tensor, plain_type
 from .scalars import POSITION, Scalar, bits_of
 
@@ -29,18 +27,11 @@ def _survives_text(array: Array, dtype: DType) -> bool:
     return bool(array.any())
 
 
-def _print_hex(raw: bytes, printer: Printer) -> None:
-    printer.print_string('dense<"0x')
-    for start in range(0, len(raw), CHUNK_BYTES):
-        printer.print_string(raw[start : start + CHUNK_BYTES].hex().upper())
-    printer.print_string('">')
-
-
 def lower_data(b: Builder, data: TensorData) -> Tensor:
     """A constant that holds `data`. What xDSL's text would change is given as integers, and bitcast."""
     dtype, shape = data.dtype, data.shape
-    if isinstance(data, InlineData) and data.is_splat:
-        return b.fill(dtype, shape, data.stored().reshape(()))
+    if (element := data.splat()) is not None:
+        return b.fill(dtype, shape, element)
     raw = b"".join(data.chunks())
     array = np.frombuffer(raw, dtype.numpy)
     bits = array.view(bits_of(dtype).numpy)
@@ -50,8 +41,7 @@ def lower_data(b: Builder, data: TensorData) -> Tensor:
     stored = dtype if is_exact else bits_of(dtype)
     dense = builtin.DenseIntOrFPElementsAttr(plain_type(stored, shape), builtin.BytesAttr(raw))
     if data.size > _MOST_LISTED:
-        # The same text as xDSL's method gives, which first makes a Python number of each element.
-        vars(dense)["print_without_type"] = partial(_print_hex, raw)
+        print_in_hex(dense, CHUNK_BYTES)
     result = Tensor(b.emit(arith.ConstantOp(dense)), stored, shape)
     if is_exact:
         return result

@@ -3,14 +3,18 @@
 from collections.abc import Sequence
 from functools import reduce
 
+from xdsl.ir import SSAValue
+
 from ...dialects.npu import ops
 from ...dialects.npu.core.op import NpuOp
-from ...dialects.npu.dims import Dim
-from ...dialects.npu.dtypes import F64
+from ...dialects.npu.dims import Dim, product
+from ...dialects.npu.dtypes import BOOL, F64
 from ...dialects.npu.ops.math.matrix import Subscripts
+from . import named
 from .builder import Builder, Lowerings, Tensor
 from .reductions import as_result
 from .scalars import Scalar, accumulator, multiply
+from .views import transpose
 
 
 def add_product(so_far: Scalar, *factors: Scalar) -> Scalar:
@@ -27,14 +31,56 @@ def _contract(b: Builder, operands: Sequence[Tensor], subscripts: Subscripts) ->
                 extents.update(zip([label], b.facts.broadcast_shapes([extents.get(label, 1)], [dim]) or ()))
     loops = list(extents)
     factors: list[Tensor] = []
+    places: list[list[int]] = []
     for operand, labels in zip(operands, subscripts.operands):
         # Back ends recognise a contraction only if each operand's axes are plain loops.
         kept = [(label, dim) for label, dim in zip(labels, operand.shape) if dim != 1 or extents[label] == 1]
         squeezed = b.reshape(operand, [dim for _, dim in kept])
-        stretched = b.copy(squeezed, [extents[label] for label, _ in kept])
-        factors.append(stretched.along(loops.index(label) for label, _ in kept))
+        factors.append(b.copy(squeezed, [extents[label] for label, _ in kept]))
+        places.append([loops.index(label) for label, _ in kept])
+    sizes = list(extents.values())
+    if sums := _named_product(b, sizes, factors, places):
+        return sums
     summed = range(len(b.shape), len(loops))
-    return b.reduce(accumulator(b.dtype), list(extents.values()), summed, factors, 0, add_product)
+    factors = [factor.along(place) for factor, place in zip(factors, places)]
+    return b.reduce(accumulator(b.dtype), sizes, summed, factors, 0, add_product)
+
+
+def _named_product(
+    b: Builder, extents: Sequence[Dim], factors: Sequence[Tensor], places: Sequence[Sequence[int]]
+) -> Tensor | None:
+    """The contraction as a `linalg.matmul` or `linalg.batch_matmul`, or None if neither fits.
+
+    `places` has the loop along each axis of each factor. The first loops are the result's axes.
+    """
+    has_diagonal = any(len(set(place)) < len(place) for place in places)
+    if len(factors) != 2 or has_diagonal or 0 in extents or b.dtype is BOOL:
+        return None
+    left, right = map(set, places)
+    kept, summed = range(len(b.shape)), list(range(len(b.shape), len(extents)))
+    batch, rows, columns = (
+        [loop for loop in kept if loop in group] for group in (left & right, left - right, right - left)
+    )
+    are_matrices = rows and columns and summed and left & right >= set(summed)
+    if not are_matrices or batch + rows + columns != list(kept):
+        return None
+    is_batched = any(extents[loop] != 1 for loop in batch)
+    if is_batched and not b.has_batch_matmul:
+        return None
+    dtype = accumulator(b.dtype)
+
+    def merged(*groups: list[int]) -> list[Dim]:
+        return [product(extents[loop] for loop in group) for group in [batch] * is_batched + list(groups)]
+
+    def matrix(side: int, outer: list[int], inner: list[int]) -> SSAValue:
+        turned = transpose(b, factors[side], [places[side].index(loop) for loop in batch + outer + inner])
+        flat = b.reshape(turned, merged(outer, inner))
+        return b.copy(flat, flat.shape, dtype).value
+
+    operands = matrix(0, rows, summed), matrix(1, summed, columns)
+    totals = b.fill(dtype, merged(rows, columns), 0)
+    op = (named.batch_matmul if is_batched else named.matmul)(*operands, totals.value)
+    return b.reshape(Tensor(b.emit(op), dtype, totals.shape), b.shape)
 
 
 def _batch(rank: int) -> list[str]:

@@ -59,10 +59,10 @@ class LowerToLinalg(Pattern):
 
     roots = (Operation,)
 
-    def __init__(self, graph: Operation, facts: Facts) -> None:
+    def __init__(self, graph: Operation, facts: Facts, has_batch_matmul: bool) -> None:
         # Purity can rest on a constant operand, which is no longer seen as one once it is lowered.
         self._pure = {op for op in ops_in(graph) if isinstance(op, NpuOp) and op.is_pure}
-        self.builder = Builder(facts)
+        self.builder = Builder(facts, has_batch_matmul)
         self.refusals: dict[Operation, str] = {}
         self._facts = facts
         self._tensors: dict[SSAValue, Tensor] = {}

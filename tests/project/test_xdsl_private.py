@@ -206,6 +206,14 @@ def test_the_printer_uses_its_table_of_names_in_every_scope():
     assert private.printed_names(printer) is names
 
 
+def test_a_long_constant_is_printed_as_xdsl_would_without_unpacking_it(monkeypatch):
+    dense = builtin.DenseIntOrFPElementsAttr.from_list(builtin.TensorType(builtin.i32, [101]), range(101))
+    wanted = str(dense)
+    private.print_in_hex(dense, 24)
+    monkeypatch.delattr(builtin.DenseIntOrFPElementsAttr, "get_values")
+    assert str(dense) == wanted
+
+
 def test_the_interpreter_takes_the_implementations_of_an_instance():
     @register_impls
     class Functions(InterpreterFunctions):

@@ -9,7 +9,7 @@ from collections.abc import Callable, Mapping
 from typing import Any, TypeVar
 
 from xdsl.context import Context
-from xdsl.dialects.builtin import LocationAttr
+from xdsl.dialects.builtin import DenseIntOrFPElementsAttr, LocationAttr
 from xdsl.ir import Attribute, Operation, SSAValue, SSAValues
 from xdsl.parser import AttrParser, Parser, ParserState
 from xdsl.printer import Printer
@@ -94,6 +94,23 @@ def print_results(printer: Printer, op: Operation) -> None:
 def printed_names(printer: Printer) -> dict[SSAValue, str]:
     """The printer's own table of value names. An entry that is added decides how that value is printed."""
     return printer._ssa_values
+
+
+def print_in_hex(dense: DenseIntOrFPElementsAttr[Any], chunk_bytes: int) -> None:
+    """Have every printer write this one attribute as a hex string, `chunk_bytes` at a time.
+
+    xDSL gives the same text for a long tensor, but first makes a Python number of each element. The
+    class is final, so the method is replaced on the object.
+    """
+    raw = dense.data.data
+
+    def print_without_type(printer: Printer) -> None:
+        printer.print_string('dense<"0x')
+        for start in range(0, len(raw), chunk_bytes):
+            printer.print_string(raw[start : start + chunk_bytes].hex().upper())
+        printer.print_string('">')
+
+    vars(dense)["print_without_type"] = print_without_type
 
 
 def set_implementations(functions: Any, by_op: Mapping[type[Operation], Callable[..., object]]) -> None:

@@ -25,6 +25,22 @@ func.func @either_stretches(%x: tensor<?xf32>, %y: tensor<?xf32>) -> tensor<?xf3
   func.return %product : tensor<?xf32>
 }
 
+// CHECK-LABEL: @named_ops
+// CHECK: %[[TURNED:.*]] = linalg.transpose ins(%w:tensor<3x4xf32>) {{.*}} permutation = [1, 0]
+// CHECK: %[[ZEROS:.*]] = linalg.fill
+// CHECK: %[[PRODUCT:.*]] = linalg.matmul ins(%x, %[[TURNED]] : {{.*}}) outs(%[[ZEROS]] : tensor<?x3xf32>)
+// CHECK: %[[SUMS:.*]] = linalg.reduce ins(%[[PRODUCT]]:{{.*}} dimensions = [0]
+// CHECK: arith.addf
+// CHECK: linalg.broadcast ins(%[[SUMS]]:tensor<3xf32>) {{.*}} dimensions = [0]
+func.func @named_ops(%x: tensor<?x4xf32>, %w: tensor<3x4xf32>) -> tensor<2x3xf32> {
+  %product = npu.gemm %x, %w {transB = true} : tensor<?x3xf32>
+  %axes = npu.constant dense<[0]> : tensor<1xi64>
+  %sums = npu.reduce_sum %product, %axes {keepdims = false} : tensor<3xf32>
+  %shape = npu.constant dense<[2, 3]> : tensor<2xi64>
+  %y = npu.expand %sums, %shape : tensor<2x3xf32>
+  func.return %y : tensor<2x3xf32>
+}
+
 // The shape is never made as a tensor.
 // CHECK-LABEL: @reshape
 // CHECK-NOT: tensor.from_elements
