@@ -110,7 +110,11 @@ class Scalar:
             # Going through 64 bits makes a narrower integer wrap.
             if target.bits < 64:
                 return self.to(I64).to(target)
-            convert = arith.FPToSIOp if target is I64 else arith.FPToUIOp
+            if target is not I64:
+                # `fptoui` is undefined for a negative number, which must wrap.
+                unsigned = self._result(arith.FPToUIOp(self.value, builtin.i64), target)
+                return (self < 0).choose(self.to(I64).to(target), unsigned)
+            convert = arith.FPToSIOp
         elif target.is_float:
             if target in FLOAT8:
                 return self.to(F32).to(target)
