@@ -143,6 +143,14 @@ def test_the_same_ops_fold_on_ordinary_numbers(call):
     assert set(check(f"y = {call}", {}, constants)) <= {"Identity"}
 
 
+@pytest.mark.parametrize(("length", "left"), [(1, ["AveragePool"]), (3, [])])
+def test_the_mean_of_a_window_that_is_longer_than_its_axis_is_not_folded(length, left):
+    body = "y = AveragePool <count_include_pad = 1, kernel_shape = [3], strides = [3]> (c)"
+    assert [
+        op for op in check(body, {}, {"c": np.ones((1, 1, length), np.float32)}) if op != "Identity"
+    ] == left
+
+
 def test_a_disputed_cast_of_a_fill_or_in_a_loop_is_not_folded():
     body = "f = ConstantOfShape <value = float[1] {inf}> (x) y = Cast <to = 6> (f)"
     assert "Cast" in check(body, {"x": np.int64([2])}, {})

@@ -190,6 +190,11 @@ class AveragePoolOp(_PoolOp):
     made_of = ("reduce_sum", "div")
     numerics = Numerics(range_rule=intervals.at_most)
 
+    def runtimes_agree(self, x: Array) -> bool:
+        # onnxruntime counts all of a window that is longer than the padded axis, but only at some opsets.
+        rooms = map(slack, x.shape[2:], self.kernel_shape, self.slides(len(self.kernel_shape)))
+        return not self.count_include_pad or self.keeps_size or min(rooms) >= 0
+
     def compute(self, x: Array) -> Array:
         kernel, (slides, counts) = self.kernel_shape, self._geometry(x)
         divisor = np.ones((), x.dtype)
