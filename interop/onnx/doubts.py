@@ -15,7 +15,7 @@ from ...dialects.npu.dtypes import I32
 from ...dialects.npu.ops.constant import constant_data
 from ...dialects.npu.ops.control import yielded
 from ...dialects.npu.ops.nn.windows import WindowOp, slack
-from ...dialects.npu.ops.opaque import CarriedOp
+from ...dialects.npu.ops.opaque import STANDARD_DOMAINS, CarriedOp
 from ...dialects.npu.tensors.types import spec_of
 
 
@@ -111,7 +111,7 @@ def _if(op: ops.IfOp) -> bool:
 
 
 def _carried(op: CarriedOp) -> bool:
-    return op.domain in ("", "ai.onnx.ml")
+    return op.domain in STANDARD_DOMAINS
 
 
 def _yield(op: Operation) -> bool:

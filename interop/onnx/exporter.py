@@ -22,7 +22,7 @@ from .inner_notes import write_inner_notes
 from .nodes import Inexpressible
 from .preparation import exportable_function
 from .protos import pb
-from .reconciling import reconcile_shapes
+from .reconciling import hide_vendor_shapes_from_branches, reconcile_shapes
 from .references import settle_references
 from .schemas import FIRST_IR_WITH_CONSTANT_INITIALIZERS, OLDEST_OPSET, least_ir_version, newest_opset
 from .stale_hints import export_with_hints
@@ -75,6 +75,8 @@ def export_model(module: ModuleOp, opset: int | None) -> Export:
             dropped += settle_references(model, [tensor for tensor, _ in weights], module)
             if any(map(is_doubtful, graphs.ops_in(function))):
                 reconcile_shapes(model, [tensor for tensor, _ in weights])
+            if graphs.FIXED_DIMS in module.attributes:
+                hide_vendor_shapes_from_branches(model, [tensor for tensor, _ in weights])
             return Export(model, weights, version, raised_by if own else None, dropped)
         except Inexpressible as error:
             if opset is not None or error.opset is None:

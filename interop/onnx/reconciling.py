@@ -12,7 +12,9 @@ from typing import Any
 import numpy as np
 
 from ...dialects.npu.dtypes import ANY, BY_CODE
+from ...dialects.npu.ops.opaque import STANDARD_DOMAINS
 from ...dialects.npu.tensors.data import TensorData
+from .graph_names import graphs_under, outer_names, rename_values, subgraphs
 from .names import Names
 from .protos import pb
 from .schemas import FIRST_IR_WITH_CONSTANT_INITIALIZERS
@@ -37,6 +39,16 @@ def reconcile_shapes(model: pb.ModelProto, weights: Sequence[pb.TensorProto]) ->
         if _is_accepted(trial, weights):
             model.CopyFrom(trial)
             return
+
+
+def hide_vendor_shapes_from_branches(model: pb.ModelProto, weights: Sequence[pb.TensorProto]) -> None:
+    """Let no branch of an If see the shape of an outer value that a vendor's op leads to.
+
+    A runtime infers through its own ops, and we can't. Once sizes are fixed it may therefore find that a
+    branch would fail, and refuse the model although that branch is never taken.
+    """
+    if any(entry.domain not in STANDARD_DOMAINS for entry in model.opset_import):
+        _Walk(model, weights).hide_in_branches(model.graph, set())
 
 
 def _is_accepted(model: pb.ModelProto, weights: Sequence[pb.TensorProto]) -> bool:
@@ -65,14 +77,6 @@ def _type_of(tensor: pb.TensorProto) -> pb.TypeProto:
 
 def _subgraphs(node: pb.NodeProto) -> list[pb.GraphProto]:
     return [attribute.g for attribute in node.attribute if attribute.HasField("g")]
-
-
-def _graphs_in(graph: pb.GraphProto) -> Iterator[pb.GraphProto]:
-    """`graph` and every graph nested in it."""
-    yield graph
-    for node in graph.node:
-        for inner in _subgraphs(node):
-            yield from _graphs_in(inner)
 
 
 def _disputed_axes(written: pb.TypeProto, inferred: pb.TypeProto) -> list[int] | None:
@@ -112,7 +116,7 @@ class _Walk:
         self._names = Names()
         for name in self._weight_types:
             self._names.reserve(name)
-        for graph in _graphs_in(model.graph):
+        for graph in graphs_under(model.graph):
             given = (name for node in graph.node for name in node.output)
             for name in (*given, *(value.name for value in (*graph.input, *graph.initializer))):
                 self._names.reserve(name)
@@ -132,6 +136,29 @@ class _Walk:
         """Also keep from ONNX the operands that it refuses, as in a branch that can't run."""
         self._hides = True
         self.restate_disputed_shapes()
+
+    def hide_in_branches(self, graph: pb.GraphProto, after_vendor: set[str]) -> None:
+        """Give the branches under `graph` hidden copies of the tensors in `after_vendor`, which grows."""
+        declared = (
+            info for inner in graphs_under(self._model.graph) for info in (*inner.value_info, *inner.output)
+        )
+        tensors = {info.name for info in declared if BY_CODE.get(info.type.tensor_type.elem_type) in ANY}
+        for node in graph.node:
+            read = set(node.input)
+            for inner in subgraphs(node):
+                if node.op_type == "If":
+                    self._hide_captured(inner, after_vendor & tensors)
+                self.hide_in_branches(inner, after_vendor)
+                read.update(outer_names(inner), (value.name for value in inner.output))
+            if node.domain not in STANDARD_DOMAINS or not after_vendor.isdisjoint(read):
+                after_vendor.update(node.output)
+
+    def _hide_captured(self, branch: pb.GraphProto, names: set[str]) -> None:
+        for name in sorted(names.intersection(outer_names(branch))):
+            copying = self._hidden_copy(branch, name)
+            rename_values(branch, {name: copying[-1].output[0]})
+            for position, added in enumerate(copying):
+                branch.node.insert(position, added)
 
     # The walk
 

@@ -17,7 +17,7 @@ from ...dialects.npu.core.fields import int_attr
 from ...dialects.npu.core.graphs import ops_in
 from ...dialects.npu.ops.common import hints
 from ...dialects.npu.ops.control import RegionOp
-from ...dialects.npu.ops.opaque import OpaqueOp
+from ...dialects.npu.ops.opaque import STANDARD_DOMAINS, OpaqueOp
 from ...dialects.npu.tensors.data import TensorData
 from ...dialects.npu.tensors.types import spec_of, tensor_type
 from .graph_names import graphs_under, subgraphs
@@ -57,10 +57,16 @@ def export_with_hints(function: FuncOp, export: Callable[[FuncOp], Written], dro
         inferred = _inferred(candidate)
         return inferred is not None and (is_original or not _may_share(candidate[0], inferred, doubted))
 
-    if is_harmless(written, carried):
+    if (is_original or not any(map(_has_partial_vendor_hint, hinted))) and is_harmless(written, carried):
         return written
     dropped.append(_DROPPED)
     copy = function.clone()
+    # The hints in a loop's body go last, as they decide the shape of what a loop without trips gives.
+    for op in _hinted_ops(copy):
+        if isinstance(op, OpaqueOp):
+            hints.change_hints(op, _rank_alone)
+    if is_harmless(written := export(copy), frozenset()):
+        return written
     for op in _hinted_ops(copy):
         hints.change_hints(op, _rank_alone)
     if is_harmless(written := export(copy), frozenset()):
@@ -70,6 +76,17 @@ def export_with_hints(function: FuncOp, export: Callable[[FuncOp], Written], dro
         hints.change_hints(op, _no_shape if isinstance(op, OpaqueOp) else _rank_alone)
     hints.change_hints(copy, _rank_alone)
     return barest if is_harmless(barest := export(copy), frozenset()) else written
+
+
+def _has_partial_vendor_hint(op: Operation) -> bool:
+    """Whether `op` is a vendor's, with a hint that gives only some sizes.
+
+    Its runtime fills in the others, so `_may_share` can't see which shapes follow.
+    """
+    if not isinstance(op, OpaqueOp) or op.domain in STANDARD_DOMAINS:
+        return False
+    shapes = (spec_of(hint).shape or () for hint in hints.hints_on(op))
+    return any(0 < shape.count(None) < len(shape) for shape in shapes)
 
 
 def _may_share(model: pb.ModelProto, inferred: pb.ModelProto, doubted: Set[str]) -> bool:

@@ -25,9 +25,6 @@ from ...dialects.npu.support.xdsl_private import set_type_in_place
 from ...dialects.npu.tensors.types import has_foreign_encoding, is_tensor_cast, spec_of, tensor_type
 from ..base import NpuPass
 
-FIXED = "npu.fixed_dims"
-"""On a module: each `NAME=SIZE` applied so far, so that applying it again is no error."""
-
 
 @dataclass(frozen=True)
 class SpecializePass(NpuPass):
@@ -43,7 +40,7 @@ class SpecializePass(NpuPass):
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         known = sorted({part.name for root in graphs.graphs_in(op) for part in _input_symbols(root)})
-        noted = op.attributes.get(FIXED)
+        noted = op.attributes.get(graphs.FIXED_DIMS)
         fixed = (None if noted is None else StringsProperty().decode(noted)) or ()
         pairs = [f"{name}={size}" for name, size in self.sizes().items()]
         for name, pair in zip(self.sizes(), pairs):
@@ -52,7 +49,7 @@ class SpecializePass(NpuPass):
                 raise NpuError(f"there is no dimension '{name}' to fix; {valid}")
         super().apply(ctx, op)
         if pairs:
-            op.attributes[FIXED] = StringsProperty().encode(sorted({*fixed, *pairs}))
+            op.attributes[graphs.FIXED_DIMS] = StringsProperty().encode(sorted({*fixed, *pairs}))
 
     def sizes(self) -> dict[str, int]:
         """The size that `dims` gives each name. Raises NpuError for a bad pair."""

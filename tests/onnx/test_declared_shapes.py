@@ -114,6 +114,42 @@ def test_a_stale_hint_never_comes_to_share_a_buffer():
     assert_same_results(model, result, {"x": X, "c": np.eye(3, dtype=np.float32)})
 
 
+def test_a_stale_size_is_dropped_where_only_the_runtime_can_complete_the_shape():
+    model = with_vendor(
+        """g (float[1,2,n] x) => (float[?,?] flat, float[?,?,?] y)
+        <int64[6] pads = {0,0,0,0,0,1}, float[2,2,1] w = {1,2,3,4}, float[1] half = {0.5}, float[?,?,1] a> {
+            a = com.microsoft.Gelu(x)
+            flat = Flatten(a)
+            b = Pad(a, pads)
+            c = Conv <strides = [2]> (b, w)
+            d = Mul(c, half)
+            e = Transpose <perm = [0, 2, 1]> (d)
+            y = MatMul(d, e)
+        }"""
+    )
+    result, feed = optimised(model, 0, precision={"precision": "fp16"}), {"x": np.ones((1, 2, 0), np.float32)}
+    assert written_types(result.graph)["a"] == "FLOAT, ?x?x?"
+    assert_same_results(model, result, feed)
+
+
+@pytest.mark.parametrize("size", [0, 1, 3])
+def test_fixed_sizes_do_not_make_the_runtime_refuse_a_branch_after_a_vendors_op(size):
+    model = with_vendor(
+        """g (float[2,n] x) => (float y) <int64 one = {1}, int64[1] last = {-1}, float[?,?] a> {
+            a = com.microsoft.Gelu(x)
+            shape = Shape(a)
+            width = Gather(shape, one)
+            is_one = Equal(width, one)
+            b = If(is_one) <
+                then_branch = narrow () => (float[] c) { c = Squeeze(a, last) },
+                else_branch = wide () => (float[] d) { d = Neg(a) }
+            >
+            y = ReduceSum <keepdims = 0> (b)
+        }"""
+    )
+    assert_same_results(model, optimised(model, 3, dims={"n": size}), {"x": X[:, :size]})
+
+
 CALLS = """
 func.func @main(%x: tensor<2x3xf32>) -> tensor<2xi64> {
   %y = func.call @middle(%x) : (tensor<2x3xf32>) -> tensor<1x3xf32>

@@ -17,6 +17,8 @@ from .control import RegionOp
 
 __all__ = ["CompositeOp", "OpaqueOp"]
 
+STANDARD_DOMAINS = ("", "ai.onnx.ml")
+"""The domains that ONNX itself defines. Any other is a vendor's."""
 PROVEN_SHAPES = "npu.proven_shapes"
 """On an opaque op: the shapes of its results and of its regions' arguments hold on every input."""
 
@@ -52,7 +54,7 @@ class OpaqueOp(CarriedOp):
     @property
     def is_pure(self) -> bool:
         draws = self.op_type.startswith("Random") or self.op_type in ("Bernoulli", "Dropout", "Multinomial")
-        return self.domain in ("", "ai.onnx.ml") and not draws and super().is_pure
+        return self.domain in STANDARD_DOMAINS and not draws and super().is_pure
 
     def infer(self, facts: Inference, *values: Fact | None) -> Sequence[Fact]:
         if len(self.graphs) != len(self.regions):
