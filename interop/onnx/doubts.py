@@ -92,6 +92,11 @@ def _meets_emptiness(op: Operation) -> bool:
     return any(0 in (spec_of(value.type).shape or ()) for value in (*op.operands, *op.results))
 
 
+def _concat(op: ops.ConcatOp) -> bool:
+    """ONNX takes the other sizes of an empty operand too, which onnxruntime skips."""
+    return _meets_emptiness(op) and len(spec_of(op.result.type).shape or ()) > 1
+
+
 def _einsum(op: ops.EinsumOp) -> bool:
     """ONNX wants every ellipsis to stand for as many axes."""
     ranks = (len(spec_of(value.type).shape or ()) for value in op.inputs if value is not None)
@@ -129,6 +134,7 @@ _TESTS: Mapping[type[Operation], Callable[[Any], bool]] = {
     **dict.fromkeys((ops.CompositeOp, ops.OpaqueOp), _carried),
     **dict.fromkeys((ops.DFTOp, ops.LoopOp, ops.ScanOp), _always),
     **dict.fromkeys((ops.GatherNDOp, ops.ReshapeOp, ops.SqueezeOp, ops.TopKOp), _meets_emptiness),
+    ops.ConcatOp: _concat,
     ops.ConvTransposeOp: _conv_transpose,
     ops.EinsumOp: _einsum,
     ops.IfOp: _if,

@@ -249,3 +249,31 @@ def test_loads_keep_an_old_opset(opset):
         a = Slice <starts = [1, -3], ends = [-1, 9], axes = [0, 1]> (x) t = Transpose <perm = [1, 0, 2]> (a)
         y = Slice <starts = [1, -2], ends = [3, -1], axes = [0, 1]> (t) }"""
     accepted(parse(graph, opset), xs((5, 7, 4), (3, 2, 4), (1, 1, 4), (0, 3, 4)), 0, loads=True)
+
+
+@pytest.mark.parametrize("operands", ["x, e", "e, x", "e, x, e, x"])
+@pytest.mark.parametrize("level", [0, 1, 3])
+def test_an_empty_operand_of_a_concat_says_nothing_of_the_others(operands, level):
+    graph = f"""g (float[2,k] x) => (float[?,?] y, int64[2] s) <float[0,1] e = {{}}> {{
+        y = Concat <axis = 0> ({operands}) s = Shape (y) }}"""
+    model, feeds = parse(graph), xs((2, 3), (2, 1))
+    accepted(model, feeds, level)
+    assert_close(backend.prepare(model).run([feeds[0]["x"]]), run(model, feeds[0]))
+
+
+def test_an_einsum_passes_the_checker_once_its_ellipses_are_known_to_differ():
+    graph = """g (float[2,3,4] x, float[4,5] w) => (float[?,?,?] y) <bool c = {1}, int64[1] flat = {-1}> {
+        b = If (c) <then_branch = t () => (float[] p) { p = Neg (w) },
+                    else_branch = e () => (float[] q) { q = Reshape (w, flat) }>
+        y = Einsum <equation = "...ij,...jk->...ik"> (x, b) }"""
+    result = accepted(parse(graph), [{"x": normal(RANDOM, 2, 3, 4), "w": normal(RANDOM, 4, 5)}])
+    assert "If" not in op_types(result)
+
+
+def test_a_gather_nd_passes_the_checker_once_its_indices_are_known_to_be_empty():
+    graph = """g (float[2,3] x, int64[2,0] i) => (float[?,?,?] y) <bool c = {1}, int64[1] first = {0}> {
+        j = If (c) <then_branch = t () => (int64[] p) { p = Neg (i) },
+                    else_branch = e () => (int64[] q) { q = Unsqueeze (i, first) }>
+        y = GatherND (x, j) }"""
+    result = accepted(parse(graph), [{"x": normal(RANDOM, 2, 3), "i": np.zeros((2, 0), np.int64)}])
+    assert "If" not in op_types(result)

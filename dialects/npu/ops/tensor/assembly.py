@@ -18,7 +18,7 @@ __all__ = ["ConcatOp", "DepthToSpaceOp", "GatherOp", "PadOp", "SpaceToDepthOp", 
 
 
 class ConcatOp(NpuOp):
-    """Joins tensors along `axis`. Their other sizes must be equal."""
+    """Joins tensors along `axis`. Their other sizes must be equal, unless a tensor is empty along `axis`."""
 
     name = "npu.concat"
     values = VariadicInput()
@@ -30,14 +30,21 @@ class ConcatOp(NpuOp):
         if first is None:
             return values[0].reshaped(None)
         axis = normalize_axis(self.axis, len(first))
+        # onnxruntime skips an empty operand, so the other sizes of one prove nothing.
+        filled = [(index, value.shape) for index, value in enumerate(values)]
+        filled = [pair for pair in filled if not _is_empty_along(pair[1], axis, len(first))] or filled[:1]
+        ranked = next((shape for _, shape in filled if shape is not None), None)
+        if ranked is None:
+            return values[0].reshaped([facts.unknown(UNRANKED) for _ in first])
+        rank, first = len(first), ranked
         others: Shape = first[:axis] + first[axis + 1 :]
         total: Dim = 0
-        for index, value in enumerate(values):
-            if (shape := value.shape) is None:
+        for index, shape in filled:
+            if shape is None:
                 total = total + facts.unknown(UNRANKED)
                 continue
             merged = [facts.unify(a, b) for a, b in zip(others, shape[:axis] + shape[axis + 1 :])]
-            if len(shape) != len(first) or None in merged:
+            if len(shape) != rank or None in merged:
                 raise OpError(
                     f"operand {index} has shape {shape_text(shape)}, which differs from "
                     f"{shape_text(first)} outside axis {axis}"
@@ -46,7 +53,14 @@ class ConcatOp(NpuOp):
         return values[0].reshaped((*others[:axis], total, *others[axis:]))
 
     def compute(self, *values: Array) -> Array:
-        return np.concatenate(values, self.axis)
+        rank = values[0].ndim
+        axis = normalize_axis(self.axis, rank)
+        filled = [value for value in values if not _is_empty_along(value.shape, axis, rank)]
+        return np.concatenate(filled or values[:1], axis)
+
+
+def _is_empty_along(shape: Shape | None, axis: int, rank: int) -> bool:
+    return shape is not None and len(shape) == rank and shape[axis] == 0
 
 
 class GatherOp(NpuOp):
