@@ -35,7 +35,8 @@ class FoldConstants(Pattern):
 
     The op is run with its own kernel, if the result is within the budget. Random and quantised ops stay,
     and so does an op that fails, or whose result differs between runtimes: a cast of a float that the
-    integer type can't hold, an integer sum or power that overflows, or the position of the largest among NaN.
+    integer type can't hold, an integer sum or power that overflows, a float range whose steps drift, or the
+    position of the largest among NaN.
     """
 
     def __init__(self, budget: Budget) -> None:

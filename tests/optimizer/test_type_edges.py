@@ -202,3 +202,18 @@ def test_8_bit_floats_get_no_op_that_their_opset_lacks():
     result = optimised(model_of(body, {"x": np.ones((2, 3), np.float32)}, {"s": [6], "t": [2, 1, 3]}, 19), 3)
     onnx.checker.check_model(result, full_check=True)
     assert (result.opset_import[0].version, op_types(result)) == (19, ["Cast", "Reshape", "Cast"])
+
+
+@pytest.mark.parametrize(
+    ("bounds", "folds"),
+    [
+        ((0, 500, 0.1), False),
+        ((2**24 - 6, 2**24 + 14, 1), False),
+        ((0, 50, 0.25), True),
+        ((0.1, 0.4, 0.1), True),
+    ],
+)
+def test_a_float_range_is_folded_only_if_adding_up_its_steps_gives_the_same(bounds, folds):
+    constants = dict(zip("abd", np.float32(bounds)))
+    left = check("r = Range (a, b, d) y = Sub (r, x)", {"x": np.float32(bounds[:1])}, constants)
+    assert ("Range" not in left) == folds

@@ -18,6 +18,9 @@ from ..common.shape_reader import ShapeReaderOp
 
 __all__ = ["ConstantOfShapeOp", "RangeOp", "ShapeOp", "SizeOp"]
 
+_RANGE_ULPS = 2
+"""How many rounding steps of its span a float range may drift and still be folded."""
+
 
 class ShapeOp(ShapeReaderOp):
     """The sizes of the axes from `start` up to `end`. Both count from the back when negative."""
@@ -105,6 +108,15 @@ class RangeOp(NpuOp):
     def compute(self, start: Array, limit: Array, delta: Array) -> Array:
         steps = np.arange(_range_length(start, limit, delta)).astype(start.dtype)
         return start.reshape(()) + steps * delta.reshape(())
+
+    def runtimes_agree(self, start: Array, limit: Array, delta: Array) -> bool:
+        """onnxruntime adds `delta` again and again, so its rounding errors pile up."""
+        if start.dtype.kind != "f" or not (products := self.compute(start, limit, delta)).size:
+            return True
+        steps = np.full_like(products, delta.item())
+        steps[0] = start.item()
+        drift = np.abs(np.cumsum(steps) - products).max()
+        return bool(drift <= _RANGE_ULPS * np.finfo(start.dtype).eps * np.ptp(products))
 
 
 def _range_length(start: Array, limit: Array, delta: Array) -> int:
