@@ -183,10 +183,14 @@ class GraphImporter(NodeBuilder):
             return self._build(node)
         if (schema := schema_at(node.op_type, opset)) is None:
             raise Inexpressible("its opset doesn't define it")
-        if node.op_type in opsets.DIFFERENCES:
-            return self._build(self._upgraded(node, opset))
+        has_changed = node.op_type in opsets.DIFFERENCES
         if unknown := node.attributes.keys() - schema.attributes:
+            # The name may be one that another opset has, or a private one, and runtimes read neither.
+            if has_changed or all(opsets.is_unchecked_attribute(node.op_type, name) for name in unknown):
+                raise Inexpressible("its opset doesn't define one of its attributes")
             raise OpError(f"opset {opset} gives it no attribute '{min(unknown)}'")
+        if has_changed:
+            return self._build(self._upgraded(node, opset))
         return self._build(node)
 
     def _upgraded(self, node: Node, opset: int) -> Node:

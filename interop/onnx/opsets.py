@@ -140,3 +140,8 @@ def means_the_same(op_type: str, old: int, new: int) -> bool:
     if any(min(old, new) < difference.since <= max(old, new) for difference in DIFFERENCES.get(op_type, ())):
         return False
     return before.attributes.items() <= after.attributes.items() and len(before.inputs) <= len(after.inputs)
+
+
+def is_unchecked_attribute(op_type: str, name: str) -> bool:
+    """Whether ONNX's checker lets a node have this attribute, though no schema defines it."""
+    return name.startswith("__") or op_type == "LayerNormalization"

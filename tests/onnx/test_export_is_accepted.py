@@ -277,3 +277,18 @@ def test_a_gather_nd_passes_the_checker_once_its_indices_are_known_to_be_empty()
         y = GatherND (x, j) }"""
     result = accepted(parse(graph), [{"x": normal(RANDOM, 2, 3), "i": np.zeros((2, 0), np.int64)}])
     assert "If" not in op_types(result)
+
+
+@pytest.mark.parametrize("node", ["Relu <__mark = 1> (x)", "LayerNormalization <mark = 1> (x, x)"])
+def test_an_attribute_that_the_checker_overlooks_is_carried(node):
+    model = parse(f"g (float[3] x) => (float[3] y) {{ y = {node} }}")
+    assert accepted(model, xs((3,))).graph.node[0].attribute == model.graph.node[0].attribute
+
+
+@pytest.mark.parametrize(
+    ("node", "opset"), [("Softmax <flattens = 1> (x)", 13), ("ReduceSum <noop_with_empty_axes = 1> (x)", 11)]
+)
+def test_an_attribute_that_the_opset_lacks_gets_no_meaning(node, opset):
+    model = parse(f"g (float[2,3] x) => (float[?,?] y) {{ y = {node} }}", opset)
+    result = to_proto(optimised_module(model, 3))
+    assert (result.opset_import, result.graph.node) == (model.opset_import, model.graph.node)
