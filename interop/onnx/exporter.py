@@ -20,6 +20,7 @@ from .graph_export import GraphExporter
 from .importer import DEFAULT_NOTES, OTHER_OPSETS, SERIALISED_DEFAULT, SERIALISED_TYPE, SPARSE_DEFAULT
 from .inner_notes import write_inner_notes
 from .nodes import Inexpressible
+from .opsets import runtime_gaps
 from .preparation import exportable_function
 from .protos import pb
 from .reconciling import hide_vendor_shapes_from_branches, reconcile_shapes
@@ -28,6 +29,7 @@ from .schemas import FIRST_IR_WITH_CONSTANT_INITIALIZERS, OLDEST_OPSET, least_ir
 from .stale_hints import export_with_hints
 from .value_notes import write_value_notes
 from .value_types import UNKNOWN_TYPE, read_dim, write_type
+from .walking import nested
 
 DEFAULT_OPSET = 18
 """For text that names none."""
@@ -42,7 +44,7 @@ class Export(NamedTuple):
     raised_by: NpuError | None
     """Why the opset is above the module's own, if it had to rise."""
     dropped: list[str]
-    """A note for each part of the original that the model lacks."""
+    """A note for each part of the original that the model lacks, or that no longer runs."""
 
     def whole(self) -> pb.ModelProto:
         """The model with its weights in it. Call this once: it adds them to `model`."""
@@ -73,6 +75,9 @@ def export_model(module: ModuleOp, opset: int | None) -> Export:
             dropped = notes.strings_of(module.attributes.get(notes.DROPPED))
             model, weights = export_with_hints(function, partial(_export_at, module, version, own), dropped)
             dropped += settle_references(model, [tensor for tensor, _ in weights], module)
+            if own and version != own:
+                nodes = nested(pb.NodeProto, model.graph.node)
+                dropped += runtime_gaps((node.op_type for node in nodes if not node.domain), own, version)
             if any(map(is_doubtful, graphs.ops_in(function))):
                 reconcile_shapes(model, [tensor for tensor, _ in weights])
             if graphs.FIXED_DIMS in module.attributes:

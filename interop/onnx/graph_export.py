@@ -271,6 +271,10 @@ class GraphExporter(Speller):
         if not op.domain and not opsets.means_the_same(op.op_type, self._source_opset, self.opset):
             self._export_successor(op, node)
             return
+        if not op.domain:
+            node.attributes = (
+                opsets.needed_defaults(op.op_type, self._source_opset, self.opset) | node.attributes
+            )
         if not op.domain and op.op_type == "Constant" and self._add_as_initializer(node):
             return
         if isinstance(op, ops.OpaqueOp):

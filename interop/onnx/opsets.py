@@ -3,7 +3,7 @@
 An attribute that was merely added needs no row: `schemas` knows when it came.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from ...dialects.npu.dtypes import F32, I64
 from .differences import (
@@ -102,6 +102,12 @@ _UNOFFICIAL_UNTIL: Mapping[str, int] = {
     "MeanVarianceNormalization": 9,
 }
 
+# Ops that onnxruntime 1.32 has no kernel for from this opset on, though it runs them before.
+_UNRUNNABLE_SINCE: Mapping[str, int] = {
+    **dict.fromkeys(("Bernoulli", "GlobalLpPool", "MaxRoiPool", "Multinomial", "RoiAlign"), 22),
+    **dict.fromkeys(("RandomNormal", "RandomNormalLike", "RandomUniform", "RandomUniformLike"), 22),
+}
+
 
 def upgrade(node: Node, opset: int, graph: NodeBuilder) -> None:
     """Rewrite `node`, which is at `opset`, in the newest opset's terms."""
@@ -145,3 +151,17 @@ def means_the_same(op_type: str, old: int, new: int) -> bool:
 def is_unchecked_attribute(op_type: str, name: str) -> bool:
     """Whether ONNX's checker lets a node have this attribute, though no schema defines it."""
     return name.startswith("__") or op_type == "LayerNormalization"
+
+
+def needed_defaults(op_type: str, old: int, new: int) -> dict[str, tuple[int, ...]]:
+    """The attributes that a carried node must spell out to pass ONNX's full checker at the `new` opset."""
+    return {"axes": (0, 2, 3)} if op_type == "MeanVarianceNormalization" and 9 <= old < 13 <= new else {}
+
+
+def runtime_gaps(op_types: Iterable[str], old: int, new: int) -> list[str]:
+    """A note for each of these standard ops that onnxruntime runs at the `old` opset, but not at the `new`."""
+    return [
+        f"onnxruntime 1.32 can't run {name} at opset {new}; it can up to opset {since - 1}"
+        for name in sorted(set(op_types))
+        if old < (since := _UNRUNNABLE_SINCE.get(name, 0)) <= new
+    ]

@@ -13,7 +13,7 @@ from xdsl.context import Context
 
 from xdsl_npu.dialects.npu import NpuError
 from xdsl_npu.interop.onnx import backend
-from xdsl_npu.interop.onnx.exporter import to_proto
+from xdsl_npu.interop.onnx.exporter import export_model, to_proto
 from xdsl_npu.interop.onnx.importer import from_proto
 from xdsl_npu.passes.loads.form import FormLoadsPass
 
@@ -292,3 +292,22 @@ def test_an_attribute_that_the_opset_lacks_gets_no_meaning(node, opset):
     model = parse(f"g (float[2,3] x) => (float[?,?] y) {{ y = {node} }}", opset)
     result = to_proto(optimised_module(model, 3))
     assert (result.opset_import, result.graph.node) == (model.opset_import, model.graph.node)
+
+
+@pytest.mark.parametrize("opset", [13, 18, 24])
+def test_a_raised_mean_variance_normalization_passes_the_checker(opset):
+    model = parse("g (float[2,2,3,3] x) => (float[2,2,3,3] y) { y = MeanVarianceNormalization (x) }", 9)
+    accepted(model, xs((2, 2, 3, 3)), 0, opset)
+
+
+@pytest.mark.parametrize("op_type", ["Bernoulli", "GlobalLpPool", "RandomNormalLike", "Relu"])
+@pytest.mark.parametrize("opset", [21, 22, 24])
+def test_raising_an_op_past_onnxruntime_gives_a_note(op_type, opset):
+    graph = f"""g (float[1,1,1] x, bool c) => (float[1,1,1] y) {{
+        y = If (c) <then_branch = t () => (float[1,1,1] a) {{ a = {op_type} (x) }},
+                    else_branch = e () => (float[1,1,1] b) {{ b = Neg (x) }}> }}"""
+    export = export_model(from_proto(parse(graph)), opset)
+    is_lacking = opset >= 22 and op_type != "Relu"
+    assert [f"can't run {op_type} at opset {opset}" in note for note in export.dropped] == [True] * is_lacking
+    if not is_lacking:
+        run(export.whole(), {"x": np.ones((1, 1, 1), np.float32), "c": np.array(True)})
