@@ -11,7 +11,7 @@ from xdsl.ir import Block, Operation, SSAValue
 from ..dialects.npu.core.graphs import blocks_of, inner_blocks, input_defaults, producer
 from ..dialects.npu.core.intervals import UNKNOWN, ZERO, Estimate, add, between, hull, mul, spanning
 from ..dialects.npu.core.op import NpuOp
-from ..dialects.npu.dtypes import BOOL, F32
+from ..dialects.npu.dtypes import BOOL, F32, I8, I16, UI8, UI16
 from ..dialects.npu.ops import (
     CastLikeOp,
     CastOp,
@@ -29,6 +29,8 @@ from .ranges import Format, Range
 
 _DIVERGENCE = 2 * HEADROOM
 """A loop whose second trip makes its values this much larger is taken to go on until they overflow."""
+_SAMPLE_TYPES = frozenset((I8, UI8, I16, UI16))
+"""The integer types of pixels and of sound, whose ordinary data fills the whole range."""
 
 
 def _is_constant(op: Operation) -> bool:
@@ -175,6 +177,9 @@ class Estimates:
     def _cast(self, source: SSAValue) -> Estimate:
         if (dtype := dtype_of(source)).is_float:
             return self[source]
+        if dtype in _SAMPLE_TYPES and not self._gains.is_from_constants(source):
+            limits = np.iinfo(dtype.numpy)
+            return between(limits.min, limits.max)
         return between(0, 1) if dtype is BOOL else UNKNOWN
 
     def _product(self, op: NpuOp, floats: Sequence[Estimate], peak: float | None) -> Estimate:

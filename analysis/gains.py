@@ -67,7 +67,7 @@ class Gains:
     def follow(self, op: Operation, is_cast: bool) -> Estimate | None:
         """Give a probe to the result of `op`. Returns an estimate if the probe gives a better one."""
         result, floats = op.results[0], _floats(op)
-        if op.operands and all(map(self._is_from_constants, floats or op.operands)):
+        if op.operands and all(map(self.is_from_constants, floats or op.operands)):
             self._from_constants.update(op.results)
         estimate = self._estimate_of(result)
         if result in self._probes or not floats or estimate.growth or estimate.is_extreme:
@@ -97,7 +97,8 @@ class Gains:
             return Estimate(-HEADROOM * peak, HEADROOM * peak)
         return None
 
-    def _is_from_constants(self, value: SSAValue) -> bool:
+    def is_from_constants(self, value: SSAValue) -> bool:
+        """Whether `value` is a constant, or a float that was computed from constants alone."""
         return value in self._from_constants or constant_data(value) is not None
 
     def _probe(self, value: SSAValue) -> Array | None:
@@ -142,7 +143,7 @@ class Gains:
         """The probe that the kernel of `op` gives, which works on each channel alone."""
         floats, steep = _floats(op), op.steep_operand
         is_unbounded = any(self._estimate_of(value).growth for value in floats)
-        if is_unbounded or (steep is not None and not self._is_from_constants(steep)):
+        if is_unbounded or (steep is not None and not self.is_from_constants(steep)):
             return None
         if (aligned := self._aligned(floats)) is None:
             return None
@@ -161,7 +162,7 @@ class Gains:
         """The probe after a normalisation: ordinary data again, times its scale and plus its bias."""
         if isinstance(op, ops.BatchNormalizationOp) and not op.training_mode:
             # Fixed statistics undo only the gain that they were measured with.
-            return self._computed(op) if all(map(self._is_from_constants, _floats(op)[1:])) else None
+            return self._computed(op) if all(map(self.is_from_constants, _floats(op)[1:])) else None
         if (aligned := self._aligned(_floats(op)[1:3])) is None:
             return None
         scale, *bias = aligned
@@ -197,9 +198,9 @@ class Gains:
         left, right = self._probe(first) if so_far is None else so_far, self._probe(factor.value)
         length = known_count(*factor)
         # Beside a weight that is computed from constants, the other factor is ordinary data.
-        if left is None and right is not None and self._is_from_constants(factor.value):
+        if left is None and right is not None and self.is_from_constants(factor.value):
             left = self._probe_at(first, min(length, probes.MAX_WIDTH))
-        elif right is None and left is not None and self._is_from_constants(first):
+        elif right is None and left is not None and self.is_from_constants(first):
             right = self._probe_at(factor.value, min(length, probes.MAX_WIDTH))
         if (gain := self._plain_gain(factor.value, right)) is not None:
             return probes.bounded((self._probe_at(first, _SOME_WIDTH) if left is None else left) * gain)
@@ -216,7 +217,7 @@ class Gains:
         for the length of the sum, as trained weights are.
         """
         estimate = self._estimate_of(value)
-        is_fixed = self._is_from_constants(value)
+        is_fixed = self.is_from_constants(value)
         if is_fixed and not estimate.is_proven:
             return 1.0
         averages = not is_fixed and estimate.is_proven and 0 <= estimate.low <= estimate.high <= 1

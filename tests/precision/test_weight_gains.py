@@ -4,14 +4,17 @@ import numpy as np
 import onnx
 import pytest
 from onnx import helper, numpy_helper
+from onnx.reference import ReferenceEvaluator
 from support.float_graphs import after, outputs
 from support.oracle import parse, run
+from xdsl.context import Context
 
 from xdsl_npu.analysis import weights
 from xdsl_npu.analysis.estimates import Estimates
 from xdsl_npu.analysis.ranges import FORMATS
 from xdsl_npu.dialects.npu.core.graphs import entry_function
 from xdsl_npu.dialects.npu.tensors import data
+from xdsl_npu.interop.onnx.exporter import to_proto
 from xdsl_npu.interop.onnx.importer import from_proto
 from xdsl_npu.passes.precision.mixed import MixedPrecisionPass
 
@@ -192,3 +195,13 @@ def test_a_range_rule_holds_what_onnxruntime_computes(call, low, high):
     (result,) = run(model, {"x": np.ones(1, np.float32)})
     slack = 1e-5 * estimate.peak + 1e-6
     assert estimate.low - slack <= result.min() <= result.max() <= estimate.high + slack
+
+
+@pytest.mark.parametrize(("dtype", "gain"), [(np.uint8, 30), (np.int8, 30), (np.int16, 4), (np.uint16, 2)])
+def test_pixels_and_sound_fill_their_integer_type(dtype, gain):
+    body = "f = Cast <to = 1> (x) a = MatMul (f, w) b = MatMul (a, w) y = Softmax (b)"
+    model = model_of(body, (1, N), w=gain * MATRICES["coherent"])
+    model.graph.input[0].type.tensor_type.elem_type = helper.np_dtype_to_tensor_dtype(np.dtype(dtype))
+    module, feed = from_proto(model), {"x": np.full((1, N), np.iinfo(dtype).max, dtype)}
+    MixedPrecisionPass().apply(Context(), module)
+    np.testing.assert_allclose(ReferenceEvaluator(to_proto(module)).run(None, feed), run(model, feed), 1e-2)
