@@ -75,7 +75,7 @@ class NpuOptMain(xDSLOptMain):
 
     def register_all_targets(self) -> None:
         self.available_targets.update(self._universe.all_targets)
-        for name in FORMATS:
+        for name in (*FORMATS, options.AUTO_TARGET):
             self.available_targets.setdefault(name, _name_only)
 
     def register_all_arguments(self, arg_parser: argparse.ArgumentParser) -> None:
@@ -83,6 +83,7 @@ class NpuOptMain(xDSLOptMain):
         arg_parser.prog = "npu-opt"
         arg_parser.usage = "%(prog)s [FILE] [-o FILE] [-O{0,1,2,3}] [-p PASSES] [options]"
         super().register_all_arguments(arg_parser)
+        arg_parser.set_defaults(target=options.AUTO_TARGET)
         options.add_arguments(arg_parser)
 
     def _pipeline_error(self, message: str) -> NoReturn:
@@ -121,9 +122,7 @@ class NpuOptMain(xDSLOptMain):
                 if chunks is None:
                     return 1
                 self._protection.check()
-                self._write(chunks)
-            if self.args.report_json:
-                self._write_report_json()
+                self._write_with_report(chunks)
         except DiagnosticException as error:
             say(describe_error(error, self._source))
             return 1
@@ -267,11 +266,20 @@ class NpuOptMain(xDSLOptMain):
             for note in file_format.write(chunks, destination) or ():
                 say(f"note: {note}")
 
-    def _write_report_json(self) -> None:
+    def _write_with_report(self, chunks: Sequence[Chunk]) -> None:
+        """Write the output and any JSON report. No file is replaced unless the report can be written."""
+        replaces_file = self.args.output_file is not None
+        if not (self.args.report_json and replaces_file):
+            self._write(chunks)
+        if not self.args.report_json:
+            return
         first = self._report_data[0] if self._report_data else {}
         data = self._report_data if self.args.split_input_file else first
         with writing(Path(self.args.report_json)) as (file, _):
             file.write(json.dumps(data, indent=2, ensure_ascii=False).encode() + b"\n")
+            if replaces_file:
+                file.flush()
+                self._write(chunks)
 
 
 def _name_only(*unused: object) -> NoReturn:

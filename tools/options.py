@@ -18,6 +18,9 @@ from ..passes.pipelines import pipeline_passes
 
 REPORTS = ("summary", "shapes", "precision", "loads", "device")
 _PRECISION_OVERRIDES = ("narrow_op", "wide_op", "narrow_node", "wide_node")
+AUTO_TARGET = "auto"
+"""The default of `-t`, which lets the extension of the output decide."""
+
 _MLIR_OPTION_FLAGS = {
     "print_generic_format": "print_op_generic",
     "print_properties_as_attributes": "print_no_properties",
@@ -134,7 +137,7 @@ def settle(args: argparse.Namespace) -> None:
         args.check = [""]
     args.input_file = None if args.input_file == "-" else args.input_file
     args.output_file = None if args.output_file == "-" else args.output_file
-    if args.target == "mlir":
+    if args.target == AUTO_TARGET:
         targets = {name: name for name in FORMATS} | {"dot": "npu-dot"}
         args.target = targets.get(extension(args.output_file), "mlir")
 

@@ -219,3 +219,19 @@ def test_without_the_calls_that_windows_lacks():
     assert done.returncode == 0, done.stderr
     assert_is_product("out.onnx")
     assert np.array_equal(np.load("y.npz")["y"], -(X @ weight()))
+
+
+def test_a_report_that_cannot_be_written_leaves_the_old_model():
+    Path("w.onnx").write_bytes(save_with_external_data(Path("m.onnx"), "w.onnx"))
+    before = contents()
+    outcome = npu_opt("m.onnx", "-o", "m.onnx", "--report", "summary", "--report-json", "missing/r.json")
+    outcome.assert_refused("can't write 'missing/r.json'")
+    assert contents() == before
+
+
+@pytest.mark.parametrize("name", ["x.onnx", "x.onnxtxt", "x.dot"])
+def test_a_named_format_wins_over_the_extension(name):
+    Path("w.onnx").write_bytes(save_with_external_data(Path("m.onnx"), "w.onnx"))
+    npu_opt("m.onnx", "-t", "mlir", "-o", name).succeeded()
+    assert "func.func" in Path(name).read_text()
+    npu_opt(name, "-f", "mlir", "-O1", "-o", "back.onnx").succeeded()
