@@ -106,7 +106,10 @@ _UNOFFICIAL_UNTIL: Mapping[str, int] = {
 _UNRUNNABLE_SINCE: Mapping[str, int] = {
     **dict.fromkeys(("Bernoulli", "GlobalLpPool", "MaxRoiPool", "Multinomial", "RoiAlign"), 22),
     **dict.fromkeys(("RandomNormal", "RandomNormalLike", "RandomUniform", "RandomUniformLike"), 22),
+    **dict.fromkeys(("DequantizeLinear", "QuantizeLinear"), 28),
+    **dict.fromkeys(("Optional", "OptionalGetElement", "OptionalHasElement"), 28),
 }
+_FIRST_UNRUNNABLE_OPSET = 29
 
 
 def upgrade(node: Node, opset: int, graph: NodeBuilder) -> None:
@@ -159,7 +162,9 @@ def needed_defaults(op_type: str, old: int, new: int) -> dict[str, tuple[int, ..
 
 
 def runtime_gaps(op_types: Iterable[str], old: int, new: int) -> list[str]:
-    """A note for each of these standard ops that onnxruntime runs at the `old` opset, but not at the `new`."""
+    """A note for each of these ops that onnxruntime runs at the `old` opset, but not at the `new`."""
+    if old < _FIRST_UNRUNNABLE_OPSET <= new:
+        return [f"onnxruntime 1.32 loads no model at opset {new}"]
     return [
         f"onnxruntime 1.32 can't run {name} at opset {new}; it can up to opset {since - 1}"
         for name in sorted(set(op_types))

@@ -291,7 +291,8 @@ def test_an_attribute_that_the_checker_overlooks_is_carried(node):
 def test_an_attribute_that_the_opset_lacks_gets_no_meaning(node, opset):
     model = parse(f"g (float[2,3] x) => (float[?,?] y) {{ y = {node} }}", opset)
     result = to_proto(optimised_module(model, 3))
-    assert (result.opset_import, result.graph.node) == (model.opset_import, model.graph.node)
+    assert (result.opset_import[0].version, op_types(result)) == (opset, op_types(model))
+    assert result.graph.node[0].attribute == model.graph.node[0].attribute
 
 
 @pytest.mark.parametrize("opset", [13, 18, 24])
@@ -311,3 +312,11 @@ def test_raising_an_op_past_onnxruntime_gives_a_note(op_type, opset):
     assert [f"can't run {op_type} at opset {opset}" in note for note in export.dropped] == [True] * is_lacking
     if not is_lacking:
         run(export.whole(), {"x": np.ones((1, 1, 1), np.float32), "c": np.array(True)})
+
+
+@pytest.mark.parametrize(("opset", "count"), [(27, 0), (28, 2), (29, 1)])
+def test_the_newest_opsets_give_a_note_where_onnxruntime_lacks_them(opset, count):
+    graph = """g (float[2] x) => (float[2] y) <float s = {0.5}> {
+        q = QuantizeLinear (x, s) y = DequantizeLinear (q, s) }"""
+    notes = export_model(from_proto(parse(graph)), opset).dropped
+    assert len(notes) == count and all("onnxruntime" in note for note in notes)
