@@ -19,7 +19,10 @@ def arrays(entries):
 
 
 def runs_beside(path):
-    runs = json.loads(path.with_name("runs.json").read_text())
+    family = path.stem.removesuffix("_generic")
+    runs = json.loads(
+        path.with_name("runs.json" if family in ("ops", "model") else f"{family}.runs.json").read_text()
+    )
     return {name: (arrays(entry["inputs"]), arrays(entry["outputs"])) for name, entry in runs.items()}
 
 
