@@ -19,7 +19,8 @@ from ..common.checks import (
 )
 from ..math.matrix import matmul, matmul_shape
 from ..nn.convolution import ForwardFilterOp
-from .linear import BYTES, REAL, QuantizedOp, quantize
+from .bases import QuantizedOp
+from .linear import BYTES, REAL, quantize
 
 __all__ = ["ConvIntegerOp", "MatMulIntegerOp", "QLinearConvOp", "QLinearMatMulOp"]
 

@@ -7,13 +7,13 @@ import numpy as np
 
 from ... import dims
 from ...core.fields import BoolProperty, Input, IntProperty, OptionalInput
-from ...core.op import NpuOp
 from ...dtypes import BF16, F16, F32, F64, FLOAT8, I8, I16, I32, UI8, UI16, Array, DType, round_to, widen
 from ...inference import Fact, Inference, normalize_axis
 from ...support.errors import OpError
 from ...tensors.types import spec_of
 from ..cast import convert
 from ..common.checks import along, check_arrays, dtype_of_array, dtype_of_code, holds_several, require_shape
+from .bases import DequantizeOp, QuantizedOp, QuantizeOp, ScalingOp
 
 __all__ = ["DequantizeLinearOp", "DynamicQuantizeLinearOp", "QuantizeLinearOp"]
 
@@ -22,18 +22,13 @@ _QUANTIZED = BYTES | {I16, UI16} | FLOAT8
 REAL = frozenset({F16, BF16, F32})
 
 
-class QuantizedOp(NpuOp, ABC):
-    """The base of the ops that read or write quantized values. Folding leaves them alone."""
-
-    quantized = True
-    widens = False
-    precision = "sensitive"
-
-
-class _LinearOp(QuantizedOp, ABC):
-    axis = IntProperty(1)
+class _LinearOp(ScalingOp, ABC):
     block_size = IntProperty(0)
     output_dtype = IntProperty(0)
+
+    @property
+    def is_blocked(self) -> bool:
+        return self.block_size != 0
 
     def _check_granularity(self, facts: Inference, x: Fact, scale: Fact, zero_point: Fact | None) -> None:
         """Require one scale and zero point for the whole of `x`, for each index, or for each block."""
@@ -67,7 +62,7 @@ def quantize(ratio: Array, zero_point: Array | int, dtype: DType) -> Array:
     return np.fmin(np.fmax(shifted, dtype.info.min), dtype.info.max).astype(dtype.numpy)
 
 
-class QuantizeLinearOp(_LinearOp):
+class QuantizeLinearOp(_LinearOp, QuantizeOp):
     """`x / y_scale`, rounded to nearest even, plus `y_zero_point`, clamped to the result's range.
 
     There is one scale, one for each index of `axis`, or one for each `block_size` indices. The result has
@@ -115,7 +110,7 @@ _PRECISION.name = "precision"
 QuantizeLinearOp.property_fields = {**QuantizeLinearOp.property_fields, "precision": _PRECISION}
 
 
-class DequantizeLinearOp(_LinearOp):
+class DequantizeLinearOp(_LinearOp, DequantizeOp):
     """`(x - x_zero_point) * x_scale`, with scales laid out as for `npu.quantize_linear`.
 
     The result has the scale's element type, or the one that `output_dtype` names by its ONNX number.
