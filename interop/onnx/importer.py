@@ -107,9 +107,9 @@ def _dropped_parts(model: pb.ModelProto, importer: GraphImporter, tensors: Tenso
                 f"the domain '{entry.domain}' was imported twice; version {entry.version} was dropped for "
                 f"{version}, the last, which is the one that onnxruntime uses"
             )
-    if importer.dropped_notes:
+    if importer.functions.dropped_notes:
         yield "the doc strings, metadata and sharding of functions and their calls were dropped in inlining"
-    if not model.training_info and (unused := importer.uncalled_functions()):
+    if not model.training_info and (unused := importer.functions.uncalled()):
         yield f"{count(len(unused), 'function')} that nothing calls, such as '{unused[0]}', had to be dropped"
     if tensors.met_segment:
         yield "the segment of a tensor was dropped, which is now a whole tensor"
