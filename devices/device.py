@@ -1,6 +1,6 @@
 """What a device file says."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TypeAlias
 
@@ -8,6 +8,7 @@ from xdsl.ir import Operation
 
 from ..dialects.npu.core.op import NpuOp
 from ..dialects.npu.dtypes import DType
+from .abilities import Abilities
 
 CastPairs: TypeAlias = tuple[tuple[DType, DType], ...]
 Condition: TypeAlias = tuple[str, bool | int | str]
@@ -31,6 +32,7 @@ class Device:
     name: str
     description: str
     vector_buffer_bytes: int
+    """This and the other limits of copies are 0 if the file describes no memory."""
     alignment_bytes: int
     copy_dimensions: int
     """Dimensions in one plain copy."""
@@ -43,6 +45,7 @@ class Device:
     """The casts that the chip has, from source to target."""
     shortening_casts: CastPairs
     """The native casts that may stand for a chain of casts."""
+    abilities: Abilities = field(default_factory=Abilities, hash=False)
 
     def promotes(self, op: Operation, dtype: DType) -> bool:
         """Whether `op`, or a primitive that it is made of, computes in f32 rather than in `dtype`."""

@@ -4,17 +4,18 @@ import os
 from collections.abc import Iterator
 from importlib.metadata import entry_points
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
-from ..dialects.npu import NPU
 from ..dialects.npu.core.fields import BoolProperty, IntProperty, Property, StringProperty
 from ..dialects.npu.core.op import NpuOp
 from ..dialects.npu.dtypes import ANY, BF16, BY_NAME, F16, DType
 from ..dialects.npu.support.errors import FileError, NpuError
+from .abilities import Abilities
+from .abilities_reader import AbilitiesReader, listed_op
 from .device import CastPairs, Condition, Device, Promotion, full_name
-from .toml_file import KeyPath, TomlFile, suggestion
+from .toml_file import KeyPath, TomlFile
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 ENTRY_POINT_GROUP = "xdsl_npu.devices"
 
 _FOLDER = Path(__file__).parent
@@ -65,24 +66,31 @@ class _Reader(TomlFile):
     """Builds a Device from its file, one table at a time."""
 
     def device(self) -> Device:
-        if (version := self.get(("format_version",), int)) != FORMAT_VERSION:
-            raise self.error(
-                ("format_version",), f"is {version}, but this release of xdsl-npu reads only {FORMAT_VERSION}"
-            )
-        self.keys((), ("format_version", "name", "description", "memory", "promote", "casts"))
+        if not 1 <= (version := self.get(("format_version",), int)) <= FORMAT_VERSION:
+            problem = f"is {version}, but this release of xdsl-npu reads only 1 to {FORMAT_VERSION}"
+            raise self.error(("format_version",), problem)
+        given = self.keys((), ("format_version", "name", "description", "memory", "promote", "casts", "runs"))
+        if "runs" in given and version < 2:
+            raise self.error(("runs",), "needs format_version = 2")
         name = self.get(("name",), str)
         if not name or not name.isprintable():
             raise self.error(("name",), "must be one line of text")
-        memory, promotions = self._memory(), tuple(self._promotions())
+        memory = self._memory() if "memory" in given or version < 2 else dict.fromkeys(_LEAST_MEMORY, 0)
+        promotions = tuple(self._promotions())
         self.keys(("casts",), ("native", "shorten"))
         native = self._pairs(("casts", "native"), None)
         shorten = self._pairs(("casts", "shorten"), native) if "shorten" in self.data["casts"] else native
+        abilities = AbilitiesReader(self).abilities() if "runs" in given else Abilities()
+        for dtype in (dtype for pair in native for dtype in pair):
+            if abilities.types is not None and dtype not in abilities.types:
+                raise self.error(("casts", "native"), f"{dtype} is not in runs.types; add it there too")
         return Device(
             name=name,
             description=self.get(("description",), str) if "description" in self.data else "",
             promotions=promotions,
             native_casts=native,
             shortening_casts=shorten,
+            abilities=abilities,
             **memory,
         )
 
@@ -100,19 +108,14 @@ class _Reader(TomlFile):
     def _promotions(self) -> Iterator[Promotion]:
         if "promote" not in self.data:
             return
-        classes = {op.name: cast(type[NpuOp], op) for op in NPU.operations}
         for key in self.keys(("promote",), (BF16.name, F16.name)):
             for path in self.items(("promote", key)):
                 is_table = isinstance(self.get(path, object), dict)
                 given = self.keys(path, ("op", "when")) if is_table else ()
                 name_path = (*path, "op") if is_table else path
                 name = full_name(self.get(name_path, str))
-                if name.startswith("npu.") and name not in classes:
-                    ours = [known.removeprefix("npu.") for known in classes]
-                    hint = suggestion(name.removeprefix("npu."), ours)
-                    advice = hint or "; an op of another package goes by its full name, such as 'acme.gelu'"
-                    raise self.error(name_path, f"there is no op {name!r}{advice}")
-                when = self._conditions((*path, "when"), classes.get(name)) if "when" in given else ()
+                op = listed_op(self, name_path, name)
+                when = self._conditions((*path, "when"), op) if "when" in given else ()
                 yield Promotion(BY_NAME[key], name, tuple(when))
 
     def _conditions(self, path: KeyPath, op: type[NpuOp] | None) -> Iterator[Condition]:

@@ -86,7 +86,7 @@ SPELLINGS = {
     "no last newline": str.rstrip,
 }
 FAULTS = [
-    ("format_version = 1", "format_version = 2", "format_version", "reads only 1"),
+    ("format_version = 1", "format_version = 3", "format_version", "reads only 1 to 2"),
     ("format_version = 1", "", "format_version", "this key is missing"),
     ('"mine"', '""', "name", "one line of text"),
     ("[memory]", "[memroy]", "memroy", "unknown key 'memroy'; did you mean 'memory'?"),

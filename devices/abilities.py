@@ -1,0 +1,161 @@
+"""What a device runs, and why it refuses an op."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple, TypeAlias, cast
+
+from xdsl.ir import SSAValue
+
+from ..dialects.npu.core.op import NpuOp
+from ..dialects.npu.dtypes import DType, DTypes, widen
+from ..dialects.npu.ops.constant import constant_data
+from ..dialects.npu.ops.opaque import CarriedOp
+from ..dialects.npu.support.limits import MAX_RANK
+from ..dialects.npu.tensors.types import dtype_of, shape_text, spec_of
+from .terms import Equation
+
+Setting: TypeAlias = bool | int | float | str
+EVERY_RANK = range(MAX_RANK + 1)
+
+
+class Refusal(NamedTuple):
+    """Why a device doesn't run an op."""
+
+    kind: Literal["size", "op", "type", "rank", "property", "operand", "wrong", "constants"]
+    text: str
+    """A clause for a message, such as "the device has no f64"."""
+
+
+@dataclass(frozen=True)
+class OperandRule:
+    """What one operand must be. None allows anything."""
+
+    types: DTypes | None = None
+    constant: bool = False
+    least: float | None = None
+    """The least element, where the operand is a constant."""
+
+    def refusal(self, name: str, value: SSAValue) -> Refusal | None:
+        """Why `value` can't be the operand called `name`, or None if it can."""
+        if self.types is not None and dtype_of(value) not in self.types:
+            return Refusal("type", f"the device doesn't take {dtype_of(value)} as its operand '{name}'")
+        if (data := constant_data(value)) is None:
+            needs_constant = Refusal("operand", f"the device needs its operand '{name}' to be a constant")
+            return needs_constant if self.constant else None
+        if self.least is not None and (widen(data.array()) < self.least).any():
+            return Refusal("operand", f"the device takes nothing below {self.least} in its operand '{name}'")
+        return None
+
+
+@dataclass(frozen=True)
+class Form:
+    """One way in which a device runs an op. All of its conditions must hold."""
+
+    types: DTypes | None = None
+    """The element types of the op's data. None allows all that the device has."""
+    ranks: range = EVERY_RANK
+    when: Mapping[str, tuple[Setting, ...]] = field(default_factory=dict[str, tuple[Setting, ...]])
+    """The values that a property may have. For a list, the values that each element may have."""
+    operands: Mapping[str, OperandRule] = field(default_factory=dict[str, OperandRule])
+
+    def refusals(self, op: NpuOp) -> Iterator[Refusal]:
+        """Each condition that `op` fails."""
+        if self.types is not None and (dtype := data_type(op)) not in self.types:
+            yield Refusal("type", f"the device doesn't run it on {dtype}")
+        if (rank := highest_rank(op)) not in self.ranks:
+            ranks = f"{self.ranks[0]} to {self.ranks[-1]}" if len(self.ranks) > 1 else str(self.ranks[0])
+            yield Refusal("rank", f"the device runs it at rank {ranks}, not {rank}")
+        for name, allowed in self.when.items():
+            given: object = getattr(op, name, None)
+            settings = cast(tuple[object, ...], given if isinstance(given, tuple) else (given,))
+            if given is not None and not set(settings) <= set(allowed):
+                yield Refusal("property", f"the device doesn't run it with {name} = {given!r}")
+        for name, value in named_operands(op) if self.operands else ():
+            if name in self.operands and (refusal := self.operands[name].refusal(name, value)):
+                yield refusal
+
+
+@dataclass(frozen=True)
+class Abilities:
+    """The table `runs` of a device file. The defaults are those of a file without one."""
+
+    ops: Mapping[str, tuple[Form, ...]] | None = None
+    """The forms of each op, by `table_key`. None stands for every op that a dialect defines."""
+    types: DTypes | None = None
+    max_rank: int = MAX_RANK
+    static_shapes: bool = False
+    empty_tensors: bool = True
+    constant_ops: bool = True
+    """Whether an op may read nothing but constants."""
+    opset: int | None = None
+    """The highest ONNX opset that the device's compiler reads."""
+    arithmetic: Mapping[DType, DType] = field(default_factory=dict[DType, DType])
+    """The narrower type in which the device really computes the ops of a type."""
+    miscomputes: tuple[Equation, ...] = ()
+    """The left side of each is computed wrongly, and the right side is to be used instead."""
+
+    def refusal(self, op: NpuOp) -> Refusal | None:
+        """Why the device doesn't run `op`, or None if it does. Casts and regions aren't looked into."""
+        forms = self.forms_of(op)
+        if not forms:
+            return Refusal("op", "the device has no such op")
+        if refusal := self.tensor_refusal(op):
+            return refusal
+        failures = [list(form.refusals(op)) for form in forms]
+        if all(failures):
+            return min(failures, key=len)[0]
+        for equation in self.miscomputes:
+            if equation.left.match(op) is not None:
+                return Refusal("wrong", f"the device computes {equation.left} wrongly")
+        return None
+
+    def forms_of(self, op: NpuOp) -> tuple[Form, ...]:
+        """The forms in which the device runs ops of this kind."""
+        if self.ops is None:
+            return () if isinstance(op, CarriedOp) else (Form(),)
+        return self.ops.get(table_key(op), ())
+
+    def tensor_refusal(self, op: NpuOp) -> Refusal | None:
+        """Why the device can't hold one of the tensors of `op`, or None."""
+        for value in _tensors(op):
+            dtype, shape = spec_of(value.type)
+            if self.static_shapes and (shape is None or not all(isinstance(size, int) for size in shape)):
+                return Refusal("size", f"the device needs static shapes, not {shape_text(shape)}")
+            # A constant may be a mere setting, such as the i64 sizes of a Reshape.
+            is_data = constant_data(value) is None or dtype.is_float
+            if is_data and self.types is not None and dtype not in self.types:
+                return Refusal("type", f"the device has no {dtype}")
+            if shape is not None and len(shape) > self.max_rank:
+                return Refusal(
+                    "rank", f"the device has no rank above {self.max_rank}, and this has {len(shape)}"
+                )
+            if not self.empty_tensors and 0 in (shape or ()) and constant_data(value) is None:
+                return Refusal("size", f"the device has no empty tensors, such as {shape_text(shape)}")
+        return None
+
+
+def table_key(op: NpuOp) -> str:
+    """The name under which a device lists `op`: its own, or for a carried op its ONNX type."""
+    return op.full_type if isinstance(op, CarriedOp) else op.name
+
+
+def named_operands(op: NpuOp) -> Iterator[tuple[str, SSAValue]]:
+    """Each operand that is present, with its name. A carried op's are named by position, from "0"."""
+    for index, value in enumerate(op.inputs):
+        if value is not None:
+            yield str(index) if isinstance(op, CarriedOp) else op.input_field(index).name, value
+
+
+def data_type(op: NpuOp) -> DType | None:
+    """The element type that `op` works on: that of its shared operands, or else of its first tensor."""
+    shared = (value for i, value in enumerate(op.inputs) if value is not None and op.input_field(i).shared)
+    return next(map(dtype_of, (*shared, *_tensors(op))), None)
+
+
+def highest_rank(op: NpuOp) -> int:
+    """The highest known rank among the operands and results of `op`."""
+    return max((len(spec_of(value.type).shape or ()) for value in _tensors(op)), default=0)
+
+
+def _tensors(op: NpuOp) -> list[SSAValue]:
+    return [value for value in (*op.inputs, *op.results) if value is not None]
