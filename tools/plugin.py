@@ -16,6 +16,12 @@ def _dialect() -> Dialect:
     return NPU
 
 
+def _ort_dialect() -> Dialect:
+    from ..dialects.npu_ort import NPU_ORT
+
+    return NPU_ORT
+
+
 def _dot_target() -> type[Target]:
     from ..reports.dot import DotTarget
 
@@ -23,5 +29,7 @@ def _dot_target() -> type[Target]:
 
 
 UNIVERSE = Universe(
-    all_dialects={"npu": _dialect}, all_passes=dict(PASSES), all_targets={"npu-dot": _dot_target}
+    all_dialects={"npu": _dialect, "npu_ort": _ort_dialect},
+    all_passes=dict(PASSES),
+    all_targets={"npu-dot": _dot_target},
 )

@@ -11,7 +11,10 @@ from ...dialects.npu import NPU, NpuOp
 from .schemas import history
 
 DOMAINS_GROUP = "xdsl_npu.onnx_domains"
-"""An entry point named after an ONNX domain gives the dialect that defines its ops."""
+"""An entry point named after an ONNX domain gives the dialect that defines its ops.
+
+For an op that a runtime puts in ONNX's own domain, the name is `ai.onnx.` and then the op type.
+"""
 
 # ONNX's Pack and Unpack work on bits, and have nothing to do with ours.
 _NOT_ONNX = ("Pack", "Unpack")
@@ -48,10 +51,20 @@ class Catalog:
         """The op class for an ONNX op, or None. The first search in a domain loads its entry points."""
         if not domain and (op := standard_ops().get(op_type)) is not None:
             return op
-        if domain and domain not in self._searched:
-            self._searched.add(domain)
-            for point in entry_points(group=DOMAINS_GROUP, name=domain):
+        if domain:
+            self._load(domain)
+        return self._custom.get((domain, op_type))
+
+    def find_unofficial(self, op_type: str) -> type[NpuOp] | None:
+        """The op class for a node in ONNX's own domain that its opset doesn't define, or None."""
+        self._load(f"ai.onnx.{op_type}")
+        return self._custom.get(("", op_type))
+
+    def _load(self, name: str) -> None:
+        """Add the ops of the dialects behind the entry points called `name`."""
+        if name not in self._searched:
+            self._searched.add(name)
+            for point in entry_points(group=DOMAINS_GROUP, name=name):
                 dialect: Dialect = point.load()
                 for op in dialect.operations:
                     self._add(op)
-        return self._custom.get((domain, op_type))

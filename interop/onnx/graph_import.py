@@ -14,7 +14,9 @@ from ...dialects.npu.core.fields import IntsProperty
 from ...dialects.npu.core.graphs import CONSTANT_NODE
 from ...dialects.npu.core.op import NpuOp
 from ...dialects.npu.dtypes import ANY, Array
+from ...dialects.npu.inference import Inference
 from ...dialects.npu.ops.constant import constant_data
+from ...dialects.npu.ops.expansion import ExpandingOp
 from ...dialects.npu.support.errors import LimitError, NpuError, OpError
 from ...dialects.npu.support.limits import MAX_ONNX_NESTING
 from ...dialects.npu.tensors.data import TensorData
@@ -44,6 +46,7 @@ class GraphImporter(Importing, NodeBuilder):
         super().__init__(tensors, scope)
         self.functions = LocalFunctions(model)
         self._catalog = catalog
+        self._trial_facts = Inference(evaluates=False)
         self._numbers = count()
         self._node_name = ""
 
@@ -138,7 +141,7 @@ class GraphImporter(Importing, NodeBuilder):
         if node.domain:
             return self._build(node)
         if (schema := schema_at(node.op_type, opset)) is None:
-            raise Inexpressible("its opset doesn't define it")
+            return self._build_as(self._catalog.find_unofficial(node.op_type), node)
         has_changed = node.op_type in opsets.DIFFERENCES
         if unknown := node.attributes.keys() - schema.attributes:
             # The name may be one that another opset has, or a private one, and runtimes read neither.
@@ -163,9 +166,14 @@ class GraphImporter(Importing, NodeBuilder):
 
     def _build(self, node: Node) -> NpuOp:
         """Add the op for a node that is in the newest opset's terms."""
-        if (op_class := self._catalog.find(node.domain, node.op_type)) is None:
+        return self._build_as(self._catalog.find(node.domain, node.op_type), node)
+
+    def _build_as(self, op_class: type[NpuOp] | None, node: Node) -> NpuOp:
+        if op_class is None:
             raise Inexpressible("the dialect doesn't define it")
         inputs = [self.value(name) for name in node.inputs]
+        if issubclass(op_class, ExpandingOp):
+            return self._add_expanding(op_class, inputs, node)
         attributes, graphs = node.attributes, op_class.region_names
         if not graphs:
             _check_operand_types(inputs)
@@ -182,6 +190,20 @@ class GraphImporter(Importing, NodeBuilder):
                 attributes = {name: value for name, value in attributes.items() if name not in graphs}
         op = op_class.assemble(inputs, to_properties(op_class, attributes), types, regions=regions)
         return self.add(op, node)
+
+    def _add_expanding(
+        self, op_class: type[ExpandingOp], inputs: Sequence[SSAValue | None], node: Node
+    ) -> NpuOp:
+        """Add an op whose owner may have forms that its expansion lacks. Raises Inexpressible for those."""
+        op = op_class.assemble(inputs, {}, op_class.placeholders(len(node.outputs)))
+        try:
+            op.properties |= to_properties(op_class, node.attributes)
+            # A refused form must teach `facts` nothing, so it is tried on its operands' types first.
+            op.verify_with(self._trial_facts)
+            return self.add(op, node)
+        except (Inexpressible, OpError) as error:
+            op.drop_all_references()
+            raise Inexpressible(error.message) from None
 
     # NodeBuilder
 

@@ -142,6 +142,10 @@ class Inference(FactStore):
         except NpuError as error:
             raise error.at(op) from None
 
+    def apply(self, op: ShapeInferenceInterface, operands: Sequence[Fact | None]) -> Sequence[Fact]:
+        """The facts of what `op`, which is in no graph, would give for `operands`, elements included."""
+        return list(map(self.intern, self._run_rule(op, operands, evaluates=True)))
+
     def region_facts(self, block: Block, arguments: Sequence[Fact] | None = None) -> list[Fact]:
         """The facts of what `block` yields when given `arguments`, in terms that hold outside it."""
         last = block.last_op
@@ -168,13 +172,15 @@ class Inference(FactStore):
         if key is not None and (cached := self._rules.get(key := (key, *operands))) is not None:
             return cached[0]
         changes = self.changes
-        results = list(map(self.intern, self._run_rule(op, operands)))
+        results = list(map(self.intern, self._run_rule(op, operands, self._evaluates)))
         if key is not None and changes == self.changes:
             # The key holds the ids of the properties, which must therefore stay alive.
             self._rules[key] = results, tuple(op.properties.values())
         return results
 
-    def _run_rule(self, op: ShapeInferenceInterface, operands: Sequence[Fact | None]) -> Sequence[Fact]:
+    def _run_rule(
+        self, op: ShapeInferenceInterface, operands: Sequence[Fact | None], evaluates: bool
+    ) -> Sequence[Fact]:
         try:
             results = op.apply_rule(self, operands)
         except ExpressionTooLarge:
@@ -185,7 +191,7 @@ class Inference(FactStore):
         if len(results) < len(op.results):
             raise OpError(f"gives {count(len(results), 'result')} here, not {len(op.results)}")
         results = list(map(self.as_result, results[: len(op.results)]))
-        if self._evaluates and results and all(map(_awaits_elements, results)):
+        if evaluates and results and all(map(_awaits_elements, results)):
             elements = op.known_elements(operands, results)
             if elements is not None and all(f.shape == e.shape for f, e in zip(results, elements)):
                 return [Fact(fact.dtype, fact.shape, value) for fact, value in zip(results, elements)]

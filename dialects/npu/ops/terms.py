@@ -1,0 +1,173 @@
+"""What an expansion is written with: terms, which stand for tensors, and the builder that combines them."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from itertools import groupby
+from typing import Any, TypeAlias
+
+import numpy as np
+from xdsl.ir import Attribute
+
+from ..core.op import NpuOp
+from ..dtypes import I64, Array, DType, round_to
+from ..inference import Fact, Inference, normalize_axis
+from ..support.errors import NpuError
+from ..tensors.data import TensorData
+from ..tensors.types import tensor_type
+from .cast import CastOp
+from .math.arithmetic import AddOp, DivOp, MulOp, SubOp
+from .math.matrix import MatMulOp
+from .tensor.assembly import ConcatOp, GatherOp
+from .tensor.shapes import ShapeOp
+from .tensor.views import ReshapeOp, SliceOp, SplitOp, TransposeOp, UnsqueezeOp
+
+Size: TypeAlias = "int | Term"
+"""A number, or else an i64 term of shape [1] that holds the size at run time. Both take `+ - * //`."""
+
+
+class NeedsShape(NpuError):
+    """Which ops make up an expansion depends on a rank or a size that isn't known."""
+
+
+class Term:
+    """A tensor in an expansion. `+ - * / @` add ops, and a Python number takes the term's element type."""
+
+    def __init__(self, build: Builder, fact: Fact, held: Any = None) -> None:
+        self.build = build
+        self.fact = fact
+        self.held = held
+        """The builder's own: an array in a kernel, and a value in a graph."""
+
+    @property
+    def dtype(self) -> DType:
+        """The element type."""
+        return self.fact.dtype
+
+    @property
+    def rank(self) -> int:
+        """The number of axes. Raises NeedsShape if that is unknown; `fact.rank` gives None instead."""
+        if self.fact.rank is None:
+            raise NeedsShape("an operand's rank is unknown")
+        return self.fact.rank
+
+    def size(self, axis: int) -> Size:
+        """The length of `axis`, which is read at run time unless it is a known number."""
+        shape = self.fact.shape
+        if shape is not None and isinstance(dim := shape[normalize_axis(axis, len(shape))], int):
+            return dim
+        return self.build.add(GatherOp, self.build.add(ShapeOp, self), self.build.constant([axis]))
+
+    def static_size(self, axis: int) -> int:
+        """The length of `axis`. Raises NeedsShape unless it is a known number."""
+        if isinstance(size := self.size(axis), int):
+            return size
+        raise NeedsShape(f"the size of axis {axis} of an operand is not a known number")
+
+    def cast(self, dtype: DType) -> Term:
+        """The term converted to `dtype`, or the term itself if it has that type."""
+        if dtype is self.dtype:
+            return self
+        return self.build.add_op(CastOp, [self], {}, [tensor_type(dtype, None)])[0]
+
+    def reshape(self, *sizes: Size) -> Term:
+        """As in ONNX: a 0 copies the size at its position, and a -1 is whatever is left."""
+        return self.build.add(ReshapeOp, self, self.build.vector(*sizes))
+
+    def transpose(self, *order: int) -> Term:
+        """The term with its axes in this order."""
+        return self.build.add(TransposeOp, self, perm=order)
+
+    def unsqueeze(self, *axes: int) -> Term:
+        """The term with axes of size 1 at these positions of the result."""
+        return self.build.add(UnsqueezeOp, self, self.build.constant(axes))
+
+    def slice(self, axis: int, start: Size, end: Size | None = None) -> Term:
+        """`start:end` along `axis`."""
+        bounds = start, I64.info.max if end is None else end, axis
+        return self.build.add(SliceOp, self, *map(self.build.vector, bounds))
+
+    def split(self, axis: int, *sizes: Size) -> list[Term]:
+        """The parts of these sizes along `axis`."""
+        return self.build.add_op(SplitOp, [self, self.build.vector(*sizes)], {"axis": axis}, len(sizes))
+
+    def like(self, other: Term | float) -> Term:
+        """`other`, as a constant of this term's element type if it is a number."""
+        return other if isinstance(other, Term) else self.build.constant(other, self.dtype)
+
+    def __add__(self, other: Term | float) -> Term:
+        return self.build.add(AddOp, self, self.like(other))
+
+    def __sub__(self, other: Term | float) -> Term:
+        return self.build.add(SubOp, self, self.like(other))
+
+    def __rsub__(self, other: float) -> Term:
+        return self.like(other) - self
+
+    def __mul__(self, other: Term | float) -> Term:
+        return self.build.add(MulOp, self, self.like(other))
+
+    def __truediv__(self, other: Term | float) -> Term:
+        return self.build.add(DivOp, self, self.like(other))
+
+    def __rtruediv__(self, other: float) -> Term:
+        return self.like(other) / self
+
+    def __matmul__(self, other: Term) -> Term:
+        return self.build.add(MatMulOp, self, other)
+
+    __radd__ = __add__
+    __rmul__ = __mul__
+    # On integers npu.div truncates, which for sizes is the floor.
+    __floordiv__ = __truediv__
+    __rfloordiv__ = __rtruediv__
+
+
+class Builder(ABC):
+    """Takes the ops of an expansion. One builder infers them, one runs them, and one puts them in a graph."""
+
+    def __init__(self, facts: Inference, wanted: Sequence[bool]) -> None:
+        self.facts = facts
+        self._wanted = wanted
+
+    def wants(self, index: int) -> bool:
+        """Whether result `index` is needed. An expansion may give None for one that isn't."""
+        return index < len(self._wanted) and self._wanted[index]
+
+    @abstractmethod
+    def add_op(
+        self,
+        op_class: type[NpuOp],
+        operands: Sequence[Term | None],
+        properties: Mapping[str, object],
+        results: int | Sequence[Attribute] | None = None,
+    ) -> list[Term]:
+        """The results of an op without regions. `results` is their number or their types."""
+
+    @abstractmethod
+    def add_constant(self, data: TensorData) -> Term:
+        """The term for a constant that holds `data`."""
+
+    def add(self, op_class: type[NpuOp], *operands: Term | None, **properties: object) -> Term:
+        """The one result of an op. An operand or a property that is None is left out."""
+        return self.add_op(op_class, operands, properties)[0]
+
+    def constant(self, value: Array | Sequence[float] | float, dtype: DType | None = None) -> Term:
+        """A constant. Python numbers become i64 unless there is a `dtype`."""
+        keeps_type = dtype is None and isinstance(value, np.ndarray)
+        return self.add_constant(
+            TensorData.of(np.asarray(value) if keeps_type else round_to(value, dtype or I64))
+        )
+
+    def concat(self, axis: int, *parts: Term) -> Term:
+        """`parts` joined along `axis`."""
+        return parts[0] if len(parts) == 1 else self.add(ConcatOp, *parts, axis=axis)
+
+    def vector(self, *sizes: Size) -> Term:
+        """The i64 vector that lists `sizes`."""
+        parts: list[Term] = []
+        for are_terms, run in groupby(sizes, lambda size: isinstance(size, Term)):
+            members: list[Any] = list(run)
+            parts += members if are_terms else [self.constant(members)]
+        return self.concat(0, *parts) if parts else self.constant([])

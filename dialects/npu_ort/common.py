@@ -1,0 +1,16 @@
+"""What the families of ops share."""
+
+from ..npu.dtypes import BF16, F16, F32, F64
+from ..npu.ops.terms import Term
+
+MICROSOFT = "com.microsoft"
+"""The ONNX domain of nearly all of onnxruntime's own ops."""
+
+# An operand admits just the types that onnxruntime's schema does, so mixed precision gives it no other.
+UP_TO_F32 = frozenset({F16, BF16, F32})
+UP_TO_F64 = UP_TO_F32 | {F64}
+
+
+def plus(x: Term, addend: Term | None) -> Term:
+    """`x + addend`, or `x` if the addend is absent."""
+    return x if addend is None else x + addend
