@@ -19,7 +19,7 @@ def plan_copy(layout: Layout, dtype: DType, device: Device) -> Plan:
     """How `device` would copy `layout`. The plan is within its limits at every value of the symbols."""
     width = dtype.bits // 8
     if not device.vector_buffer_bytes:
-        raise NpuError(f"the file of {device.name} has no [memory] table, so no copy can be planned for it")
+        raise OpError(f"the file of {device.name} has no [memory] table, so no copy can be planned for it")
     if width > min(device.vector_buffer_bytes, device.max_block_bytes):
         raise OpError(f"one {dtype} element is more than {device.name} can copy or hold")
     copied = {id: axis for id, axis in zip(layout.axes, layout.extents) if axis.stride != 0}
