@@ -34,6 +34,18 @@ def load_arrays(path: str | os.PathLike[str]) -> dict[str, Array]:
         raise FileError(f"can't read the array '{name}' in '{path}': {error}") from None
 
 
+def load_array(path: str | os.PathLike[str]) -> Array:
+    """The array in an `.npy` file. Raises FileError."""
+    note_read(path)
+    try:
+        with open(path, "rb") as file:
+            return _read_array(file)
+    except OSError as error:
+        raise UnreadableError(f"can't read '{path}': {error.strerror or error}") from None
+    except Exception as error:  # So does a damaged header.
+        raise FileError(f"can't read '{path}' as an .npy file: {error}") from None
+
+
 def _read_array(file: IO[bytes]) -> Array:
     is_version_1 = npy.read_magic(file) == (1, 0)
     _, _, dtype = npy.read_array_header_1_0(file) if is_version_1 else npy.read_array_header_2_0(file)

@@ -58,6 +58,8 @@ def pipeline_passes(
     level: int,
     *,
     dims: Mapping[str, int] | None = None,
+    input_shapes: Sequence[str] = (),
+    input_values: Sequence[str] = (),
     freeze_defaults: bool = False,
     fold_budget: int | None = None,
     precision: Mapping[str, object] | None = None,
@@ -77,9 +79,12 @@ def pipeline_passes(
     if unknown := disabled.difference(PASSES, (applied.name for applied in extra)):
         raise NpuError(f"there is no pass '{min(unknown)}' to disable; the passes are: {', '.join(PASSES)}")
     passes: list[ModulePass] = []
-    if dims or freeze_defaults:
+    if dims or input_shapes or input_values or freeze_defaults:
         sizes = tuple(f"{name}={size}" for name, size in (dims or {}).items())
-        passes += [_create("npu-specialize", dims=sizes, defaults=freeze_defaults)]
+        shapes, values = tuple(input_shapes), tuple(input_values)
+        passes += [
+            _create("npu-specialize", dims=sizes, defaults=freeze_defaults, shapes=shapes, values=values)
+        ]
     if level >= 1:
         passes += [_create("npu-infer-shapes"), _create("npu-fold", budget=fold_budget)]
     if level >= 2:

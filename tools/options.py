@@ -79,6 +79,18 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="NAME=SIZE",
         help="fix a dimension; implies -O1 unless a level is given",
     )
+    _add_list(
+        passes.add_argument,
+        "--input-shape",
+        metavar="NAME=1,3,H,W",
+        help="set an input's sizes to numbers or names; implies -O1 unless a level is given",
+    )
+    _add_list(
+        passes.add_argument,
+        "--input-value",
+        metavar="NAME=VALUE",
+        help="make an input a constant: JSON, broadcast to its shape, or a .npy file",
+    )
     passes.add_argument(
         "--freeze-defaults", action="store_true", help="turn inputs that have defaults into constants"
     )
@@ -208,10 +220,12 @@ def passes_of(args: argparse.Namespace, available: _PassFactories) -> list[Modul
         extra = _parse_passes(",".join(filter(None, args.passes)), available)
     except (ValueError, TypeError, NpuError) as error:
         raise NpuError(f"-p: {error}") from None
-    default_level = 1 if args.dim else 0
+    default_level = 1 if args.dim or args.input_shape else 0
     return pipeline_passes(
         default_level if args.level is None else args.level,
         dims=dict(args.dim),
+        input_shapes=args.input_shape,
+        input_values=args.input_value,
         freeze_defaults=args.freeze_defaults,
         fold_budget=args.fold_budget,
         precision=_precision_options(args),

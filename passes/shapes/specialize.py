@@ -1,81 +1,180 @@
 """npu-specialize."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
+import numpy as np
 from xdsl.context import Context
-from xdsl.dialects.builtin import ArrayAttr, FunctionType, ModuleOp
+from xdsl.dialects.builtin import ModuleOp
 from xdsl.dialects.func import FuncOp
-from xdsl.ir import Attribute, Operation
-from xdsl.rewriter import InsertPoint, Rewriter
+from xdsl.ir import BlockArgument, Operation
 
-from ...dialects.npu import dims, ops
 from ...dialects.npu.core import graphs
 from ...dialects.npu.core.fields import StringsProperty
 from ...dialects.npu.core.op import NpuOp
-from ...dialects.npu.dims import Dim, Expr
+from ...dialects.npu.core.verify import verify_defaults
+from ...dialects.npu.dims import Expr
+from ...dialects.npu.dtypes import Array
 from ...dialects.npu.inference import Inference
-from ...dialects.npu.ops.common.hints import change_hints
-from ...dialects.npu.rewrite.editor import Editor
 from ...dialects.npu.rewrite.refinement import refine_types
-from ...dialects.npu.rewrite.retyping import calls_to, repair_uses, tensor_cast
 from ...dialects.npu.support.errors import NpuError, OpError
-from ...dialects.npu.support.locations import Origin
 from ...dialects.npu.support.xdsl_private import set_type_in_place
-from ...dialects.npu.tensors.types import has_foreign_encoding, is_tensor_cast, spec_of, tensor_type
-from ..base import NpuPass
+from ...dialects.npu.tensors.types import DeclaredShape, shape_text, spec_of, tensor_type
+from .input_sizes import InputSizes, is_number, parse_shape
+from .input_values import FixedValue, fixed_values, freeze_inputs
+from .interface import InterfacePass, inputs_by_name
+from .names import unknown_name
+from .substitution import shape_in, substitute_sizes, symbols_in
+
+FIXED_INPUTS = "npu.fixed_inputs"
+"""On a module: each `NAME=VALUE` that has been made a constant, so that doing so again is no error."""
 
 
 @dataclass(frozen=True)
-class SpecializePass(NpuPass):
-    """Fixes dimensions of the public functions' inputs, and infers what follows.
+class SpecializePass(InterfacePass):
+    """Fixes sizes and values of the public functions' inputs, and infers what follows.
 
-    `dims` lists `NAME=SIZE` pairs. With `defaults`, an input that has a default becomes that constant.
+    - `dims`: `NAME=SIZE` pairs, each for a dimension.
+    - `shapes`: `INPUT=1,3,H,?` pairs. A size is a number, a name, or `?` to leave it. Other inputs follow
+      where they share a dimension's name.
+    - `values`: `INPUT=VALUE` pairs, which make inputs constants. A value is JSON, which is broadcast to the
+      input's shape, or a `.npy` file.
+    - `defaults`: an input that has a default becomes that constant.
     """
 
     name = "npu-specialize"
 
     dims: tuple[str, ...] = ()
     defaults: bool = False
+    shapes: tuple[str, ...] = ()
+    values: tuple[str, ...] = ()
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
-        known = sorted({part.name for root in graphs.graphs_in(op) for part in _input_symbols(root)})
-        noted = op.attributes.get(graphs.FIXED_DIMS)
-        fixed = (None if noted is None else StringsProperty().decode(noted)) or ()
-        pairs = [f"{name}={size}" for name, size in self.sizes().items()]
-        for name, pair in zip(self.sizes(), pairs):
-            if name not in known and pair not in fixed:
-                valid = f"the inputs have: {', '.join(known)}" if known else "the inputs name none"
-                raise NpuError(f"there is no dimension '{name}' to fix; {valid}")
+        self._check_names(op)
         super().apply(ctx, op)
-        if pairs:
-            op.attributes[graphs.FIXED_DIMS] = StringsProperty().encode(sorted({*fixed, *pairs}))
+        # Export takes the first mark to mean that sizes were fixed, in whichever way.
+        if self.dims or self.shapes or self.values:
+            _note(op, graphs.FIXED_DIMS, [f"{name}={size}" for name, size in self.sizes().items()])
+        if self.values:
+            _note(op, FIXED_INPUTS, self.values)
+
+    def _check_names(self, module: ModuleOp) -> None:
+        """Raise NpuError for an input or a dimension that no public function has, or had."""
+        roots = [
+            root for root in graphs.graphs_in(module) if isinstance(root, FuncOp) and graphs.is_root(root)
+        ]
+        inputs = {name: None for root in roots for name in inputs_by_name(root)}
+        done, shapes = _noted(module, FIXED_INPUTS), self.input_shapes()
+        for name in shapes:
+            if name not in inputs and not any(pair.startswith(f"{name}=") for pair in done):
+                raise unknown_name(
+                    f"there is no input '{name}' to give a shape", name, inputs, "the inputs are"
+                )
+        for pair in self.values:
+            if "=" not in pair:
+                raise NpuError(f"{self.name}: '{pair}' must be NAME=VALUE, such as use_cache=true")
+            if _input_in(pair, inputs) is None and pair not in done:
+                name = pair.rpartition("=")[0]
+                raise unknown_name(
+                    f"there is no input '{name}' to give a value", name, inputs, "the inputs are"
+                )
+        known = {part.name for root in roots for part in symbols_in(root.args)}
+        known.update(size.name for shape in shapes.values() for size in shape if isinstance(size, Expr))
+        for name, size in self.sizes().items():
+            if name not in known and f"{name}={size}" not in _noted(module, graphs.FIXED_DIMS):
+                problem = f"there is no dimension '{name}' to fix"
+                if not known:
+                    raise NpuError(f"{problem}; the inputs name none, so fix them with --input-shape")
+                raise unknown_name(problem, name, sorted(known), "the inputs have")
 
     def sizes(self) -> dict[str, int]:
         """The size that `dims` gives each name. Raises NpuError for a bad pair."""
         sizes: dict[str, int] = {}
         for pair in self.dims:
             name, _, size = pair.rpartition("=")
-            if not name or not (size.isascii() and size.isdigit()) or len(size) > 18:
+            if not name or not is_number(size):
                 raise NpuError(f"{self.name}: '{pair}' must be NAME=SIZE, such as batch=1")
             if sizes.setdefault(name, int(size)) != int(size):
                 raise NpuError(f"{self.name}: '{name}' is given two sizes")
         return sizes
 
+    def input_shapes(self) -> dict[str, DeclaredShape]:
+        """The shape that `shapes` gives each input. Raises NpuError for a bad pair."""
+        shapes: dict[str, DeclaredShape] = {}
+        for name, shape in map(parse_shape, self.shapes):
+            if shapes.setdefault(name, shape) != shape:
+                raise NpuError(f"input '{name}' is given two shapes")
+        return shapes
+
+    def fixed_arrays(self, function: FuncOp, others: Mapping[str, Array]) -> dict[str, Array]:
+        """By name, the array that `values` gives each input of `function`, when the `others` are as given.
+
+        `function` must be as it was before the pass.
+        """
+        sizes, values = self._plan(function)
+        names = graphs.input_names(function)
+        lengths = {
+            size: length
+            for name, argument in zip(names, function.args)
+            if name in others and argument not in values
+            for size, length in zip(sizes.shape_of(argument) or (), np.shape(others[name]))
+        }
+        return {
+            names[argument.index]: np.broadcast_to(
+                array, [size if isinstance(size, int) else lengths.get(size, 1) for size in shape]
+            ).copy()
+            for argument, (array, shape) in values.items()
+        }
+
+    def _plan(self, function: FuncOp) -> tuple[InputSizes, dict[BlockArgument, FixedValue]]:
+        """The sizes and the values that the options give the inputs of `function`."""
+        inputs = inputs_by_name(function)
+        shapes = {inputs[name]: shape for name, shape in self.input_shapes().items() if name in inputs}
+        sizes = InputSizes(function, shapes)
+        for name, size in self.sizes().items():
+            sizes.fix_name(name, size)
+        texts: dict[BlockArgument, str] = {}
+        for pair in self.values:
+            if (name := _input_in(pair, inputs)) is not None:
+                text = pair[len(name) + 1 :]
+                if texts.setdefault(inputs[name], text) != text:
+                    raise NpuError(f"input '{name}' is given two values")
+        return sizes, fixed_values(function, texts, sizes) if texts else {}
+
     def apply_to_graph(self, graph: Operation) -> None:
         if not isinstance(graph, FuncOp) or not graphs.is_root(graph):
             return
-        sizes = self.sizes()
-        bindings = {part: sizes[part.name] for part in _input_symbols(graph) if part.name in sizes}
-        froze = self.defaults and _freeze_defaults(graph)
-        if bindings or froze:
-            try:
-                _substitute(graph, bindings)
+        sizes, values = self._plan(graph)
+        bindings, names = sizes.bindings(), graphs.input_names(graph)
+        types = sizes.input_types()
+        reshaped = [(name, types[a]) for name, a in zip(names, graph.args) if types.get(a, a.type) != a.type]
+        given = [f"{name} = {shape_text(shape_in(new))}" for name, new in reshaped]
+        given += [f"{part.name} = {size}" for part, size in bindings.items()]
+        given += [f"'{names[argument.index]}' as a constant" for argument in values]
+        try:
+            if bindings or reshaped:
+                substitute_sizes(graph, bindings | sizes.displaced(), types)
+            if freeze_inputs(graph, values, self.defaults) or given:
+                verify_defaults(graph)
                 _refine_or_blame(graph)
-            except NpuError as error:
-                given = ", ".join(f"{part.name} = {size}" for part, size in bindings.items())
-                error.message += f" (with {given or 'the defaults as constants'})"
-                raise
+        except NpuError as error:
+            error.message += f" (with {', '.join(given) or 'the defaults as constants'})"
+            raise
+
+
+def _input_in(pair: str, inputs: Collection[str]) -> str | None:
+    """The input that `NAME=VALUE` names. Both a name and a file's path may hold `=`."""
+    starts = [pair[:end] for end, character in enumerate(pair) if character == "="]
+    return next((name for name in reversed(starts) if name in inputs), None)
+
+
+def _noted(module: ModuleOp, key: str) -> Collection[str]:
+    noted = module.attributes.get(key)
+    return (None if noted is None else StringsProperty().decode(noted)) or ()
+
+
+def _note(module: ModuleOp, key: str, pairs: Collection[str]) -> None:
+    module.attributes[key] = StringsProperty().encode(sorted({*_noted(module, key), *pairs}))
 
 
 def _refine_or_blame(function: FuncOp) -> None:
@@ -90,83 +189,3 @@ def _refine_or_blame(function: FuncOp) -> None:
                 set_type_in_place(result, tensor_type(spec_of(result.type).dtype, None))
         Inference.of(bare)
         raise
-
-
-def _input_symbols(graph: Operation) -> list[Expr]:
-    """The symbols in the inputs' sizes, if `graph` is a public function."""
-    arguments = graph.args if isinstance(graph, FuncOp) and graphs.is_root(graph) else ()
-    sizes = [size for argument in arguments for size in spec_of(argument.type).shape or ()]
-    return sorted({part for size in sizes for part in dims.symbols_of(size)}, key=str)
-
-
-def _substitute(function: FuncOp, bindings: Mapping[Expr, Dim]) -> None:
-    """Put the sizes in `bindings` into the arguments, loads and hints of `function`, and repair its calls.
-
-    Our other ops forget those symbols, so that their own rules find any conflict.
-    """
-    body, entry = graphs.ops_in(function), function.body.blocks[0]
-    assert entry.first_op is not None
-    rewriter = Editor(entry.first_op, Inference()).rewriter
-    for op in function.walk():
-        if isinstance(op, ops.LoadOp):
-            op.substitute(bindings)
-        change_hints(op, lambda hint: _substituted_hint(hint, bindings))
-    sealed = [inner for op in body if isinstance(op, ops.CompositeOp | ops.OpaqueOp) for inner in op.walk()]
-    for op in dict.fromkeys((function, *body, *sealed)):
-        if op is function or is_tensor_cast(op) or isinstance(op, NpuOp):
-            for value in (*op.results, *(a for block in graphs.blocks_of(op) for a in block.args)):
-                is_given = op is function or isinstance(op, ops.OpaqueOp) or is_tensor_cast(op)
-                old, new = value.type, _substituted(value.type, bindings, is_given)
-                if new is not old:
-                    set_type_in_place(value, new)
-                    repair_uses(list(value.uses), value, old, rewriter)
-    function.function_type = FunctionType.from_lists(entry.arg_types, function.function_type.outputs.data)
-    for call in calls_to(function):
-        call.operands = [
-            operand if operand.type == wanted else tensor_cast(operand, wanted, rewriter)
-            for operand, wanted in zip(call.operands, entry.arg_types)
-        ]
-
-
-def _substituted(declared: Attribute, bindings: Mapping[Expr, Dim], keeps_sizes: bool) -> Attribute:
-    """`declared`, with each size that has a bound symbol worked out if `keeps_sizes`, or else unknown."""
-    dtype, shape = spec_of(declared)
-    changed = [not dims.symbols_of(size).isdisjoint(bindings) for size in shape or ()]
-    if shape is None or not any(changed) or has_foreign_encoding(declared):
-        return declared
-    sizes = [size and dims.substitute(size, bindings, strict=False) for size in shape]
-    if any(isinstance(size, int) and size < 0 for size in sizes) and keeps_sizes:
-        raise NpuError(f"{declared} would have a negative size")
-    return tensor_type(dtype, [None if moved and not keeps_sizes else s for s, moved in zip(sizes, changed)])
-
-
-def _substituted_hint(hint: Attribute, bindings: Mapping[Expr, Dim]) -> Attribute:
-    """`hint` with the sizes in `bindings`. A hint may be wrong, so an impossible size is only dropped."""
-    try:
-        return _substituted(hint, bindings, True)
-    except NpuError:
-        return _substituted(hint, bindings, False)
-
-
-def _freeze_defaults(function: FuncOp) -> bool:
-    """Turn each input that has a default into that constant. Returns whether there was any."""
-    block, attributes = function.body.blocks[0], graphs.argument_attributes(function)
-    entries = list(zip(block.args, graphs.input_names(function), graphs.input_defaults(function)))
-    if not any(default for _, _, default in entries):
-        return False
-    if calls_to(function):
-        raise NpuError("its defaults can't become constants, because it is called", function)
-    for argument, name, default in reversed(entries):
-        if default is not None:
-            constant = ops.ConstantOp.of(default)
-            constant.location = Origin("", [name]).location()
-            Rewriter.insert_op(constant, InsertPoint.at_start(block))
-            uses = list(argument.uses)
-            argument.replace_all_uses_with(constant.result)
-            if argument.type != constant.result.type:
-                repair_uses(uses, constant.result, argument.type, Editor(constant, Inference()).rewriter)
-            del attributes[argument.index]
-            block.erase_arg(argument)
-    function.arg_attrs = ArrayAttr(attributes) if attributes else None
-    function.function_type = FunctionType.from_lists(block.arg_types, function.function_type.outputs.data)
-    return True
