@@ -56,7 +56,7 @@ def _read_array(file: IO[bytes]) -> Array:
 
 
 def write_arrays(file: BinaryIO, arrays: Mapping[str, Array]) -> None:
-    """Write an `.npz` archive. The format can't name bf16 or fp8, so those go as f32, which is exact."""
+    """Write an `.npz` archive. A type that the format can't name goes as f32, i8 or ui8, exactly."""
     with zipfile.ZipFile(file, "w") as archive:
         for name, array in arrays.items():
             dtype = dtype_of_numpy(array.dtype)

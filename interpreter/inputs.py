@@ -52,15 +52,16 @@ def as_dtype(name: str, value: object, dtype: DType) -> Array:
     given = dtype_of_numpy(array.dtype)
     if given is dtype:
         return array.astype(dtype.numpy, copy=False)
-    # NumPy's files can't name bf16 or fp8, so those arrive as raw bytes or as wider floats.
-    if not dtype.is_native and array.dtype == np.dtype(f"V{dtype.bits // 8}"):
+    # NumPy's files can't name bf16, fp8 or a compact type, so those arrive as raw bytes or in a wider type.
+    if not dtype.is_native and array.dtype == np.dtype(f"V{dtype.numpy.itemsize}"):
         return array.view(dtype.numpy)
-    if not dtype.is_native and given is not None and given.is_float:
+    if not dtype.is_native and given is not None and given.carrier.is_float == dtype.carrier.is_float:
         narrow = round_to(array, dtype)
         if np.array_equal(widen(narrow), widen(array), equal_nan=True):
             return narrow
+        advice = "round" if dtype.carrier.is_float else "clip"
         raise RunError(
-            f"input '{name}' holds {array.dtype} values that {dtype} can't hold exactly; round them first"
+            f"input '{name}' holds {array.dtype} values that {dtype} can't hold exactly; {advice} them first"
         )
     raise RunError(f"input '{name}' must have {dtype} elements, not {array.dtype}")
 

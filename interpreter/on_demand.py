@@ -10,7 +10,7 @@ from xdsl.ir import Operation, SSAValue
 
 from ..dialects.npu.core.graphs import captured_values, input_defaults, input_names, producer
 from ..dialects.npu.core.op import NpuOp
-from ..dialects.npu.dtypes import ANY, Array
+from ..dialects.npu.dtypes import RUNNABLE, Array
 from ..dialects.npu.support.errors import NpuError, RunError
 from ..dialects.npu.tensors.data import TensorData
 from ..dialects.npu.tensors.types import dtype_of
@@ -53,7 +53,7 @@ class OnDemand:
         """Hold the given inputs, and return the sizes that they give to the named dimensions."""
         bound: dict[str, tuple[SSAValue, Any]] = {}
         for name, argument in zip(input_names(function), function.args):
-            if dtype_of(argument) not in ANY:
+            if dtype_of(argument) not in RUNNABLE:
                 problem = f"input '{name}' has type {argument.type}, which the interpreter can't hold"
                 self._held[argument] = RunError(problem)
             elif name in inputs:

@@ -11,7 +11,7 @@ from xdsl.ir import SSAValue
 from ..dialects.npu import ops
 from ..dialects.npu.core.graphs import input_defaults, input_names
 from ..dialects.npu.dims import Dim, Expr, substitute, symbols_of
-from ..dialects.npu.dtypes import ANY, BOOL, Array, round_to, widen
+from ..dialects.npu.dtypes import BOOL, COMPACT, RUNNABLE, Array, DType, round_to, widen
 from ..dialects.npu.inference import Fact, Inference
 from ..dialects.npu.support.errors import RunError, UnrunnableError
 from .inputs import input_spec
@@ -140,13 +140,15 @@ def _draw_inputs(
         fact = facts[argument]
         if default is not None or (spec := array_spec(argument.type)) is None:
             continue
-        if fact.dtype not in ANY:
+        if fact.dtype not in RUNNABLE:
             # Inference knows nothing of a scalar, or of a tensor of `index`.
             given = [recipe.scale if size is None else size for size in spec.shape or ()]
             fact = Fact(spec.dtype, None if spec.shape is None else given)
         dims = (2, recipe.scale) if fact.shape is None else fact.shape
         shape = [size if isinstance(size := substitute(dim, sizes, strict=False), int) else 1 for dim in dims]
-        if fact.dtype.is_float:
+        if fact.dtype in COMPACT:
+            values = _compact_values(fact.dtype, shape, random)
+        elif fact.dtype.is_float:
             values = random.uniform(0.5, 1, shape) if recipe.gentle else random.standard_normal(shape)
         elif fact.dtype is BOOL or ("mask" in name.lower() and not recipe.gentle):
             values = random.random(shape) < (0.5 if fact.dtype is BOOL else 0.9)
@@ -159,6 +161,13 @@ def _draw_inputs(
             values = random.integers(1, 2 if recipe.gentle else _LARGEST_INTEGER, shape)
         inputs[name] = round_to(values, fact.dtype)
     return inputs
+
+
+def _compact_values(dtype: DType, shape: Sequence[int], random: np.random.Generator) -> Array:
+    """Any value of a packed type, or scales near 1 for the type that has only an exponent."""
+    if dtype.is_packed:
+        return random.integers(0, 1 << dtype.bits, shape, np.uint8).view(dtype.numpy)
+    return np.exp2(random.integers(-2, 3, shape))
 
 
 def _table_rows(argument: SSAValue, facts: Inference) -> int | None:

@@ -5,13 +5,13 @@ from typing import cast
 from xdsl.dialects.builtin import DYNAMIC_INDEX, IndexType, TensorType, UnrankedTensorType
 from xdsl.ir import Attribute
 
-from ..dialects.npu.dtypes import ANY, I64, dtype_of_element
+from ..dialects.npu.dtypes import ANY, I64, RUNNABLE, dtype_of_element
 from ..dialects.npu.tensors.types import TensorSpec, spec_of
 
 
 def array_spec(declared: Attribute) -> TensorSpec | None:
     """The element type and the shape of the array for a value of this type, or None if there is none."""
-    if (spec := spec_of(declared)).dtype in ANY:
+    if (spec := spec_of(declared)).dtype in RUNNABLE:
         return spec
     element, shape = declared, ()
     if isinstance(declared, TensorType):

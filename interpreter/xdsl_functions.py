@@ -21,7 +21,7 @@ from xdsl.ir import Block, Operation
 
 from ..dialects.npu import NPU, NpuOp, YieldOp
 from ..dialects.npu.core.graphs import input_names
-from ..dialects.npu.dtypes import BOOL, Array, dtype_of_element, dtype_of_numpy
+from ..dialects.npu.dtypes import ANY, BOOL, Array, dtype_of_element, dtype_of_numpy
 from ..dialects.npu.support.errors import RunError
 from ..dialects.npu.support.xdsl_private import set_implementations
 from .inputs import bind_sizes
@@ -29,7 +29,7 @@ from .inputs import bind_sizes
 
 def to_shaped_array(array: Array) -> ShapedArray[Any]:
     """A copy of a NumPy array, in the form that xDSL's interpreter gives tensors."""
-    if (dtype := dtype_of_numpy(array.dtype)) is None:
+    if (dtype := dtype_of_numpy(array.dtype)) is None or dtype not in ANY:
         raise RunError(f"a tensor can't hold NumPy's {array.dtype}")
     # xDSL's true is -1.
     stored: Array = -array.astype(np.int8) if dtype is BOOL else array.astype(dtype.numpy, copy=False)
@@ -39,7 +39,7 @@ def to_shaped_array(array: Array) -> ShapedArray[Any]:
 
 def from_shaped_array(tensor: ShapedArray[Any]) -> Array:
     """A copy of one of xDSL's tensors, as a NumPy array."""
-    if (dtype := dtype_of_element(cast(Any, tensor.element_type))) is None or dtype.kind == "stored":
+    if (dtype := dtype_of_element(cast(Any, tensor.element_type))) is None or dtype not in ANY:
         raise RunError(f"npu ops can't compute with {tensor.element_type} elements")
     elements = np.frombuffer(
         tensor.data_ptr.raw.memoryview, np.int8 if dtype is BOOL else dtype.numpy, tensor.size

@@ -22,13 +22,14 @@ Array: TypeAlias = np.ndarray[Any, np.dtype[Any]]
 class DType:
     """An element type. There is one object for each, so compare with `is`.
 
-    "stored" types can be carried through a model but not computed with. "foreign" stands for a whole
+    "compact" types hold quantized values and their scales. They can be converted, quantized and rearranged,
+    but have no arithmetic. "stored" types can only be carried through a model. "foreign" stands for a whole
     type that is no tensor of ours, such as a token or a sequence.
     """
 
     name: str
     attribute: Attribute
-    kind: Literal["bool", "signed", "unsigned", "float", "stored", "foreign"]
+    kind: Literal["bool", "signed", "unsigned", "float", "compact", "stored", "foreign"]
     bits: int = 0
     code: int = 0
     """ONNX's number for the type, which some of its attributes hold."""
@@ -42,16 +43,27 @@ class DType:
     @cached_property
     def is_native(self) -> bool:
         """Whether NumPy has the type without ml_dtypes, which is slow to import."""
-        return self.numpy_name != "" and not self.numpy_name.startswith(("bfloat", "float8"))
+        is_extension = self.kind == "compact" or self.numpy_name.startswith(("bfloat", "float8"))
+        return self.numpy_name != "" and not is_extension
+
+    @property
+    def is_packed(self) -> bool:
+        """Whether several elements share a byte in a file. In an array each has its own."""
+        return 0 < self.bits < 8
+
+    @property
+    def carrier(self) -> DType:
+        """The type with arithmetic that holds a compact type's values. For any other type, that type."""
+        return _CARRIERS.get(self, self)
 
     @property
     def is_float(self) -> bool:
-        """Whether this is a float type that can be computed with."""
+        """Whether this is a float type that has arithmetic."""
         return self.kind == "float"
 
     @property
     def is_integer(self) -> bool:
-        """Whether this is a signed or an unsigned integer type that can be computed with. `i1` isn't."""
+        """Whether this is a signed or an unsigned integer type that has arithmetic. `i1` isn't."""
         return self.kind in ("signed", "unsigned")
 
     @property
@@ -62,16 +74,20 @@ class DType:
     @cached_property
     def info(self) -> Any:
         """NumPy's `finfo` or `iinfo`."""
-        if self.is_integer:
-            return np.iinfo(self.numpy)
+        if self.carrier.is_integer:
+            return np.iinfo(self.numpy) if self.is_native else _ml_dtypes().iinfo(self.numpy)
         return np.finfo(self.numpy) if self.is_native else _ml_dtypes().finfo(self.numpy)
 
     def holds(self, other: DType) -> bool:
         """Whether every value of `other` is also a value of this type."""
         if other is self or (other is BOOL and self in NUMERIC):
             return True
-        if other.is_integer and self.is_integer:
+        if other.carrier.is_integer and self.carrier.is_integer:
             return self.info.min <= other.info.min and other.info.max <= self.info.max
+        if other is F8E8M0FNU:
+            return self in (BF16, F32, F64)
+        if other.kind == "compact":
+            return self.is_float and self.bits > 8
         if other.is_integer and self.is_float:
             return self.bits > 8 and other.bits - (other.kind == "signed") <= _SIGNIFICANT_BITS[self.name]
         return other.is_float and self.is_float and other.bits < self.bits
@@ -105,17 +121,18 @@ F8E4M3FN = DType("f8E4M3FN", builtin.Float8E4M3FNType(), "float", 8, 17, "float8
 F8E4M3FNUZ = DType("f8E4M3FNUZ", builtin.Float8E4M3FNUZType(), "float", 8, 18, "float8_e4m3fnuz")
 F8E5M2 = DType("f8E5M2", builtin.Float8E5M2Type(), "float", 8, 19, "float8_e5m2")
 F8E5M2FNUZ = DType("f8E5M2FNUZ", builtin.Float8E5M2FNUZType(), "float", 8, 20, "float8_e5m2fnuz")
+UI4 = DType("ui4", _unsigned(4), "compact", 4, 21, "uint4")
+I4 = DType("i4", builtin.IntegerType(4), "compact", 4, 22, "int4")
+F4E2M1FN = DType("f4E2M1FN", builtin.Float4E2M1FNType(), "compact", 4, 23, "float4_e2m1fn")
+F8E8M0FNU = DType("f8E8M0FNU", builtin.Float8E8M0FNUType(), "compact", 8, 24, "float8_e8m0fnu")
+UI2 = DType("ui2", _unsigned(2), "compact", 2, 25, "uint2")
+I2 = DType("i2", builtin.IntegerType(2), "compact", 2, 26, "int2")
 
+_CARRIERS = {UI4: UI8, I4: I8, F4E2M1FN: F32, F8E8M0FNU: F32, UI2: UI8, I2: I8}
 _SIGNIFICANT_BITS = {"bf16": 8, "f16": 11, "f32": 24, "f64": 53}
 _STORED = (
     DType("complex<f32>", builtin.ComplexType(builtin.f32), "stored", 64, 14),
     DType("complex<f64>", builtin.ComplexType(builtin.f64), "stored", 128, 15),
-    DType("ui4", _unsigned(4), "stored", 4, 21),
-    DType("i4", builtin.IntegerType(4), "stored", 4, 22),
-    DType("f4E2M1FN", builtin.Float4E2M1FNType(), "stored", 4, 23),
-    DType("f8E8M0FNU", builtin.Float8E8M0FNUType(), "stored", 8, 24),
-    DType("ui2", _unsigned(2), "stored", 2, 25),
-    DType("i2", builtin.IntegerType(2), "stored", 2, 26),
 )
 
 DTypes: TypeAlias = frozenset[DType]
@@ -126,11 +143,14 @@ FLOAT8 = frozenset({F8E4M3FN, F8E4M3FNUZ, F8E5M2, F8E5M2FNUZ})
 FLOAT = frozenset({F16, BF16, F32, F64}) | FLOAT8
 NUMERIC = INTEGER | FLOAT
 ANY = NUMERIC | BOOLEAN
+COMPACT = frozenset(_CARRIERS)
+RUNNABLE = ANY | COMPACT
+"""Every type that an array can hold. Most ops take only `ANY`."""
 
-BY_NAME: Mapping[str, DType] = {d.name: d for d in sorted([*ANY, *_STORED], key=lambda d: d.code)}
+BY_NAME: Mapping[str, DType] = {d.name: d for d in sorted([*RUNNABLE, *_STORED], key=lambda d: d.code)}
 BY_CODE: Mapping[int, DType] = {dtype.code: dtype for dtype in BY_NAME.values()}
 _BY_ATTRIBUTE = {dtype.attribute: dtype for dtype in BY_NAME.values()}
-_BY_NUMPY_NAME = {dtype.numpy_name: dtype for dtype in ANY}
+_BY_NUMPY_NAME = {dtype.numpy_name: dtype for dtype in RUNNABLE}
 _foreign: dict[Attribute, DType] = {}
 
 
@@ -152,8 +172,10 @@ def dtype_of_numpy(dtype: np.dtype[Any]) -> DType | None:
 
 
 def widen(array: Array) -> Array:
-    """Narrow floats as f32, which holds them exactly. Anything else is unchanged."""
+    """Narrow floats as f32, and compact types in their carriers, both exactly. Anything else is unchanged."""
     dtype = dtype_of_numpy(array.dtype)
+    if dtype in COMPACT:
+        return array.astype(_CARRIERS[dtype].numpy)
     return array.astype(np.float32) if dtype is not None and dtype.is_narrow else array
 
 
@@ -163,7 +185,8 @@ def round_to(array: ArrayLike, dtype: DType) -> Array:
     if source.dtype == dtype.numpy:
         return source
     with np.errstate(all="ignore"):
-        if dtype.is_narrow and source.dtype.itemsize >= 4 and source.dtype != np.float32:
+        is_below_f32 = dtype.carrier.is_float and dtype.bits < 32
+        if is_below_f32 and source.dtype.itemsize >= 4 and source.dtype != np.float32:
             source = _to_f32_rounding_to_odd(source)
         return widen(source).astype(dtype.numpy, copy=False)
 

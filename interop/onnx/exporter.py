@@ -25,7 +25,13 @@ from .preparation import exportable_function
 from .protos import pb
 from .reconciling import hide_vendor_shapes_from_branches, reconcile_shapes
 from .references import settle_references
-from .schemas import FIRST_IR_WITH_CONSTANT_INITIALIZERS, OLDEST_OPSET, least_ir_version, newest_opset
+from .schemas import (
+    FIRST_IR_WITH_CONSTANT_INITIALIZERS,
+    OLDEST_OPSET,
+    ir_version_for,
+    least_ir_version,
+    newest_opset,
+)
 from .stale_hints import export_with_hints
 from .value_notes import write_value_notes
 from .value_types import UNKNOWN_TYPE, read_dim, write_type
@@ -125,6 +131,8 @@ def _export_at(
         if (declared := entry.data.get(graphs.DECLARED_TYPE)) is not None:
             info.type.CopyFrom(write_type(_filled_in(value.type, declared)))
         write_value_notes(info, entry.data)
+    # We declare inner values too, and ONNX's checker holds their types against the IR version.
+    model.ir_version = max(model.ir_version, 0, *map(ir_version_for, exporter.described_dtypes))
     if exporter.has_constant_initializers:
         model.ir_version = max(model.ir_version, FIRST_IR_WITH_CONSTANT_INITIALIZERS)
 

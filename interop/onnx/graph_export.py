@@ -187,6 +187,11 @@ class GraphExporter(Speller):
                 elif self._value_names.take(name):
                     self._bind(result, name)
 
+    @property
+    def described_dtypes(self) -> set[DType]:
+        """The element types that the written values declare."""
+        return {spec_of(declared).dtype for declared, _ in self._type_protos.values()}
+
     def _describe(self, info: pb.ValueInfoProto, name: str, declared: Attribute) -> None:
         info.name = name
         if (known := self._type_protos.get(id(declared))) is None:

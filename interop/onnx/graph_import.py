@@ -13,7 +13,7 @@ from ...dialects.npu import ops
 from ...dialects.npu.core.fields import IntsProperty
 from ...dialects.npu.core.graphs import CONSTANT_NODE
 from ...dialects.npu.core.op import NpuOp
-from ...dialects.npu.dtypes import ANY, Array
+from ...dialects.npu.dtypes import COMPACT, RUNNABLE, Array
 from ...dialects.npu.inference import Inference
 from ...dialects.npu.ops.constant import constant_data
 from ...dialects.npu.ops.expansion import ExpandingOp
@@ -177,12 +177,13 @@ class GraphImporter(Importing, NodeBuilder):
         attributes, graphs = node.attributes, op_class.region_names
         if not graphs:
             _check_operand_types(inputs)
+            _check_compact_operands(op_class, inputs)
         elif any(value is not None and value.type == UNKNOWN_TYPE for value in inputs):
             raise Inexpressible("an operand's type is unknown")
         types = op_class.placeholders(len(node.outputs))
         regions: list[Region] = []
         if attributes:
-            check_dtype_attributes(attributes)
+            check_dtype_attributes(op_class, attributes)
             if op_class is ops.CastOp:
                 types, attributes = cast_parts(attributes)
             elif graphs:
@@ -226,5 +227,12 @@ class GraphImporter(Importing, NodeBuilder):
 
 
 def _check_operand_types(values: Iterable[SSAValue | None]) -> None:
-    if any(value is not None and spec_of(value.type).dtype not in ANY for value in values):
+    if any(value is not None and spec_of(value.type).dtype not in RUNNABLE for value in values):
         raise Inexpressible("the dialect lacks an operand's type")
+
+
+def _check_compact_operands(op_class: type[NpuOp], values: Sequence[SSAValue | None]) -> None:
+    for field, value in zip(op_class.input_fields, values):
+        dtype = value and spec_of(value.type).dtype
+        if dtype in COMPACT and field.dtypes is not None and dtype not in field.dtypes:
+            raise Inexpressible("the op doesn't take an operand's type")

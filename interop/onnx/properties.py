@@ -7,7 +7,8 @@ from xdsl.ir import Attribute
 
 from ...dialects.npu.core.fields import FloatsProperty
 from ...dialects.npu.core.op import NpuOp
-from ...dialects.npu.dtypes import ANY, BY_CODE, FLOAT8
+from ...dialects.npu.dtypes import ANY, BY_CODE, RUNNABLE
+from ...dialects.npu.ops import BitCastOp, CastOp, QuantizeLinearOp
 from ...dialects.npu.support.errors import OpError
 from ...dialects.npu.tensors.attributes import TensorAttr
 from ...dialects.npu.tensors.data import TensorData
@@ -18,13 +19,14 @@ from .protos import pb
 _DTYPE_ATTRIBUTES = ("to", "dtype", "output_dtype")
 
 
-def check_dtype_attributes(attributes: Mapping[str, Any]) -> None:
-    """Raise unless each attribute that chooses an element type names one that the dialect has."""
+def check_dtype_attributes(op_class: type[NpuOp], attributes: Mapping[str, Any]) -> None:
+    """Raise unless each attribute that chooses an element type names one that `op_class` can give."""
     codes = {name: attributes[name] for name in _DTYPE_ATTRIBUTES if name in attributes}
     for name, code in codes.items():
         if not isinstance(code, int):
             raise OpError(f"'{name}' must be an integer that names an element type")
-    if any(code and BY_CODE.get(code) not in ANY for code in codes.values()):
+    known = RUNNABLE if op_class in (BitCastOp, CastOp, QuantizeLinearOp) else ANY
+    if any(code and BY_CODE.get(code) not in known for code in codes.values()):
         raise Inexpressible("the dialect lacks the result's type")
 
 
@@ -32,9 +34,8 @@ def cast_parts(attributes: Mapping[str, Any]) -> tuple[Sequence[Attribute], dict
     """The result types and the attributes of the `npu.cast` for a Cast node."""
     if (target := BY_CODE.get(attributes.get("to", 0))) is None:
         raise OpError("needs the attribute 'to'")
-    # ONNX's `saturate` concerns only 8-bit floats, and is on by default.
-    saturates = target in FLOAT8 and attributes.get("saturate", 1)
-    return (tensor_type(target, None),), {"saturate": True} if saturates else {}
+    saturates, round_mode = bool(attributes.get("saturate", 1)), str(attributes.get("round_mode", "up"))
+    return (tensor_type(target, None),), CastOp.onnx_properties(target, saturates, round_mode)
 
 
 def to_properties(op_class: type[NpuOp], attributes: Mapping[str, Any]) -> dict[str, Attribute]:
@@ -42,7 +43,7 @@ def to_properties(op_class: type[NpuOp], attributes: Mapping[str, Any]) -> dict[
     properties: dict[str, Attribute] = {}
     for name, value in attributes.items():
         if isinstance(value, TensorData):
-            value = TensorAttr.of(value) if value.dtype in ANY else None
+            value = TensorAttr.of(value) if value.dtype in RUNNABLE else None
         field = op_class.property_fields.get(name)
         if field is None or value is None or isinstance(value, pb.AttributeProto):
             raise Inexpressible(f"the dialect lacks its attribute '{name}'")

@@ -1,6 +1,7 @@
 """Runs an ONNX file in onnxruntime, with its optimiser off. This is the only module that imports it."""
 
 import ctypes
+import math
 from collections.abc import Generator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -8,9 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from ...dialects.npu.dtypes import ANY, BY_CODE, Array, DType, round_to
+from ...dialects.npu.dtypes import BY_CODE, RUNNABLE, Array, DType, round_to
 from ...dialects.npu.support.decoding import decode_text
 from ...dialects.npu.support.errors import NpuError, RunError
+from ...dialects.npu.tensors.packing import from_bytes, to_bytes
 from ..files import reading
 from .protos import pb
 from .text_form import parse_text_form
@@ -137,18 +139,22 @@ class Session:
             return value
         if dtype.is_native:
             return self._runtime.OrtValue.ortvalue_from_numpy(value) if wraps_all else value
-        bits = np.asarray(value, order="C").view(f"u{dtype.bits // 8}")
+        bits = np.asarray(value, order="C").view(f"u{dtype.numpy.itemsize}")
+        if dtype.is_packed:
+            wrapped = self._runtime.OrtValue.ortvalue_from_shape_and_type(bits.shape, dtype.code)
+            ctypes.memmove(wrapped.data_ptr(), raw := to_bytes(bits, dtype), len(raw))
+            return wrapped
         return self._runtime.OrtValue.ortvalue_from_numpy_with_onnx_type(bits, dtype.code)
 
 
 def _from_runtime(value: Any, dtype: DType | None) -> Array:
-    """An OrtValue's elements, or its bytes for a type that can't be computed with, such as 4 bits."""
+    """An OrtValue's elements, or its bytes for a type that can't be computed with, such as a complex one."""
     if dtype is None or dtype.is_native:
         return value.numpy()
     raw = ctypes.string_at(value.data_ptr(), value.tensor_size_in_bytes())
-    if dtype not in ANY:
+    if dtype not in RUNNABLE:
         return np.frombuffer(raw, np.uint8)
-    return np.frombuffer(raw, dtype.numpy).reshape(value.shape())
+    return from_bytes(raw, dtype, math.prod(value.shape())).reshape(value.shape())
 
 
 def _draw(

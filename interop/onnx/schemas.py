@@ -9,7 +9,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ...dialects.npu.dtypes import DType
+from ...dialects.npu.dtypes import COMPACT, FLOAT8, DType
 
 OLDEST_OPSET = 7
 FIRST_IR_WITH_CONSTANT_INITIALIZERS = 4
@@ -59,6 +59,13 @@ def newest_opset() -> int:
 def least_ir_version(opset: int) -> int:
     """The IR version of the first ONNX release that had `opset`."""
     return _table()["ir_versions"][opset - OLDEST_OPSET]
+
+
+def ir_version_for(dtype: DType) -> int:
+    """The IR version that brought in an 8-bit float or a compact type. 0 for any other type."""
+    if dtype not in FLOAT8 and dtype not in COMPACT:
+        return 0
+    return least_ir_version(next(schema.since for schema in history("Cast") if schema.takes([dtype])))
 
 
 @cache

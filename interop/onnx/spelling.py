@@ -9,7 +9,8 @@ from xdsl.ir import Operation
 from ...dialects.npu import ops
 from ...dialects.npu.core.graphs import INNER_NAMES, producer
 from ...dialects.npu.core.op import NpuOp
-from ...dialects.npu.dtypes import F32, FLOAT8, I32, I64, UI64, DType, round_to
+from ...dialects.npu.dtypes import COMPACT, F8E8M0FNU, F32, I32, I64, UI64, DType, round_to
+from ...dialects.npu.ops.cast import POWER_MODES, SATURABLE, whole_mode
 from ...dialects.npu.ops.nn.normalization import ScoresOp
 from ...dialects.npu.support.errors import NpuError
 from .catalog import onnx_type_of
@@ -74,23 +75,30 @@ def _cast(op: ops.CastOp, node: Node, graph: Speller) -> list[Node]:
         return [Node("Size", [_shape_for(rank, node.input(0), graph)], node.outputs, name=node.name)]
     source, target, value = op.source, op.target, node.input(0)
     node.op_type, node.attributes = "Cast", {"to": target.code}
-    if target in FLOAT8:
+    if target in SATURABLE:
         node.attributes["saturate"] = int(op.saturate)
+    if target is F8E8M0FNU:
+        mode = {"none": "ceil", "trunc": "floor"}.get(op.mode, op.mode)
+        node.attributes["round_mode"] = next(name for name, ours in POWER_MODES.items() if ours == mode)
+        return [node]
     if op.is_plain or target.holds(source) or target.kind == "bool":
         return [node]
-    if target.is_float and op.mode not in ("none", "rint"):
+    if target.carrier.is_float and op.mode not in ("none", "rint"):
         raise NpuError(f'ONNX has no cast to {target} with mode "{op.mode}"')
-    if target in FLOAT8:
+    if target.carrier.is_float and target.bits <= 8:
         return [node]
     if op.saturate and UI64 in (source, target):
         raise NpuError("ONNX has no saturating cast to or from ui64")
-    widened = F32 if source.is_narrow else source
-    working = I64 if source.is_integer else widened
+    widened = F32 if source.is_narrow else source.carrier
+    working = I64 if widened.is_integer else widened
     value = value if working is source else graph.emit("Cast", value, to=working.code)
-    if source.is_float and target.is_integer:
-        value = _rounded(value, op.mode, working, graph)
+    if working.is_float and target.carrier.is_integer:
+        value = _rounded(value, whole_mode(op.mode, target), working, graph)
     if op.saturate:
         value = _clamped(value, working, target, graph)
+    if target in COMPACT and graph.spec(value).dtype.is_float:
+        # Runtimes agree on truncating a float only to a wider integer.
+        value = graph.emit("Cast", value, to=I64.code)
     node.inputs = [value]
     return [node]
 

@@ -1,6 +1,7 @@
 """TensorProto to constant data, and back."""
 
 import math
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -11,13 +12,14 @@ from ...dialects.npu.support.errors import FileError, LimitError, NpuError
 from ...dialects.npu.support.limits import MAX_MATERIALISED_ELEMENTS
 from ...dialects.npu.tensors.attributes import MAX_HELD_FILES
 from ...dialects.npu.tensors.data import (
+    CHUNK_BYTES,
     INLINE_BYTES,
-    ComputedData,
     FileData,
     InlineData,
     TensorData,
     WeightsFile,
 )
+from ...dialects.npu.tensors.packing import from_bytes
 from ...dialects.npu.tensors.types import check_shape
 from .protos import pb
 from .walking import nested
@@ -136,16 +138,19 @@ class TensorReader:
         return TensorData.of(dense)
 
 
-class _LoadedData(ComputedData):
+class _LoadedData(TensorData):
     """A weight that arrived in memory."""
 
     def __init__(self, dtype: DType, shape: tuple[int, ...], raw: bytes) -> None:
-        elements = np.uint8 if dtype.kind == "stored" else dtype.numpy
-        super().__init__(dtype, shape, lambda: np.frombuffer(raw, elements))
+        super().__init__(dtype, shape)
+        self._raw = raw
+
+    def chunks(self) -> Iterator[bytes]:
+        return (self._raw[start : start + CHUNK_BYTES] for start in range(0, self.nbytes, CHUNK_BYTES))
 
     def array(self) -> Array:
         self._require_computable()
-        return super().array()
+        return from_bytes(self._raw, self.dtype, self.size).reshape(self.shape)
 
 
 def _bytes_at(tensor: pb.TensorProto, file: WeightsFile, offset: int, length: int | None) -> FileData:

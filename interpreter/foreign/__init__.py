@@ -8,10 +8,10 @@ from xdsl.dialects.builtin import DenseIntOrFPElementsAttr, FloatAttr, IntegerAt
 from xdsl.ir import Attribute, Operation, SSAValue
 
 from ...dialects.npu.core.op import Runtime
-from ...dialects.npu.dtypes import Array, round_to
+from ...dialects.npu.dtypes import COMPACT, Array, round_to
 from ...dialects.npu.support.errors import RunError, UnrunnableError
 from ...dialects.npu.tensors.foreign import constant_attribute, dense_data, foreign_constant
-from ...dialects.npu.tensors.types import TensorSpec, fits_shape, shape_text
+from ...dialects.npu.tensors.types import TensorSpec, fits_shape, is_tensor_cast, shape_text
 from ..values import array_spec
 from . import arith_ops, math_ops, tensor_ops
 from .kernels import Call, as_dtype
@@ -47,6 +47,8 @@ def runner_of(op: Operation) -> Callable[[Runtime, Sequence[Any]], Sequence[Arra
 def _spec(op: Operation, value: SSAValue) -> TensorSpec:
     if (spec := array_spec(value.type)) is None:
         raise UnrunnableError(f"can't be run: the interpreter can't hold {value.type}", op)
+    if spec.dtype in COMPACT and not is_tensor_cast(op):
+        raise UnrunnableError(f"can't be run: only npu ops can compute with {value.type}", op)
     return spec
 
 

@@ -10,7 +10,7 @@ from ...dialects.npu import ops
 from ...dialects.npu.canonical.known import FREE_BYTES
 from ...dialects.npu.core.graphs import blocks_of, captured_values
 from ...dialects.npu.core.op import KERNEL_ERRORS, NpuOp
-from ...dialects.npu.dtypes import FLOAT8, I8, UI8, Array
+from ...dialects.npu.dtypes import BOOL, COMPACT, FLOAT8, I8, UI8, Array
 from ...dialects.npu.inference import MAX_TRACKED_ELEMENTS, Fact
 from ...dialects.npu.ops.common.elementwise import ElementwiseOp
 from ...dialects.npu.ops.constant import constant_data
@@ -25,7 +25,7 @@ from ...interpreter.machine import Program, contiguous
 from ..deferred import derived
 from .budget import Budget, result_bytes
 
-_QUANTIZED = FLOAT8 | {I8, UI8}
+_QUANTIZED = COMPACT | FLOAT8 | {I8, UI8}
 _MAX_SPLAT_ELEMENTS = 1 << 24
 _MAX_REGION_ELEMENTS = 1 << 20
 
@@ -54,9 +54,7 @@ class FoldConstants(Pattern):
             edit.replace(op, op.input)
             return
         expected = result_bytes(op, edit.facts)
-        # Some models spell dequantisation as a cast and a product.
-        dequantizes = isinstance(op, ops.CastOp) and op.source in _QUANTIZED and op.target.bits > 8
-        if dequantizes and (expected or 0) > FREE_BYTES:
+        if _dequantizes(op, edit) and (expected or 0) > FREE_BYTES:
             return
         if expected is None and (self.revealed or not _is_bounded(op, edit)):
             return
@@ -112,6 +110,14 @@ class FoldConstants(Pattern):
         return [TensorData.of(array) for array in arrays]
 
 
+def _dequantizes(op: NpuOp, edit: Editor) -> bool:
+    """Whether `op` widens quantised elements. Some models spell dequantisation as a cast and a product."""
+    if not isinstance(op, ops.CastOp | ops.CastLikeOp):
+        return False
+    source = edit.facts[op.input].dtype
+    return source in _QUANTIZED and edit.facts[op.result].dtype.bits > source.bits
+
+
 def _nth(compute: Callable[[], list[Array]], index: int) -> Array:
     return compute()[index]
 
@@ -127,7 +133,9 @@ def _can_be_read(value: SSAValue) -> bool:
 def _cannot_fail(op: NpuOp, result: Fact) -> bool:
     """Whether the kernel of `op` is sure to succeed, given that its shape rule accepted the operands."""
     if isinstance(op, ops.CastOp):
-        return not (op.source.is_float and op.target.is_integer)
+        return not (op.source.carrier.is_float and op.target.is_integer) and op.target not in COMPACT
+    if isinstance(op, ops.BitCastOp):
+        return op.target is not BOOL
     may_refuse_nan = isinstance(op, ops.ClipOp | ops.SignOp)
     is_float_arithmetic = isinstance(op, ElementwiseOp) and result.dtype.is_float and not may_refuse_nan
     only_copies = isinstance(op, ViewOp | ops.ConcatOp | ops.PackOp | ops.UnpackOp)

@@ -8,7 +8,7 @@ from xdsl.dialects.func import FuncOp
 from xdsl.ir import SSAValue
 
 from ...dialects.npu.core.graphs import input_defaults, input_names, output_names, producer
-from ...dialects.npu.dtypes import ANY, Array
+from ...dialects.npu.dtypes import RUNNABLE, Array
 from ...dialects.npu.ops.opaque import CarriedOp
 from ...dialects.npu.support.errors import NpuError, RunError
 from ...dialects.npu.support.locations import Origin
@@ -90,7 +90,7 @@ class _Model:
             names = Origin.of(op.location).values
             named.update((name, value) for name, value in zip(names, op.results) if name)
             for value in () if names else op.results:
-                if value.name_hint and dtype_of(value) in ANY:
+                if value.name_hint and dtype_of(value) in RUNNABLE:
                     hinted.setdefault(value.name_hint, []).append(value)
         # xDSL reads both %h_1 and %h_2 as h. Such values pair up only if each model has as many.
         for hint, values in hinted.items():

@@ -7,7 +7,7 @@ from xdsl.dialects.func import FuncOp
 
 from ...dialects.npu.core.graphs import input_names
 from ...dialects.npu.dims import Expr
-from ...dialects.npu.dtypes import ANY, Array, dtype_of_numpy, round_to
+from ...dialects.npu.dtypes import RUNNABLE, Array, dtype_of_numpy, round_to, widen
 from ...dialects.npu.ops import OpaqueOp
 from ...dialects.npu.support.errors import NpuError, RunError
 from ...dialects.npu.tensors.types import TensorSpec, spec_of
@@ -23,13 +23,13 @@ def fitted(inputs: Mapping[str, Array], function: FuncOp) -> dict[str, Array]:
     """The `inputs` that `function` takes. Floats are rounded to its types, as are integers that fit."""
     found: dict[str, Array] = {}
     for name, (dtype, _) in _specs(function).items():
-        if name not in inputs or dtype not in ANY:
+        if name not in inputs or dtype not in RUNNABLE:
             continue
         array = found[name] = inputs[name]
-        if (given := dtype_of_numpy(array.dtype)) is None or given.is_float != dtype.is_float:
+        if (given := dtype_of_numpy(array.dtype)) is None or given.carrier.is_float != dtype.carrier.is_float:
             continue
         converted = round_to(array, dtype)
-        if dtype.is_float or np.array_equal(converted, array):
+        if dtype.is_float or np.array_equal(widen(converted), widen(array)):
             found[name] = converted
     return found
 

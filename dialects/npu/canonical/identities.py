@@ -8,7 +8,7 @@ from xdsl.traits import Commutative
 from .. import ops
 from ..core.graphs import producer
 from ..core.op import NpuOp
-from ..dtypes import BOOL, FLOAT8
+from ..dtypes import BOOL, COMPACT, FLOAT8
 from ..ops.tensor.views import ViewOp
 from ..rewrite.editor import Editor
 from ..rewrite.matching import forward, is_filled_with, uniform_element
@@ -94,7 +94,7 @@ class ShortenCasts(Pattern):
 
     Type `a` must hold every value of the type of `x`, and neither cast may have a rounding mode or
     saturate. A pair stays where runtimes might disagree on the single cast: on overflow into an integer,
-    and on 8-bit floats.
+    and on 8-bit floats and compact types.
     """
 
     roots = (ops.CastOp,)
@@ -110,7 +110,9 @@ class ShortenCasts(Pattern):
             may_overflow = middle.is_float and not source.is_float and target.is_integer
             if source is target:
                 edit.replace(op, first.input)
-            elif (not may_overflow or target.holds(source)) and FLOAT8.isdisjoint((source, target)):
+            elif (not may_overflow or target.holds(source)) and (FLOAT8 | COMPACT).isdisjoint(
+                (source, target)
+            ):
                 edit.set_inputs(op, [first.input])
 
 

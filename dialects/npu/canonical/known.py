@@ -2,7 +2,6 @@
 
 from ..core.graphs import CONSTANT_NODE, INNER_NAMES
 from ..core.op import NpuOp
-from ..dtypes import FLOAT8
 from ..ops import CastLikeOp, CastOp
 from ..rewrite.editor import Editor, is_dead
 from ..rewrite.pattern import Pattern
@@ -67,5 +66,5 @@ class ResolveCastLike(Pattern):
         if edit.facts[op.input].dtype is target:
             edit.replace(op, op.input)
         else:
-            properties = CastOp.encode({"saturate": True} if op.saturate and target in FLOAT8 else {})
+            properties = CastOp.encode(CastOp.onnx_properties(target, bool(op.saturate), op.round_mode))
             edit.replace(op, edit.insert(CastOp.of(op.input, target, properties)).result)

@@ -7,7 +7,7 @@ from xdsl.ir import SSAValue
 from .. import dims
 from ..core.graphs import producer
 from ..dims import Dim
-from ..dtypes import FLOAT8
+from ..dtypes import COMPACT, FLOAT8
 from ..inference import Shape, Solver
 from ..ops import ExpandOp, ReshapeOp, SqueezeOp, TransposeOp, UnsqueezeOp
 from ..ops.tensor.views import ReshapingOp, ViewOp
@@ -21,7 +21,8 @@ def keeps_order(op: ViewOp, edit: Editor) -> bool:
     """Whether `op` is a reshape, or a transpose or an expand that only moves or adds axes of size 1."""
     if isinstance(op, ReshapingOp):
         return True
-    if not isinstance(op, TransposeOp | ExpandOp):
+    # onnxruntime can transpose 4-bit elements, but can't reshape them.
+    if not isinstance(op, TransposeOp | ExpandOp) or edit.facts[op.data].dtype in COMPACT:
         return False
     have, want = edit.facts[op.data].shape, edit.facts[op.result].shape
     if have is None or want is None:

@@ -19,6 +19,7 @@ SKIPPED.name = "skipped"
 
 _GROUPS = {
     dtypes.ANY: "a tensor of numbers or booleans",
+    dtypes.RUNNABLE: "a tensor of numbers or booleans",
     dtypes.NUMERIC: "a tensor of numbers",
     dtypes.FLOAT: "a tensor of floats",
     dtypes.INTEGER: "a tensor of integers",
@@ -101,9 +102,9 @@ def check_element_types(op: DeclaredOp, operands: Sequence[Fact | None]) -> None
             continue
         field = op.input_field(index)
         if field.dtypes is not None and fact.dtype not in field.dtypes:
-            raise OpError(
-                f"operand {index} ('{field.name}') must be {describe_dtypes(field.dtypes)}, not {fact.type}"
-            )
+            advice = f"; cast {fact.dtype} to a wider type first" if fact.dtype in dtypes.COMPACT else ""
+            wanted = describe_dtypes(field.dtypes)
+            raise OpError(f"operand {index} ('{field.name}') must be {wanted}, not {fact.type}{advice}")
         if field.shared:
             first = first or (index, fact)
             if fact.dtype is not first[1].dtype:

@@ -25,13 +25,15 @@ from .nn.recurrent import *
 from .nn.resize import *
 from .opaque import *
 from .pack import *
-from .quantized import integer_products, linear
+from .quantized import integer_products, linear, packed
 from .quantized.integer_products import *
 from .quantized.linear import *
+from .quantized.packed import *
 from .rank import *
 from .start_of_sequence import *
-from .tensor import assembly, cast_like, identity, indexing, selection, shapes, top_k, views
+from .tensor import assembly, bit_cast, cast_like, identity, indexing, selection, shapes, top_k, views
 from .tensor.assembly import *
+from .tensor.bit_cast import *
 from .tensor.cast_like import *
 from .tensor.identity import *
 from .tensor.indexing import *
@@ -65,9 +67,11 @@ __all__ += opaque.__all__
 __all__ += pack.__all__
 __all__ += integer_products.__all__
 __all__ += linear.__all__
+__all__ += packed.__all__
 __all__ += rank.__all__
 __all__ += start_of_sequence.__all__
 __all__ += assembly.__all__
+__all__ += bit_cast.__all__
 __all__ += cast_like.__all__
 __all__ += identity.__all__
 __all__ += indexing.__all__

@@ -9,7 +9,21 @@ from xdsl.ir import Attribute, Operation, SSAValue
 from ..core.fields import BoolProperty, Input, StringProperty
 from ..core.numerics import Numerics
 from ..dims import Dim
-from ..dtypes import ANY, BOOL, F16, F32, UI64, Array, DType, dtype_of_element, round_to, widen
+from ..dtypes import (
+    BOOL,
+    COMPACT,
+    F8E8M0FNU,
+    F16,
+    F32,
+    FLOAT8,
+    RUNNABLE,
+    UI64,
+    Array,
+    DType,
+    dtype_of_element,
+    round_to,
+    widen,
+)
 from ..inference import Fact, Inference, Ratio
 from ..support.errors import OpError
 from ..support.xdsl_private import set_type_in_place
@@ -17,6 +31,11 @@ from ..tensors.types import spec_of, tensor_type
 from .common.elementwise import ElementwiseOp, is_nonzero, truncated_quotient
 
 __all__ = ["CastOp"]
+
+SATURABLE = FLOAT8 | {F8E8M0FNU}
+"""The types to which ONNX's Cast can saturate."""
+POWER_MODES = {"up": "ceil", "down": "floor", "nearest": "round"}
+"""Our mode for each `round_mode` of ONNX's Cast to f8E8M0FNU."""
 
 
 class CastOp(ElementwiseOp):
@@ -29,10 +48,14 @@ class CastOp(ElementwiseOp):
     What doesn't fit an integer wraps around; NaN, and a float past 64 bits, count as -2**63. What doesn't
     fit a float becomes infinity, or NaN where the type has none. `saturate` clamps to the new type's finite
     range instead, and makes NaN the integer 0.
+
+    Three kinds of result differ. To an integer of 4 or 2 bits "none" is "round", as in onnxruntime. To
+    f8E8M0FNU "none" is "ceil", "rint" is refused, the sign is dropped, and what is too small counts as not
+    fitting. f4E2M1FN always saturates.
     """
 
     name = "npu.cast"
-    input = Input()
+    input = Input(RUNNABLE)
     mode = StringProperty("none", choices=("none", "rint", "round", "floor", "ceil", "trunc", "odd"))
     saturate = BoolProperty(False)
     numerics = Numerics(guards_zero=True, keeps_whole_numbers=True)
@@ -65,17 +88,29 @@ class CastOp(ElementwiseOp):
         """Whether the cast has the default rounding and doesn't saturate."""
         return self.mode == "none" and not self.saturate
 
+    @staticmethod
+    def onnx_properties(to: DType, saturate: bool, round_mode: str) -> dict[str, Any]:
+        """The properties that mean what these attributes do on ONNX's Cast, where few types heed them."""
+        properties: dict[str, Any] = {"saturate": True} if saturate and to in SATURABLE else {}
+        if to is F8E8M0FNU and round_mode != "up":
+            if round_mode not in POWER_MODES:
+                raise OpError(f'\'round_mode\' must be "up", "down" or "nearest", not {round_mode!r}')
+            properties["mode"] = POWER_MODES[round_mode]
+        return properties
+
     def rule_key(self) -> Hashable:
         return super().rule_key(), self.target
 
     def result_dtype(self, operands: Sequence[Fact]) -> DType:
         source, target = operands[0].dtype, self.target
-        if target not in ANY:
+        if target not in RUNNABLE:
             raise OpError(
                 f"can't cast to {self.result.type}; the result must be a tensor of numbers or booleans"
             )
         if self.mode == "odd" and (source, target) != (F32, F16):
             raise OpError(f'mode "odd" is only for f32 to f16, not {source} to {target}')
+        if self.mode == "rint" and target is F8E8M0FNU:
+            raise OpError(f'{target} has no even values to round to; use mode "round"')
         return target
 
     def on_sizes(self, facts: Inference, dtype: DType, item: Dim) -> Dim | None:
@@ -87,17 +122,26 @@ class CastOp(ElementwiseOp):
         return truncated_quotient(Inference(), item.numerator, item.denominator)
 
     def runtimes_agree(self, input: Array) -> bool:
-        return not self.is_plain or is_defined(input, self.target)
+        is_spelled_out = not self.is_plain and self.target.carrier.is_integer
+        return is_spelled_out or is_defined(input, self.target)
 
     def compute(self, input: Array) -> Array:
         return convert(input, self.target, self.mode, self.saturate)
 
 
 def is_defined(array: Array, to: DType) -> bool:
-    """Whether ONNX defines the cast of `array`, which it doesn't for a float that an integer can't hold."""
-    if not to.is_integer or array.dtype.kind in "biu":
+    """Whether runtimes agree on the cast of `array`. They don't on a float that an integer can't hold."""
+    array = widen(array)
+    if to is F8E8M0FNU:
+        return bool(((array >= np.float64(to.info.min)) & (array <= np.float64(to.info.max))).all())
+    if to in COMPACT and to.carrier.is_float:
+        return not np.isnan(array).any()
+    if not to.carrier.is_integer or array.dtype.kind in "biu":
         return True
-    whole = np.trunc(widen(array))
+    whole = np.trunc(array)
+    if to in COMPACT and (whole != array).any():
+        # One runtime truncates a fraction, and another rounds.
+        return False
     return bool(((whole >= float(to.info.min)) & (whole < float(to.info.max + 1))).all())
 
 
@@ -107,7 +151,28 @@ def convert(array: Array, to: DType, mode: str = "none", saturate: bool = False)
     with np.errstate(all="ignore"):
         if to is BOOL:
             return array != 0
-        return _to_float(array, to, mode, saturate) if to.is_float else _to_integer(array, to, mode, saturate)
+        if to is F8E8M0FNU:
+            return _to_power_of_two(array, mode, saturate)
+        if to.carrier.is_float:
+            return _to_float(array, to, mode, saturate)
+        return _to_integer(array, to, whole_mode(mode, to), saturate)
+
+
+def whole_mode(mode: str, to: DType) -> str:
+    """How a cast in `mode` rounds a float to the integer type `to`: any mode but "none"."""
+    if mode != "none":
+        return mode
+    return "round" if to in COMPACT else "trunc"
+
+
+def _to_power_of_two(array: Array, mode: str, saturate: bool) -> Array:
+    """`array` as f8E8M0FNU, whose byte is an exponent plus 127, or 255 for NaN."""
+    size = np.abs(array.astype(np.longdouble))
+    clamped = np.clip(size, 2.0**-127, 2.0**127)
+    fraction, exponent = np.frexp(clamped)
+    goes_up = fraction >= 0.75 if mode == "round" else (fraction > 0.5) & (mode in ("none", "ceil"))
+    is_nan = np.isnan(size) if saturate else clamped != size
+    return np.where(is_nan, 255, exponent + goes_up + 126).astype(np.uint8).view(F8E8M0FNU.numpy)
 
 
 def _to_integer(array: Array, to: DType, mode: str, saturate: bool) -> Array:

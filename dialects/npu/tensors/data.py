@@ -20,6 +20,7 @@ from ..dtypes import BOOL, Array, DType, dtype_of_numpy, round_to
 from ..support.errors import FileError, LimitError, NpuError, RunError
 from ..support.limits import MAX_MATERIALISED_ELEMENTS, MAX_SIZE
 from ..support.reads import note_read
+from .packing import from_bytes, to_bytes, to_chunks, unpack_bits
 
 INLINE_BYTES = 1024
 """A larger constant counts as a weight, and stays out of the text."""
@@ -31,7 +32,7 @@ _READ_BYTES: int = os.O_RDONLY | getattr(os, "O_BINARY", 0)
 
 
 class TensorData(ABC):
-    """Immutable elements in row-major, little-endian order."""
+    """Immutable elements in row-major, little-endian order. Those of 4 and 2 bits are packed."""
 
     def __init__(self, dtype: DType, shape: Sequence[int]) -> None:
         self.dtype = dtype
@@ -48,10 +49,10 @@ class TensorData(ABC):
         if (dtype := dtype_of_numpy(array.dtype)) is None:
             raise NpuError(f"a constant can't hold NumPy's {array.dtype}")
         array = array.astype(dtype.numpy, copy=False)
-        if array.nbytes <= INLINE_BYTES:
-            return InlineData(dtype, array.shape, array.tobytes())
+        if array.size * dtype.bits <= 8 * INLINE_BYTES:
+            return InlineData.holding(dtype, array.shape, array)
         if not any(array.strides):
-            return InlineData(dtype, array.shape, array.flat[:1].tobytes())
+            return InlineData.holding(dtype, array.shape, array.flat[:1])
         # The caller may write to its array later, and a view would keep a larger one alive.
         own = np.array(array, order="C")
         return ComputedData(dtype, array.shape, lambda: own)
@@ -68,6 +69,8 @@ class TensorData(ABC):
         for chunk in self.chunks():
             buffer[position : position + len(chunk)] = np.frombuffer(chunk, np.uint8)
             position += len(chunk)
+        if self.dtype.is_packed:
+            buffer = unpack_bits(buffer, self.dtype.bits)[: self.size]
         return (buffer != 0 if self.dtype is BOOL else buffer.view(self.dtype.numpy)).reshape(self.shape)
 
     def splat(self) -> Array | None:
@@ -77,7 +80,13 @@ class TensorData(ABC):
     def flat_chunks(self) -> Iterator[Array]:
         """The elements, a bounded piece at a time."""
         self._require_computable()
-        return (np.frombuffer(chunk, self.dtype.numpy) for chunk in self.chunks())
+        return self._decoded_chunks()
+
+    def _decoded_chunks(self) -> Iterator[Array]:
+        left = self.size
+        for chunk in self.chunks():
+            yield (elements := from_bytes(chunk, self.dtype, left))
+            left -= elements.size
 
     def stored_chunks(self) -> Iterable[Array]:
         """`flat_chunks`, but with a splat's element only once."""
@@ -97,7 +106,7 @@ class TensorData(ABC):
         """The same tensor in another element type. A weight is converted piecewise, when it is read."""
         function: Callable[[Array], Array] = convert or (lambda array: round_to(array, dtype))
         if isinstance(self, InlineData):
-            return InlineData(dtype, self.shape, function(self.stored()).tobytes())
+            return InlineData.holding(dtype, self.shape, function(self.stored()))
         return ConvertedData(self, dtype, function)
 
     def _require_computable(self) -> None:
@@ -113,17 +122,34 @@ class InlineData(TensorData):
         width = dtype.bits // 8
         if dtype is BOOL:
             raw = raw.translate(b"\0" + b"\1" * 255)
-        if self.size > 1 and width and len(raw) == self.nbytes and raw[width:] == raw[:-width]:
-            raw = raw[:width]
+        if self.nbytes > 1 and len(raw) == self.nbytes:
+            raw = self._only_element(raw) or raw
         self.raw = raw if self.size else b""
-        self.is_splat = self.size > 1 and width > 0 and len(raw) == width
+        is_one_element = len(raw) == width if width else len(raw) == 1 and not raw[0] >> dtype.bits
+        self.is_splat = self.size > 1 and self.nbytes > 1 and is_one_element
         if len(self.raw) != self.nbytes and not self.is_splat:
             raise NpuError(f"{self.size} {dtype} elements take {self.nbytes} bytes, not {len(raw)}")
+
+    @staticmethod
+    def holding(dtype: DType, shape: Sequence[int], elements: Array) -> InlineData:
+        """The data of these `elements`: all that `shape` has, or one that stands for all."""
+        size = math.prod(shape)
+        # Elements that fit in one byte are no splat, or the byte would have two meanings.
+        if elements.size == 1 and size * dtype.bits <= 8:
+            elements = elements.ravel().repeat(size)
+        return InlineData(dtype, shape, to_bytes(elements, dtype))
+
+    def _only_element(self, raw: bytes) -> bytes | None:
+        """The bytes of the first element in `raw`, or None if another element differs from that one."""
+        width = self.dtype.bits // 8
+        if self.dtype.is_packed:
+            raw, width = unpack_bits(np.frombuffer(raw, np.uint8), self.dtype.bits)[: self.size].tobytes(), 1
+        return raw[:width] if raw[width:] == raw[:-width] else None
 
     def stored(self) -> Array:
         """The stored elements, flat: just one for a splat."""
         self._require_computable()
-        return np.frombuffer(self.raw, self.dtype.numpy)
+        return from_bytes(self.raw, self.dtype, 1 if self.is_splat else self.size)
 
     def splat(self) -> Array | None:
         return self.stored().reshape(()) if self.is_splat else None
@@ -139,6 +165,9 @@ class InlineData(TensorData):
             yield self.raw
             return
         self.require_materialisable()
+        if self.dtype.is_packed:
+            yield from to_chunks(_pieces(self.array().reshape(-1)), self.dtype)
+            return
         for start in range(0, self.nbytes, CHUNK_BYTES):
             yield self.raw * (min(CHUNK_BYTES, self.nbytes - start) // len(self.raw))
 
@@ -170,19 +199,19 @@ class ComputedData(TensorData):
         return self._compute().reshape(self.shape)
 
     def chunks(self) -> Iterator[bytes]:
-        return _array_chunks(self._compute())
+        return to_chunks(_pieces(self._compute()), self.dtype)
 
 
-def _array_chunks(array: Array) -> Iterator[bytes]:
-    """The bytes of `array` in pieces. Slicing, unlike flattening, doesn't copy a whole transposed view."""
+def _pieces(array: Array) -> Iterator[Array]:
+    """`array` in bounded pieces. Slicing, unlike flattening, doesn't copy a whole transposed view."""
     if array.nbytes <= CHUNK_BYTES:
-        yield array.tobytes()
+        yield array
     elif rows := CHUNK_BYTES // (array.nbytes // len(array)):
         for start in range(0, len(array), rows):
-            yield array[start : start + rows].tobytes()
+            yield array[start : start + rows]
     else:
         for row in array:
-            yield from _array_chunks(row)
+            yield from _pieces(row)
 
 
 class ConvertedData(TensorData):
@@ -194,7 +223,7 @@ class ConvertedData(TensorData):
         self._convert = convert
 
     def chunks(self) -> Iterator[bytes]:
-        return (self._convert(chunk).tobytes() for chunk in self._source.flat_chunks())
+        return to_chunks(map(self._convert, self._source.flat_chunks()), self.dtype)
 
 
 class WeightsFile:

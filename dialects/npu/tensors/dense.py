@@ -8,7 +8,7 @@ from xdsl.parser import AttrParser
 from xdsl.utils.lexer import Span
 from xdsl.utils.mlir_lexer import MLIRTokenKind
 
-from ..dtypes import BOOL, F64, Array, DType, round_to, widen
+from ..dtypes import BOOL, COMPACT, F64, Array, DType, round_to, widen
 from ..support.errors import NpuError
 from ..support.limits import MAX_RANK
 from ..support.xdsl_private import current_token, next_token
@@ -73,25 +73,24 @@ def resolve_literal(
     parser: AttrParser, literal: DenseLiteral, dtype: DType, shape: tuple[int, ...]
 ) -> InlineData:
     """The data that `literal` spells in this type and shape. A mismatch is a parse error."""
-    raw = literal.raw
-    if raw is None:
+    try:
+        if literal.raw is not None:
+            return InlineData(dtype, shape, literal.raw)
         if not literal.elements and 0 in shape:
             return InlineData(dtype, shape, b"")
-        if not literal.elements or literal.shape not in (None, shape):
-            written = shape_text(literal.shape or (0,))
-            parser.raise_error(
-                f"the elements have shape {written}, but the type has {shape_text(shape)}", literal.position
-            )
-        if dtype.kind == "stored":
-            parser.raise_error(
-                f'write {dtype} elements as bytes in hexadecimal, as in "0x10"', literal.position
-            )
-        read = _read_floats if dtype.is_float else _read_integers
-        raw = read(parser, literal.elements, dtype).tobytes()
-    try:
-        return InlineData(dtype, shape, raw)
+        return InlineData.holding(dtype, shape, _read_elements(parser, literal, dtype, shape))
     except NpuError as error:
         parser.raise_error(error.message, literal.position)
+
+
+def _read_elements(parser: AttrParser, literal: DenseLiteral, dtype: DType, shape: tuple[int, ...]) -> Array:
+    if not literal.elements or literal.shape not in (None, shape):
+        written = shape_text(literal.shape or (0,))
+        raise NpuError(f"the elements have shape {written}, but the type has {shape_text(shape)}")
+    if dtype.kind == "stored":
+        raise NpuError(f'write {dtype} elements as bytes in hexadecimal, as in "0x10"')
+    read = _read_floats if dtype.carrier.is_float else _read_integers
+    return read(parser, literal.elements, dtype)
 
 
 def _read_integers(parser: AttrParser, elements: Sequence[_Element], dtype: DType) -> Array:
@@ -122,9 +121,14 @@ def _read_floats(parser: AttrParser, elements: Sequence[_Element], dtype: DType)
             bits[len(values)], text = int(text, 16), "0"
         values.append(-float(text) if negative else float(text))
     array = round_to(np.array(values), dtype)
+    if dtype in COMPACT:
+        # These types have so few values that rounding would hide a mistake.
+        for index in sorted({*np.flatnonzero(widen(array) != np.array(values, np.float32))} - bits.keys()):
+            parser.raise_error(f"{dtype} has no such value", elements[int(index)].span)
+        array.view(np.uint8)[list(bits)] = 0
     for index in np.flatnonzero(~np.isfinite(widen(array))):
         parser.raise_error(f"this number is too large for {dtype}", elements[int(index)].span)
-    array.view(f"u{dtype.bits // 8}")[list(bits)] = list(bits.values())
+    array.view(f"u{array.itemsize}")[list(bits)] = list(bits.values())
     return array
 
 
@@ -137,9 +141,9 @@ def float_text(value: float | np.floating) -> str:
 def _element_texts(array: Array, dtype: DType) -> list[str]:
     if dtype is BOOL:
         return ["true" if value else "false" for value in array]
-    if dtype.is_integer:
-        return list(map(str, array.tolist()))
-    wide, bits = widen(array), array.view(f"u{dtype.bits // 8}")
+    if dtype.carrier.is_integer:
+        return list(map(str, widen(array).tolist()))
+    wide, bits = widen(array), array.view(f"u{array.itemsize}")
     printable = array if dtype.is_native else wide
     texts = [
         float_text(value) if finite else f"0x{pattern:0{dtype.bits // 4}X}"

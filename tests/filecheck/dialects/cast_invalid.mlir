@@ -65,8 +65,8 @@ func.func @f(%x: f32) {
 // -----
 
 func.func @f(%x: tensor<4xf32>) {
-  // expected-error @+1 {{npu.cast: can't cast to tensor<4xi4>; the result must be a tensor of numbers or booleans}}
-  %y = npu.cast %x : tensor<4xi4>
+  // expected-error @+1 {{npu.cast: can't cast to tensor<4xi3>; the result must be a tensor of numbers or booleans}}
+  %y = npu.cast %x : tensor<4xi3>
   func.return
 }
 

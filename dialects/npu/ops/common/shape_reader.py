@@ -2,10 +2,11 @@
 
 from ...core.fields import Input
 from ...core.op import NpuOp
+from ...dtypes import RUNNABLE
 
 
 class ShapeReaderOp(NpuOp):
     """Reads the shape of its operand, and none of its elements."""
 
-    input = Input(shared=False)
+    input = Input(RUNNABLE, shared=False)
     widens = False

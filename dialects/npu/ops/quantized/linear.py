@@ -7,7 +7,24 @@ import numpy as np
 
 from ... import dims
 from ...core.fields import BoolProperty, Input, IntProperty, OptionalInput
-from ...dtypes import BF16, F16, F32, F64, FLOAT8, I8, I16, I32, UI8, UI16, Array, DType, round_to, widen
+from ...dtypes import (
+    BF16,
+    COMPACT,
+    F8E8M0FNU,
+    F16,
+    F32,
+    F64,
+    FLOAT8,
+    I8,
+    I16,
+    I32,
+    UI8,
+    UI16,
+    Array,
+    DType,
+    round_to,
+    widen,
+)
 from ...inference import Fact, Inference, normalize_axis
 from ...support.errors import OpError
 from ...tensors.types import spec_of
@@ -18,7 +35,7 @@ from .bases import DequantizeOp, QuantizedOp, QuantizeOp, ScalingOp
 __all__ = ["DequantizeLinearOp", "DynamicQuantizeLinearOp", "QuantizeLinearOp"]
 
 BYTES = frozenset({I8, UI8})
-_QUANTIZED = BYTES | {I16, UI16} | FLOAT8
+_QUANTIZED = BYTES | {I16, UI16} | FLOAT8 | (COMPACT - {F8E8M0FNU})
 REAL = frozenset({F16, BF16, F32})
 
 
@@ -67,13 +84,13 @@ class QuantizeLinearOp(_LinearOp, QuantizeOp):
 
     There is one scale, one for each index of `axis`, or one for each `block_size` indices. The result has
     the zero point's element type, or the one that `output_dtype` names by its ONNX number, or else ui8. The
-    division is in the scale's type unless `precision` names another. Without `saturate`, an 8-bit float
-    overflows to infinity or NaN.
+    division is in the scale's type, or f32 for f8E8M0FNU, unless `precision` names another. Without
+    `saturate`, an 8-bit float overflows to infinity or NaN.
     """
 
     name = "npu.quantize_linear"
     x = Input(REAL | {I32}, shared=False)
-    y_scale = Input(REAL | {I32}, shared=False)
+    y_scale = Input(REAL | {I32, F8E8M0FNU}, shared=False)
     y_zero_point = OptionalInput(_QUANTIZED, shared=False)
     saturate = BoolProperty(True)
 
@@ -92,14 +109,14 @@ class QuantizeLinearOp(_LinearOp, QuantizeOp):
         """The type in which `x` is divided by a scale of the type `scale`."""
         if code := _PRECISION.__get__(self, type(self)):
             return dtype_of_code(code, REAL | {F64}, "precision")
-        return scale if scale.is_float else F64
+        return scale.carrier if scale.carrier.is_float else F64
 
     def compute(self, x: Array, scale: Array, zero_point: Array | None) -> Array:
         check_arrays(self, x, scale, zero_point)
         dtype, real = spec_of(self.result.type).dtype, self.division_dtype(dtype_of_array(scale))
         ratio = widen(round_to(widen(round_to(x, real)) / self._spread(round_to(scale, real), x), real))
         offset = 0 if zero_point is None else self._spread(zero_point, x)
-        if dtype.is_float:
+        if dtype.carrier.is_float:
             return convert(ratio if zero_point is None else ratio + offset, dtype, saturate=self.saturate)
         return quantize(ratio, offset, dtype)
 
@@ -118,12 +135,14 @@ class DequantizeLinearOp(_LinearOp, DequantizeOp):
 
     name = "npu.dequantize_linear"
     x = Input(_QUANTIZED | {I32})
-    x_scale = Input(REAL, shared=False)
+    x_scale = Input(REAL | {F8E8M0FNU}, shared=False)
     x_zero_point = OptionalInput(_QUANTIZED | {I32})
 
     def infer(self, facts: Inference, x: Fact, scale: Fact, zero_point: Fact | None) -> Fact:
         self._check_granularity(facts, x, scale, zero_point)
         code = self.output_dtype
+        if not code and scale.dtype not in REAL:
+            raise OpError(f"with a scale of {scale.dtype}, 'output_dtype' must name the result's type")
         return x.retyped(dtype_of_code(code, REAL, "output_dtype") if code else scale.dtype)
 
     def compute(self, x: Array, scale: Array, zero_point: Array | None) -> Array:

@@ -9,7 +9,7 @@ from ...core.fields import Input, IntProperty, OptionalInput, StringProperty, Va
 from ...core.numerics import Numerics
 from ...core.op import NpuOp
 from ...dims import Dim
-from ...dtypes import INDEX, Array
+from ...dtypes import INDEX, RUNNABLE, Array
 from ...inference import UNRANKED, Fact, Inference, Shape, normalize_axes, normalize_axis
 from ...support.errors import OpError
 from ...tensors.types import shape_text
@@ -118,9 +118,9 @@ class PadOp(NpuOp):
     """Pads the given axes, or all. `pads` lists the amounts before each, then after; a negative one crops."""
 
     name = "npu.pad"
-    data = Input()
+    data = Input(RUNNABLE)
     pads = Input(INDEX, shared=False)
-    constant_value = OptionalInput()
+    constant_value = OptionalInput(RUNNABLE)
     axes = OptionalInput(INDEX, shared=False)
     mode = StringProperty("constant", choices=("constant", "reflect", "edge", "wrap"))
     moves_data = True

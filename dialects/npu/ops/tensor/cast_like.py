@@ -3,9 +3,9 @@
 from ...core.fields import Input, IntProperty, StringProperty
 from ...core.numerics import Numerics
 from ...core.op import NpuOp
-from ...dtypes import FLOAT8, Array, dtype_of_numpy
+from ...dtypes import RUNNABLE, Array, dtype_of_numpy
 from ...inference import Fact, Inference
-from ..cast import convert, is_defined
+from ..cast import CastOp, convert, is_defined
 
 __all__ = ["CastLikeOp"]
 
@@ -13,12 +13,12 @@ __all__ = ["CastLikeOp"]
 class CastLikeOp(NpuOp):
     """Converts `input` to the element type of `target_type`. `saturate` applies to 8-bit floats only.
 
-    `npu-fold` turns it into `npu.cast`.
+    `round_mode` applies to f8E8M0FNU only. `npu-fold` turns the op into `npu.cast`.
     """
 
     name = "npu.cast_like"
-    input = Input(shared=False)
-    target_type = Input(shared=False)
+    input = Input(RUNNABLE, shared=False)
+    target_type = Input(RUNNABLE, shared=False)
     saturate = IntProperty(1)
     round_mode = StringProperty("up", choices=("up", "down", "nearest"))
     widens = False
@@ -34,4 +34,4 @@ class CastLikeOp(NpuOp):
     def compute(self, input: Array, target_type: Array) -> Array:
         target = dtype_of_numpy(target_type.dtype)
         assert target is not None
-        return convert(input, target, saturate=bool(self.saturate) and target in FLOAT8)
+        return convert(input, target, **CastOp.onnx_properties(target, bool(self.saturate), self.round_mode))

@@ -2,7 +2,7 @@
 
 from ...core.fields import Input
 from ...core.op import NpuOp
-from ...dtypes import Array
+from ...dtypes import RUNNABLE, Array
 from ...inference import Fact, Inference
 
 __all__ = ["IdentityOp"]
@@ -12,7 +12,7 @@ class IdentityOp(NpuOp):
     """A copy of its operand."""
 
     name = "npu.identity"
-    input = Input()
+    input = Input(RUNNABLE)
     moves_data = True
 
     def infer(self, facts: Inference, input: Fact) -> Fact:

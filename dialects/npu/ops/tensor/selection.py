@@ -5,7 +5,7 @@ import numpy as np
 from ...core.fields import Input, IntProperty, OptionalInput, StringProperty
 from ...core.op import NpuOp
 from ...dims import Dim
-from ...dtypes import ANY, BOOLEAN, I64, Array
+from ...dtypes import ANY, BOOLEAN, I64, RUNNABLE, Array
 from ...inference import Fact, Inference, normalize_axis
 from ...support.errors import OpError, RunError
 from ...support.limits import MAX_RANK
@@ -125,8 +125,8 @@ class TensorScatterOp(NpuOp):
     """
 
     name = "npu.tensor_scatter"
-    past_cache = Input()
-    update = Input()
+    past_cache = Input(RUNNABLE)
+    update = Input(RUNNABLE)
     write_indices = OptionalInput(frozenset({I64}), shared=False)
     axis = IntProperty(-2)
     mode = StringProperty("linear", choices=("linear", "circular"))

@@ -9,7 +9,7 @@ from ...core.fields import Input, IntProperty, TensorProperty
 from ...core.numerics import Numerics
 from ...core.op import NpuOp
 from ...dims import Dim
-from ...dtypes import ANY, F32, I64, INDEX, NUMERIC, Array
+from ...dtypes import F32, I64, INDEX, NUMERIC, RUNNABLE, Array
 from ...inference import MAX_TRACKED_ELEMENTS, UNRANKED, Fact, Inference
 from ...support.errors import OpError
 from ...tensors.data import TensorData
@@ -65,7 +65,7 @@ class ConstantOfShapeOp(NpuOp):
 
     def infer(self, facts: Inference, shape: Fact) -> Fact:
         fill = self.fill
-        if fill.size != 1 or fill.dtype not in ANY:
+        if fill.size != 1 or fill.dtype not in RUNNABLE:
             raise OpError(f"'value' must be one number or boolean, not {fill.size} of {fill.dtype}")
         shape.require_rank("the shape", 1)
         return Fact(fill.dtype, facts.entries(shape))

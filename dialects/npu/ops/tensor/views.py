@@ -10,7 +10,7 @@ from ... import dims
 from ...core.fields import MANY, Input, IntProperty, IntsProperty, OptionalInput
 from ...core.op import NpuOp
 from ...dims import Dim
-from ...dtypes import INDEX, Array
+from ...dtypes import INDEX, RUNNABLE, Array
 from ...inference import UNRANKED, Fact, Inference, Solver, normalize_axes, normalize_axis, reads_data
 from ...support.errors import OpError
 from ...tensors.types import shape_text
@@ -41,6 +41,8 @@ class ViewOp(NpuOp):
 
 class ReshapingOp(ViewOp):
     """The base of the views that keep every element, in order."""
+
+    data = Input(RUNNABLE)
 
 
 class ReshapeOp(ReshapingOp):
@@ -200,6 +202,7 @@ class TransposeOp(ViewOp):
     """Axis `i` of the result is axis `perm[i]` of the operand. By default the axes are reversed."""
 
     name = "npu.transpose"
+    data = Input(RUNNABLE)
     perm = IntsProperty().optional()
 
     def order(self, rank: int) -> tuple[int, ...]:
