@@ -41,6 +41,7 @@ def pipeline(
     calibrate: Iterable[str | os.PathLike[str]] = (),
     device: str | os.PathLike[str] | None = None,
     excess_precision: bool = True,
+    without_ops: Iterable[str] = (),
     profile: bool = False,
     fold_budget: int | None = None,
     disable: Iterable[str] = (),
@@ -56,6 +57,7 @@ def pipeline(
         precision=None if precision is None else {"precision": precision, "calibrate": samples},
         device=None if device is None else os.fspath(device),
         excess_precision=excess_precision,
+        without=tuple(without_ops),
         profile=profile,
         disabled=disable,
     )

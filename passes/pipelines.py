@@ -65,6 +65,7 @@ def pipeline_passes(
     precision: Mapping[str, object] | None = None,
     device: str | None = None,
     excess_precision: bool = True,
+    without: Sequence[str] = (),
     extra: Sequence[ModulePass] = (),
     profile: bool = False,
     disabled: Iterable[str] = (),
@@ -94,7 +95,12 @@ def pipeline_passes(
         passes += [_create("npu-mixed-precision", **{"device": device, **precision})]
     if device is not None:
         passes += [_create("npu-auto-cast", device=device, excess_precision=excess_precision)]
+    if without:
+        passes += [_create("npu-fit", without=tuple(without))]
     passes += extra
+    if without and extra:
+        # The extra passes may have brought an excluded op back.
+        passes += [_create("npu-fit", without=tuple(without), quiet=True)]
     if profile:
         passes += [_create("npu-start-of-sequence")]
     return [applied for applied in passes if applied.name not in disabled]

@@ -99,6 +99,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     passes.add_argument("--device", metavar="NAME-or-FILE.toml", help="legalise for this chip")
     passes.add_argument("--no-excess-precision", action="store_true", help="round after each promoted op")
+    _add_list(
+        passes.add_argument, "--without-op", metavar="TYPE", help="spell this ONNX op type with other ops"
+    )
     passes.add_argument("--profile", action="store_true", help="mark the start of a step")
     passes.add_argument("--opset", type=int, metavar="N", help="raise the ONNX opset of the output")
 
@@ -231,6 +234,7 @@ def passes_of(args: argparse.Namespace, available: _PassFactories) -> list[Modul
         precision=_precision_options(args),
         device=args.device,
         excess_precision=not args.no_excess_precision,
+        without=args.without_op,
         extra=extra,
         profile=args.profile,
         disabled=args.disable_pass,

@@ -9,8 +9,9 @@ from xdsl.dialects.func import FuncOp
 from xdsl.ir import Attribute
 
 from ...dialects.npu.core import graphs
-from ...dialects.npu.core.fields import IntProperty
+from ...dialects.npu.core.fields import IntProperty, int_attr
 from ...dialects.npu.support.errors import NpuError
+from ...dialects.npu.support.locations import SourceNode
 from ...dialects.npu.support.text import text_of
 from ...dialects.npu.tensors.data import TensorData
 from ...dialects.npu.tensors.types import spec_of, tensor_type
@@ -39,6 +40,8 @@ from .walking import nested
 
 DEFAULT_OPSET = 18
 """For text that names none."""
+IR_VERSION = "onnx.ir_version"
+"""On a module: the least IR version that it is exported at."""
 
 
 class Export(NamedTuple):
@@ -94,6 +97,26 @@ def export_model(module: ModuleOp, opset: int | None) -> Export:
                 error.message = f"can't be exported at opset {version}: {error.message}"
                 raise
             raised_by, version = error, error.opset
+
+
+def exported_nodes(module: ModuleOp) -> list[SourceNode]:
+    """The nodes of the model that `module` is exported as, in subgraphs too."""
+    nodes = nested(pb.NodeProto, export_model(module, None).model.graph.node)
+    return [SourceNode(node.op_type, node.name, next(iter(node.output), "")) for node in nodes]
+
+
+def ir_version_of(module: ModuleOp) -> int | None:
+    """The IR version that `module` was read at, if it was read from ONNX."""
+    noted = module.attributes.get(IR_VERSION)
+    return noted and IntProperty().decode(noted)
+
+
+def allow_initializers(module: ModuleOp) -> bool:
+    """Raise the IR version if it is one that needs a node for each constant. Returns whether it was."""
+    if not 0 < (ir_version_of(module) or 0) < FIRST_IR_WITH_CONSTANT_INITIALIZERS:
+        return False
+    module.attributes[IR_VERSION] = int_attr(FIRST_IR_WITH_CONSTANT_INITIALIZERS)
+    return True
 
 
 def _export_at(

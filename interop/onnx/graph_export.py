@@ -236,7 +236,7 @@ class GraphExporter(Speller):
                 self._bind(result, self._value_names.unique(wanted))
         outputs = [names[result] for result in op.results]
         if isinstance(op, ops.ConstantOp):
-            self._constants[outputs[0]] = _Constant(op.data, self._graph, op)
+            self._hold_constant(outputs[0], op.data, op)
             if op.result.first_use is None:
                 self._use(outputs[0])
             return
@@ -320,6 +320,9 @@ class GraphExporter(Speller):
         (tensor := self._graph.proto.initializer.add()).CopyFrom(value.t)
         tensor.name, self.has_constant_initializers = node.outputs[0], True
         return True
+
+    def _hold_constant(self, name: str, data: TensorData, op: Operation | None = None) -> None:
+        self._constants[name] = _Constant(data, self._graph, op)
 
     def _use(self, name: str) -> str:
         """The name by which a node reads `name`. A constant of that name is written first, if need be."""
@@ -439,7 +442,7 @@ class GraphExporter(Speller):
         data = TensorData.of(np.asarray(array))
         if (name := self._graph.shared.get((data,))) is None:
             name = self._graph.shared[data,] = self._new_value(tensor_type(data.dtype, data.shape))
-            self._constants[name] = _Constant(data, self._graph)
+            self._hold_constant(name, data)
         return name
 
     def value_of(self, name: str) -> Array | None:

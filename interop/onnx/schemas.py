@@ -68,6 +68,11 @@ def ir_version_for(dtype: DType) -> int:
     return least_ir_version(next(schema.since for schema in history("Cast") if schema.takes([dtype])))
 
 
+def standard_types() -> list[str]:
+    """The names of the ops that any opset defines."""
+    return list(_table()["ops"])
+
+
 @cache
 def history(op_type: str) -> list[Schema]:
     """The schemas of a standard op, oldest first. Empty for any other op."""

@@ -55,7 +55,7 @@ def surface():
             yield from lines_for(f"{prefix}.{name}", getattr(module, name))
     for name, factory in PASSES.items():
         yield name
-        yield from (f"{name}{{{field.name}}}" for field in dataclasses.fields(factory()))
+        yield from (f"{name}{{{field.name}}}" for field in dataclasses.fields(factory()) if field.init)
     for parser in (NpuOptMain(args=[])._parser, runner.argument_parser(), differ.argument_parser()):
         yield from (f"{parser.prog} {flag}" for action in parser._actions for flag in action.option_strings)
 

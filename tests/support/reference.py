@@ -19,6 +19,7 @@ from xdsl_npu.dialects.npu.core.signature import describe_dtypes
 from xdsl_npu.dialects.npu.rewrite.features import Feature
 from xdsl_npu.interop.onnx.catalog import onnx_type_of
 from xdsl_npu.passes import PASSES, fold, fusion, simplify
+from xdsl_npu.passes.fit import spellings
 from xdsl_npu.passes.pipelines import pipeline_passes
 
 ROOT = Path(__file__).parents[2]
@@ -152,6 +153,7 @@ def _rewrite_list(patterns, described):
 
 def _when_it_runs(kind):
     every_flag = {"freeze_defaults": True, "precision": {}, "device": "ascend950", "profile": True}
+    every_flag |= {"without": ("Gelu",)}
     for level in range(4):
         if kind in map(type, pipeline_passes(level, **every_flag)):
             return f"from -O{level}"
@@ -177,7 +179,7 @@ def passes_page():
         f"# Passes\n\n{GENERATED} Each pass works under `npu-opt` and stock `xdsl-opt`, as in\n"
         "`-p 'npu-fold{budget=0},npu-simplify'`, and changes nothing when run twice. One that runs from -O0\n"
         "also needs its flag. All keep results exactly, except that `npu-simplify{fuse=true}`,\n"
-        "`npu-mixed-precision`, `npu-auto-cast` and `npu-to-linalg` may change rounding.\n"
+        "`npu-mixed-precision`, `npu-auto-cast`, `npu-fit` and `npu-to-linalg` may change rounding.\n"
     )
     notation = (
         "Under each pass are its rewrites, each named as in the source. `a -> b` means that `a` is replaced\n"
@@ -198,7 +200,25 @@ def passes_page():
     return "\n".join(parts)
 
 
-PAGES = {DOCS / "ops.md": ops_page, DOCS / "passes.md": passes_page}
+def _spelling(spelling):
+    return _rewrite(type(spelling)).replace("**\\\n", "** (exact)\\\n" if spelling.is_exact else "**\\\n", 1)
+
+
+def spellings_page():
+    head = (
+        f"# Spellings\n\n{GENERATED} A spelling is another way to write one op with other ops.\n"
+        "[`--without-op` and `--opset`](opsets.md) use one where the target lacks the op. An op's\n"
+        "spellings are tried in the order of this page. One that is marked exact gives the same bits, but\n"
+        "for the sign of a zero; any other may round differently. The notation is that of\n"
+        "[Passes](passes.md).\n"
+    )
+    families = (
+        f"## {title}\n\n{''.join(map(_spelling, listed))}" for title, listed in spellings.FAMILIES.items()
+    )
+    return "\n".join([head, *families])
+
+
+PAGES = {DOCS / "ops.md": ops_page, DOCS / "passes.md": passes_page, DOCS / "spellings.md": spellings_page}
 
 if __name__ == "__main__":
     for path, page in PAGES.items():

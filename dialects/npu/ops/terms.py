@@ -11,13 +11,14 @@ import numpy as np
 from xdsl.ir import Attribute
 
 from ..core.op import NpuOp
-from ..dtypes import I64, Array, DType, round_to
+from ..dtypes import F32, I64, Array, DType, round_to
 from ..inference import Fact, Inference, normalize_axis
 from ..support.errors import NpuError
 from ..tensors.data import TensorData
 from ..tensors.types import tensor_type
 from .cast import CastOp
-from .math.arithmetic import AddOp, DivOp, MulOp, SubOp
+from .math.arithmetic import AbsOp, AddOp, DivOp, MulOp, NegOp, SubOp
+from .math.logic import AndOp, EqualOp, GreaterOp, LessOp, NotOp, OrOp, WhereOp
 from .math.matrix import MatMulOp
 from .tensor.assembly import ConcatOp, GatherOp
 from .tensor.shapes import ShapeOp
@@ -95,6 +96,63 @@ class Term:
     def like(self, other: Term | float) -> Term:
         """`other`, as a constant of this term's element type if it is a number."""
         return other if isinstance(other, Term) else self.build.constant(other, self.dtype)
+
+    def apply(
+        self, op_class: type[NpuOp], *others: Term | float | list[int] | None, **properties: object
+    ) -> Term:
+        """The result of an op on this term and the `others`, of which a list is a vector of i64."""
+        rest = [
+            None
+            if other is None
+            else self.build.constant(other)
+            if isinstance(other, list)
+            else self.like(other)
+            for other in others
+        ]
+        return self.build.add(op_class, self, *rest, **properties)
+
+    def widened(self) -> Term:
+        """The term in f32 if it is a narrow float, which is how kernels compute."""
+        return self.cast(F32) if self.dtype.is_narrow else self
+
+    def scaled(self, factor: float) -> Term:
+        """The term times `factor`, without an op if that is 1."""
+        return self if factor == 1 else self * factor
+
+    def where(self, condition: Term, otherwise: Term | float) -> Term:
+        """The term where `condition` is true, and `otherwise` elsewhere."""
+        return condition.apply(WhereOp, self, self.like(otherwise))
+
+    def equals(self, other: Term | float) -> Term:
+        """True where the term and `other` are equal."""
+        return self.apply(EqualOp, other)
+
+    def swapped(self, first: int, second: int) -> Term:
+        """The term with two axes exchanged, without an op if they are the same."""
+        order = list(range(self.rank))
+        order[first], order[second] = order[second], order[first]
+        return self if order == sorted(order) else self.transpose(*order)
+
+    def __neg__(self) -> Term:
+        return self.apply(NegOp)
+
+    def __abs__(self) -> Term:
+        return self.apply(AbsOp)
+
+    def __lt__(self, other: Term | float) -> Term:
+        return self.apply(LessOp, other)
+
+    def __gt__(self, other: Term | float) -> Term:
+        return self.apply(GreaterOp, other)
+
+    def __and__(self, other: Term) -> Term:
+        return self.apply(AndOp, other)
+
+    def __or__(self, other: Term) -> Term:
+        return self.apply(OrOp, other)
+
+    def __invert__(self) -> Term:
+        return self.apply(NotOp)
 
     def __add__(self, other: Term | float) -> Term:
         return self.build.add(AddOp, self, self.like(other))

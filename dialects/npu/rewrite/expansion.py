@@ -19,7 +19,7 @@ def expand_op(op: ExpandingOp, edit: Editor) -> list[SSAValue | None]:
     may get None. Raises NeedsShape, with the graph unchanged, if the expansion depends on a rank or a size
     that isn't known. The new ops may be expanding ops in their turn.
     """
-    build = _GraphBuilder(edit, [result.first_use is not None for result in op.results])
+    build = GraphBuilder(edit, [result.first_use is not None for result in op.results])
     values: list[SSAValue | None] = []
     try:
         terms = op.expanded(build, [value and build.term(value) for value in op.inputs])
@@ -31,7 +31,7 @@ def expand_op(op: ExpandingOp, edit: Editor) -> list[SSAValue | None]:
     return values
 
 
-class _GraphBuilder(Builder):
+class GraphBuilder(Builder):
     """Inserts each op before the editor's anchor."""
 
     def __init__(self, edit: Editor, wanted: Sequence[bool]) -> None:
@@ -40,6 +40,7 @@ class _GraphBuilder(Builder):
         self._earlier = len(edit.added)
 
     def term(self, value: SSAValue) -> Term:
+        """The term that stands for `value`."""
         return Term(self, self.facts[value], value)
 
     def add_op(

@@ -35,3 +35,9 @@ MAX_ROUNDS = 32
 
 MAX_FOLDED_TRIPS = 1000
 """Loop iterations spent on folding one op."""
+
+MAX_SPELLING_DEPTH = 10
+"""Spellings inside one another, where a target refuses an op of each."""
+
+MAX_REFUSED_FOLD_BYTES = 1 << 28
+"""Bytes by which folding one op that a target refuses may grow the model."""

@@ -17,14 +17,19 @@ from .builder import Bounds, constant_bounds, reshape, slice_, vector
 from .cuts import Cut, find_cuts, run_of
 from .gather import as_gather
 
-__all__ = ["decompose_load"]
+__all__ = ["decompose_load", "spell_load"]
 
 _MAX_VIEWED_PARTS = 48
 """Parts of one size in a layout, past which the proofs for a view cost more than they are likely to gain."""
 
 
 def decompose_load(op: ops.LoadOp, edit: Editor) -> None:
-    """Replace `op` with view ops where its layout is such a view, and else with a gather."""
+    """Replace `op` with the ops that `spell_load` inserts."""
+    edit.replace(op, spell_load(op, edit))
+
+
+def spell_load(op: ops.LoadOp, edit: Editor) -> SSAValue:
+    """The result of `op` from view ops where its layout is such a view, and else from a gather."""
     try:
         value = _without_gather(op, edit)
     except (ExpressionTooLarge, OpError):
@@ -34,7 +39,7 @@ def decompose_load(op: ops.LoadOp, edit: Editor) -> None:
         edit.erase_unused(edit.added)
         value = as_gather(op, edit)
     # The load is a copy, and its name needs a node to stay on.
-    edit.replace(op, edit.add(ops.IdentityOp, value) if value is op.source else value)
+    return edit.add(ops.IdentityOp, value) if value is op.source else value
 
 
 def _without_gather(op: ops.LoadOp, edit: Editor) -> SSAValue | None:

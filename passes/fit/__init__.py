@@ -1,0 +1,1 @@
+"""Rewrites what a target lacks into what it has."""
