@@ -10,10 +10,11 @@ from ...dialects.npu import ops
 from ...dialects.npu.canonical.known import FREE_BYTES
 from ...dialects.npu.core.graphs import blocks_of, captured_values
 from ...dialects.npu.core.op import KERNEL_ERRORS, NpuOp
-from ...dialects.npu.dtypes import BOOL, COMPACT, FLOAT8, I8, UI8, Array
+from ...dialects.npu.dtypes import BOOL, COMPACT, F32, FLOAT8, I8, UI8, Array
 from ...dialects.npu.inference import MAX_TRACKED_ELEMENTS, Fact
 from ...dialects.npu.ops.common.elementwise import ElementwiseOp
 from ...dialects.npu.ops.constant import constant_data
+from ...dialects.npu.ops.quantized.bases import QuantizeOp
 from ...dialects.npu.ops.tensor.views import ReshapingOp, ViewOp
 from ...dialects.npu.rewrite.editor import Editor
 from ...dialects.npu.rewrite.pattern import Pattern
@@ -28,15 +29,16 @@ from .budget import Budget, result_bytes
 _QUANTIZED = COMPACT | FLOAT8 | {I8, UI8}
 _MAX_SPLAT_ELEMENTS = 1 << 24
 _MAX_REGION_ELEMENTS = 1 << 20
+_LARGEST_QUOTIENT = 2.0**30
 
 
 class FoldConstants(Pattern):
     """op(constant, …) -> constant
 
-    The op is run with its own kernel, if the result is within the budget. Random and quantised ops stay,
-    and so does an op that fails, or whose result differs between runtimes: a cast of a float that the
-    integer type can't hold, an integer sum or power that overflows, a float range whose steps drift, or the
-    position of the largest among NaN.
+    The op is run with its own kernel, if the result is within the budget. Random ops stay, and so do
+    quantised ops other than a Q from finite f32 to integers. So does an op that fails, or whose result
+    differs between runtimes: a cast of a float that the integer type can't hold, an integer sum or power that
+    overflows, a float range whose steps drift, or the position of the largest among NaN.
     """
 
     def __init__(self, budget: Budget) -> None:
@@ -48,7 +50,9 @@ class FoldConstants(Pattern):
         if op.is_constant or not all(value is None or constant_data(value) for value in op.inputs):
             return
         read = [value for value in (*op.inputs, *captured_values(op)) if value is not None]
-        if not op.results or not op.is_pure or op.quantized or not all(map(_can_be_read, read)):
+        if not op.results or not op.is_pure or not all(map(_can_be_read, read)):
+            return
+        if op.quantized and not isinstance(op, QuantizeOp):
             return
         if isinstance(op, ops.IdentityOp):
             edit.replace(op, op.input)
@@ -59,6 +63,8 @@ class FoldConstants(Pattern):
         if expected is None and (self.revealed or not _is_bounded(op, edit)):
             return
         if self._budget.growth(op, read, expected or 0, edit.facts) is None:
+            return
+        if isinstance(op, QuantizeOp) and not _quantizes_portably(op, edit):
             return
         if (results := self._evaluate(op, read, expected, edit)) is None:
             return
@@ -130,8 +136,24 @@ def _can_be_read(value: SSAValue) -> bool:
     return not isinstance(data, InlineData) or not data.is_splat or data.size <= _MAX_SPLAT_ELEMENTS
 
 
+def _quantizes_portably(op: QuantizeOp, edit: Editor) -> bool:
+    """Whether all runtimes make the same integers of the constant that `op` reads, a piece at a time.
+
+    They differ on NaN, on quotients past 32 bits, on 8-bit floats, and on the type in which f16 is divided.
+    """
+    x, scale = constant_data(op.operands[0]), constant_data(op.scale)
+    assert x is not None and scale is not None
+    divides_in_f32 = not isinstance(op, ops.QuantizeLinearOp) or op.division_dtype(scale.dtype) is F32
+    if not (x.dtype is scale.dtype is F32 and divides_in_f32 and edit.facts[op.result].dtype.is_integer):
+        return False
+    limit = float(np.abs(scale.array()).min(initial=np.inf)) * _LARGEST_QUOTIENT
+    return all(float(np.abs(chunk).max(initial=0)) < limit for chunk in x.stored_chunks())
+
+
 def _cannot_fail(op: NpuOp, result: Fact) -> bool:
     """Whether the kernel of `op` is sure to succeed, given that its shape rule accepted the operands."""
+    if isinstance(op, QuantizeOp):
+        return True
     if isinstance(op, ops.CastOp):
         return not (op.source.carrier.is_float and op.target.is_integer) and op.target not in COMPACT
     if isinstance(op, ops.BitCastOp):

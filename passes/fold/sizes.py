@@ -9,11 +9,13 @@ from ...dialects.npu.core.graphs import ops_in, producer
 from ...dialects.npu.core.op import NpuOp
 from ...dialects.npu.dtypes import I64
 from ...dialects.npu.inference import Inference
+from ...dialects.npu.ops.common.elementwise import ElementwiseOp
 from ...dialects.npu.ops.common.shape_reader import ShapeReaderOp
 from ...dialects.npu.rewrite.driver import sweep
 from ...dialects.npu.rewrite.editor import Editor
 from ...dialects.npu.rewrite.pattern import Pattern
 from ...dialects.npu.rewrite.size_builder import Recipe, SizeBuilder, Step, is_symbolic, node_count, parts_of
+from ...dialects.npu.rewrite.units import dequantize_before, must_not_gain_readers
 from ...interop.onnx.features import features_of
 
 _MAX_COUNTED_USES = 16
@@ -43,7 +45,8 @@ class ShareSizes(Pattern):
     """a computation of sizes -> an earlier value with the same sizes
     a computation of sizes -> a cheaper computation of them
 
-    The cheaper computation may add no more ops than it frees.
+    The cheaper computation may add no more ops than it frees. It reads no shape inside a Q/DQ unit, or
+    between an op and an elementwise op that could be fused with it.
     """
 
     def __init__(self, graph: Operation, needed: set[SSAValue]) -> None:
@@ -65,7 +68,7 @@ class ShareSizes(Pattern):
             block = None if block.parent_op() is self._graph else block.parent_block()
         for result in op.results:
             if not is_symbolic(edit.facts[result]):
-                if result in self._needed:
+                if result in self._needed and _may_be_measured(result, edit.facts):
                     builder.add_tensor(result, op.parent)
             elif len(op.results) > 1 or not op.is_pure or not self._improve(op, builder, edit):
                 builder.add_value(result, op.parent)
@@ -86,6 +89,15 @@ class ShareSizes(Pattern):
         kept = {part for part in parts if isinstance(part, SSAValue)}
         adds_no_ops = sum(map(_adds_an_op, parts)) <= _ops_freed(op, kept)
         return adds_no_ops and edit.replace(op, builder.build(recipe))
+
+
+def _may_be_measured(value: SSAValue, facts: Inference) -> bool:
+    """Whether an op that reads the shape of `value` would stand in the way of no fusion."""
+    reader = value.get_user_of_unique_use()
+    is_fusible = isinstance(reader, ElementwiseOp | ops.BatchNormalizationOp)
+    if is_fusible and facts[reader.results[0]].shape == facts[value].shape:
+        return False
+    return not must_not_gain_readers(value) and dequantize_before(value) is None
 
 
 def _adds_an_op(part: Recipe) -> bool:

@@ -10,7 +10,7 @@ from . import activations, convolutions, matrices, normalizations, zeros
 def fusions(graph: Operation, features: Features) -> tuple[Pattern, ...]:
     """The fusions for `graph`, in the order in which they are tried on an op."""
     return (
-        convolutions.FoldIntoChannels(),
+        convolutions.FoldIntoChannels(features),
         convolutions.PadInWindow(),
         matrices.AddIntoGemm(),
         matrices.TransposeIntoGemm(),

@@ -24,6 +24,7 @@ _MAX_DEPTH = 5
 _LARGEST_CONSTANT = 64
 _TANH_SLOPE = math.sqrt(2 / math.pi)
 _GELU: _Polynomial = {(1, 0): 0.5, (1, 1): 0.5}
+_SIXTH: _Polynomial = {(1, 0): 1 / 6}
 _PLUS_THREE: _Polynomial = {(1, 0): 1, (0, 0): 3}
 
 
@@ -133,6 +134,16 @@ class FuseGate(Pattern):
         return edit.add(ops.HardSwishOp, x) if spells({(1, 0): 1}, {(1, 1): 1}) else None
 
 
+def starts_hard_sigmoid(op: NpuOp) -> bool:
+    """Whether `op` is the sum in `clip(x + 3, 0, 6) / 6`, which `FuseHardSigmoid` will need."""
+    clip = op.result.get_user_of_unique_use()
+    if clip is None or not _is_relu6(clip) or not isinstance(op, ops.AddOp):
+        return False
+    last = clip.results[0].get_user_of_unique_use()
+    divides = isinstance(last, ops.MulOp | ops.DivOp) and _matches(last.result, clip.results, _SIXTH)
+    return divides and 3 in map(number_in, op.operands)
+
+
 class FuseHardSigmoid(Pattern):
     """clip(x + 3, 0, 6) / 6 -> hard_sigmoid(x, 1 / 6, 0.5)
 
@@ -144,7 +155,7 @@ class FuseHardSigmoid(Pattern):
     def rewrite(self, op: NpuOp, edit: Editor) -> None:
         for value in op.operands[:2]:
             clip = sole_source(value, ops.ClipOp, op)
-            if clip is None or not _is_relu6(clip) or not _matches(op.result, [value], {(1, 0): 1 / 6}):
+            if clip is None or not _is_relu6(clip) or not _matches(op.result, [value], _SIXTH):
                 continue
             for x in _sources(clip.input, 1):
                 if _can_fuse(op, x, edit) and _matches(clip.input, [x], _PLUS_THREE):

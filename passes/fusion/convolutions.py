@@ -1,5 +1,6 @@
 """Fusions into convolutions, and into other ops that scale and shift each channel."""
 
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -7,15 +8,21 @@ from xdsl.ir import SSAValue
 
 from ...analysis.ranges import Range
 from ...dialects.npu import ops
+from ...dialects.npu.core.graphs import producer
 from ...dialects.npu.core.op import NpuOp
 from ...dialects.npu.dtypes import F32, Array, DType, round_to, widen
 from ...dialects.npu.inference import Shape
 from ...dialects.npu.ops.constant import constant_data
+from ...dialects.npu.ops.quantized.bases import DequantizeOp
+from ...dialects.npu.rewrite import units
 from ...dialects.npu.rewrite.editor import Editor
+from ...dialects.npu.rewrite.features import Features
 from ...dialects.npu.rewrite.matching import either_order, is_filled_with, sole_source
 from ...dialects.npu.rewrite.pattern import Pattern
 from ...dialects.npu.tensors.data import INLINE_BYTES, TensorData
 from ..deferred import derived
+from .activations import starts_hard_sigmoid
+from .quantized_filters import fold_into_quantized
 
 # Any more, and a scaled weight could overflow where the scaled result did not.
 _LARGEST_SCALE = 1e12
@@ -36,12 +43,12 @@ def _exact(data: TensorData) -> Array:
     return widen(data.array()).astype(np.float64)
 
 
-def _per_channel(value: SSAValue, shape: Shape) -> Array | None:
-    """The elements of `value`, if it is a constant that varies along axis 1 of `shape` at most."""
+def _per_channel(value: SSAValue, shape: Shape, axis: int) -> Array | None:
+    """The elements of `value`, if it is a constant that varies along `axis` of `shape` at most."""
     if (data := constant_data(value)) is None or len(data.shape) > len(shape):
         return None
     padded = (1,) * (len(shape) - len(data.shape)) + data.shape
-    fits = data.size == padded[1] and data.size in (1, shape[1])
+    fits = data.size == padded[axis] and data.size in (1, shape[axis])
     return _exact(data).ravel() if fits else None
 
 
@@ -49,8 +56,8 @@ def _only_infers(op: ops.BatchNormalizationOp) -> bool:
     return not op.training_mode and len(op.results) == 1
 
 
-def _affine_of(op: NpuOp, shape: Shape) -> _Affine | None:
-    """`op` as a constant scale and shift of each channel of a value of `shape`. None if it is none."""
+def _affine_of(op: NpuOp, shape: Shape, axis: int) -> _Affine | None:
+    """`op` as a constant scale and shift along `axis` of a value of `shape`. None if it is none."""
     one, zero = np.ones(1), np.zeros(1)
     if isinstance(op, ops.BatchNormalizationOp):
         parts = [_exact(data) for data in map(constant_data, op.inputs[1:]) if data is not None]
@@ -60,7 +67,7 @@ def _affine_of(op: NpuOp, shape: Shape) -> _Affine | None:
         scale = gain / np.sqrt(variance + op.epsilon)
         return _Affine(op.x, scale, bias - mean * scale)
     for value, other in either_order(op):
-        if constant_data(value) is not None or (given := _per_channel(other, shape)) is None:
+        if constant_data(value) is not None or (given := _per_channel(other, shape, axis)) is None:
             continue
         if isinstance(op, ops.AddOp):
             return _Affine(value, one, given)
@@ -72,6 +79,7 @@ def _affine_of(op: NpuOp, shape: Shape) -> _Affine | None:
     return None
 
 
+@dataclass
 class FoldIntoChannels(Pattern):
     """f(x, w, b) * scale + shift -> f(x, w * scale, b * scale + shift)
     batch_normalization(mat_mul(x, w)) -> gemm(x, w * scale, shift)
@@ -79,14 +87,29 @@ class FoldIntoChannels(Pattern):
     `f` is a convolution, a transposed one, a gemm or a batch normalisation, with no other reader. The scale
     and shift are constant for each channel, and come from an add, sub, mul, div or batch normalisation. The
     ops stay if a shared weight would be copied, or if the new constants wouldn't fit their type.
+
+    A transpose may stand between the two ops, and then comes last. If a DQ gives the weights of a
+    convolution, they stay integers: the factors go into a scale for each channel, and the bias becomes a
+    float, which a runtime quantises itself. A product of dequantised values stays, being a Q/DQ unit already.
     """
 
     roots = (ops.BatchNormalizationOp, ops.AddOp, ops.SubOp, ops.MulOp, ops.DivOp)
 
+    features: Features
+
     def rewrite(self, op: NpuOp, edit: Editor) -> None:
-        source = self._weighted(op.operands[0], op, edit) or self._weighted(op.operands[1], op, edit)
-        if source is None:
-            return
+        for value in op.operands[:2]:
+            transpose = sole_source(value, ops.TransposeOp, op)
+            if transpose is not None and not isinstance(op, ops.BatchNormalizationOp):
+                source = self._weighted(transpose.data, transpose, edit)
+            else:
+                source = self._weighted(value, op, edit)
+            if source is not None and not starts_hard_sigmoid(op):
+                self._fold(op, source, transpose, edit)
+                return
+
+    def _fold(self, op: NpuOp, source: NpuOp, transpose: ops.TransposeOp | None, edit: Editor) -> None:
+        """Take `op` into `source`, whose result it reads directly or through `transpose`."""
         result = edit.facts[source.result]
         shape = result.shape or ()
         if len(shape) < 2 or not isinstance(channels := shape[1], int) or not result.dtype.is_float:
@@ -94,19 +117,26 @@ class FoldIntoChannels(Pattern):
         # A gemm's weights belong to its last axis, which is axis 1 only in a matrix.
         if isinstance(source, ops.GemmOp) and len(shape) != 2:
             return
+        read, axis = (
+            (transpose.result, transpose.order(len(shape)).index(1)) if transpose else (source.result, 1)
+        )
+        if (shape := edit.facts[read].shape) is None:
+            return
         with np.errstate(all="ignore"):
-            affine = _affine_of(op, shape)
-        if affine is None or affine.value is not source.result or edit.facts[op.result].shape != shape:
+            affine = _affine_of(op, shape, axis)
+        if affine is None or affine.value is not read or edit.facts[op.result].shape != shape:
             return
         scale, shift = (np.broadcast_to(part, channels) for part in affine[1:])
         if (np.abs(scale) <= _LARGEST_SCALE).all() and (fused := self._fused(source, scale, shift, edit)):
-            edit.replace(op, fused)
+            edit.replace(op, edit.add_like(transpose, fused).result if transpose else fused)
 
     def _weighted(self, value: SSAValue, reader: NpuOp, edit: Editor) -> NpuOp | None:
         """The op that gives `value`, if it has weights that can take in what `reader` does."""
         source = sole_source(value, NpuOp, reader)
         if isinstance(source, ops.BatchNormalizationOp):
             return source if _only_infers(source) else None
+        if isinstance(source, ops.MatMulOp | ops.GemmOp) and units.reads_dequantized(source):
+            return None
         if isinstance(source, ops.MatMulOp):
             is_matrix = edit.facts[source.a].rank == edit.facts[source.b].rank == 2
             return source if is_matrix and isinstance(reader, ops.BatchNormalizationOp) else None
@@ -116,6 +146,9 @@ class FoldIntoChannels(Pattern):
         """Insert and return `source` with its channels scaled and shifted. None if that can't be done."""
         x, weight, bias, *rest = source.inputs if len(source.inputs) > 2 else (*source.inputs, None)
         assert weight is not None
+        dequantize = producer(weight)
+        if isinstance(source, ops.ConvOp | ops.ConvTransposeOp) and isinstance(dequantize, DequantizeOp):
+            return fold_into_quantized(source, dequantize, scale, shift, self.features, edit)
         new_bias = _shifted_bias(source, bias, scale, shift, edit.facts[bias or weight].dtype)
         if new_bias is None:
             return None

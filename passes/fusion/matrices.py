@@ -9,11 +9,15 @@ from ...dialects.npu.ops.tensor.views import ReshapingOp
 from ...dialects.npu.rewrite.editor import Editor
 from ...dialects.npu.rewrite.matching import either_order, sole_source
 from ...dialects.npu.rewrite.pattern import Pattern
+from ...dialects.npu.rewrite.units import reads_dequantized
 
 
 def _multiplies_matrices(op: NpuOp, edit: Editor) -> bool:
-    """Whether `op` is a product of two matrices of floats, which are all that runtimes have Gemm for."""
-    if not isinstance(op, ops.MatMulOp | ops.GemmOp):
+    """Whether `op` is a product of two matrices of floats, which are all that runtimes have Gemm for.
+
+    A product of dequantised values doesn't count: a runtime computes it on the integers as it stands.
+    """
+    if not isinstance(op, ops.MatMulOp | ops.GemmOp) or reads_dequantized(op):
         return False
     return edit.facts[op.a].dtype.is_float and edit.facts[op.a].rank == edit.facts[op.b].rank == 2
 
@@ -29,7 +33,8 @@ class AddIntoGemm(Pattern):
     """mat_mul(a, b) + c -> gemm(a, b, c)
     gemm(a, b) + c -> gemm(a, b, c)
 
-    `a` and `b` are matrices of floats. The product has no other reader, and `c` doesn't enlarge it.
+    `a` and `b` are matrices of floats that no DQ gives. The product has no other reader, and `c` doesn't
+    enlarge it.
     """
 
     roots = (ops.AddOp,)
@@ -50,7 +55,8 @@ class TransposeIntoGemm(Pattern):
     """mat_mul(transpose(a), b) -> gemm(a, b, transA)
     mat_mul(a, transpose(b)) -> gemm(a, b, transB)
 
-    `a` and `b` are matrices of floats. A gemm takes in a transpose too, by flipping its flag.
+    `a` and `b` are matrices of floats that no DQ gives. A gemm takes in a transpose too,
+    by flipping its flag.
     """
 
     roots = (ops.MatMulOp, ops.GemmOp)

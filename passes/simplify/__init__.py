@@ -15,7 +15,7 @@ from ...dialects.npu.support.limits import MAX_ROUNDS
 from ...interop.onnx.features import features_of
 from ..base import InferringPass
 from ..fusion import fusions
-from . import axes, broadcasts, clips
+from . import axes, broadcasts, clips, quantized_layouts
 from .sharing import ShareConstants, ShareSubexpressions
 from .splitting import join_slices
 from .transposes import cancel_transposes
@@ -33,6 +33,7 @@ def simplifications(features: Features) -> tuple[Pattern, ...]:
         broadcasts.ComputeOnFill(),
         broadcasts.BroadcastInPlace(),
         clips.MergeClips(),
+        quantized_layouts.RearrangeQuantizedConstant(),
     )
 
 

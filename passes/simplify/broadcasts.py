@@ -1,5 +1,7 @@
 """Tensors that only repeat something smaller."""
 
+from itertools import islice
+
 import numpy as np
 from xdsl.ir import SSAValue
 
@@ -8,13 +10,16 @@ from ...dialects.npu.core.graphs import producer
 from ...dialects.npu.core.op import KERNEL_ERRORS, NpuOp
 from ...dialects.npu.inference import Shape
 from ...dialects.npu.ops.common.elementwise import ElementwiseOp
+from ...dialects.npu.ops.tensor.views import ViewOp
 from ...dialects.npu.rewrite.editor import Editor
-from ...dialects.npu.rewrite.matching import uniform_element
+from ...dialects.npu.rewrite.matching import behind_views, uniform_element
 from ...dialects.npu.rewrite.pattern import Pattern
+from ...dialects.npu.rewrite.units import skippable_source
 from ...dialects.npu.support.errors import OpError
 from ...dialects.npu.tensors.attributes import TensorAttr
 from ...dialects.npu.tensors.data import TensorData
 
+_MAX_READERS = 4
 # Not pow: runtimes round a cube differently when the exponent is a scalar.
 _BROADCASTING = (ops.AddOp, ops.SubOp, ops.MulOp, ops.DivOp, ops.AndOp, ops.OrOp, ops.XorOp, ops.WhereOp)
 
@@ -28,16 +33,26 @@ def _broadcasts_freely(op: NpuOp) -> bool:
 class ComputeOnFill(Pattern):
     """f(constant_of_shape(shape, a), b, …) -> constant_of_shape(shape, f(a, b, …))
 
-    `f` is elementwise, one number fills each operand, and the result has that shape.
+    `f` is elementwise, one number fills each operand, and the result has that shape. Views of the fill, such
+    as an unsqueeze, are made of the new fill, if only such ops as `f` read them.
     """
 
     roots = (ElementwiseOp,)
 
     def rewrite(self, op: ElementwiseOp, edit: Editor) -> None:
-        fill = next((s for s in map(producer, op.operands) if isinstance(s, ops.ConstantOfShapeOp)), None)
+        for operand in op.operands:
+            origin, views = behind_views(operand)
+            if isinstance(fill := producer(origin), ops.ConstantOfShapeOp):
+                shape = edit.facts[operand].shape
+                if shape is not None and shape == edit.facts[op.result].shape and _will_go(views):
+                    self._refill(op, fill, views, edit)
+                    return
+
+    def _refill(
+        self, op: ElementwiseOp, fill: ops.ConstantOfShapeOp, views: list[ViewOp], edit: Editor
+    ) -> None:
+        """Replace `op` with the `views` of another `fill`, if one number fills each of its operands."""
         result = edit.facts[op.result]
-        if fill is None or result.shape is None or edit.facts[fill.result].shape != result.shape:
-            return
         elements = [uniform_element(value) for value in op.inputs]
         all_filled = all(value is None or item is not None for value, item in zip(op.inputs, elements))
         if not result.dtype.is_native or not all_filled:
@@ -48,7 +63,20 @@ class ComputeOnFill(Pattern):
         except KERNEL_ERRORS:
             return
         value = TensorAttr.of(TensorData.of(element.reshape(1)))
-        edit.replace(op, edit.add(ops.ConstantOfShapeOp, fill.shape, value=value))
+        filled = edit.add(ops.ConstantOfShapeOp, fill.shape, value=value)
+        for view in reversed(views):
+            filled = edit.add_like(view, filled, *view.inputs[1:]).result
+        edit.replace(op, filled)
+
+
+def _will_go(views: list[ViewOp]) -> bool:
+    """Whether a chain of views is read only at its end, and there by a few ops that compute on fills."""
+    if not views:
+        return True
+    if any(len(view.results) > 1 for view in views) or not all(v.result.has_one_use() for v in views[1:]):
+        return False
+    readers = [use.operation for use in islice(views[0].result.uses, _MAX_READERS + 1)]
+    return len(readers) <= _MAX_READERS and all(isinstance(reader, ElementwiseOp) for reader in readers)
 
 
 class BroadcastInPlace(Pattern):
@@ -56,13 +84,17 @@ class BroadcastInPlace(Pattern):
     f(constant_of_shape(shape, a), y) -> f(a, y)
 
     `f` is add, sub, mul, div, and, or, xor, where, a comparison or an expand, and its result keeps its
-    shape.
+    shape. A view of a fill counts as a fill.
     """
 
     roots = (ElementwiseOp, ops.ExpandOp)
 
     def rewrite(self, op: NpuOp, edit: Editor) -> None:
-        for index, source in enumerate(map(producer, op.operands)):
+        for index, operand in enumerate(op.operands):
+            source = skippable_source(operand)
+            if isinstance(source, ViewOp):
+                origin = producer(behind_views(operand)[0])
+                source = origin if isinstance(origin, ops.ConstantOfShapeOp) else source
             if not isinstance(source, ops.ExpandOp | ops.ConstantOfShapeOp):
                 continue
             smaller = edit.facts[source.data].shape if isinstance(source, ops.ExpandOp) else ()

@@ -10,6 +10,7 @@ from ...dialects.npu.core.op import NpuOp
 from ...dialects.npu.rewrite.block_table import BlockTable
 from ...dialects.npu.rewrite.editor import Editor
 from ...dialects.npu.rewrite.pattern import Pattern
+from ...dialects.npu.rewrite.units import may_be_shared
 from ...dialects.npu.support.xdsl_private import operands_of
 from ...dialects.npu.tensors.data import FileData, InlineData, TensorData
 from ...dialects.npu.tensors.types import OpaqueType, spec_of
@@ -31,8 +32,12 @@ class _Sharing(Pattern):
         for other, operands in self._seen.find(op.parent, key):
             if other is not op and other.parent is not None and operands == operands_of(other):
                 return other
-        self._seen.of(op.parent)[key] = op, operands_of(op)
+        self.remember(op, key)
         return None
+
+    def remember(self, op: NpuOp, key: Hashable) -> None:
+        """Make `op` the one that later ops with this key are offered."""
+        self._seen.of(op.parent)[key] = op, operands_of(op)
 
 
 def _meaningful_attributes(op: Operation) -> Hashable:
@@ -92,6 +97,7 @@ class ShareSubexpressions(_Sharing):
 
     `f` is pure, and has the same properties both times. The operands of add, mul, and, or, xor and equal
     may be in either order. A sequence isn't shared, since a loop in onnxruntime may take its tensors away.
+    Nor is the DQ or the op of a Q/DQ unit.
     """
 
     revealed = False
@@ -112,7 +118,11 @@ class ShareSubexpressions(_Sharing):
             _meaningful_attributes(op) if op.attributes else None,
             *(spec_of(result.type).dtype for result in op.results),
         )
-        if (other := self.earlier(op, key)) is not None and op.is_pure:
+        if (other := self.earlier(op, key)) is None or not op.is_pure or not may_be_shared(op):
+            return
+        if not may_be_shared(other):
+            self.remember(op, key)
+        else:
             pairs = zip(op.results, other.results)
             differ = any(edit.facts[a].shape != edit.facts[b].shape for a, b in pairs)
             self.revealed |= edit.replace(op, other.results) and differ

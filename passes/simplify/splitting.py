@@ -8,6 +8,8 @@ from ...dialects.npu import ops
 from ...dialects.npu.canonical.slicing import windows_of
 from ...dialects.npu.core.graphs import ops_in
 from ...dialects.npu.inference import Inference
+from ...dialects.npu.ops.quantized.bases import QuantizeOp
+from ...dialects.npu.rewrite import units
 from ...dialects.npu.rewrite.driver import sweep
 from ...dialects.npu.rewrite.editor import Editor
 from ...dialects.npu.rewrite.pattern import Pattern
@@ -21,7 +23,11 @@ def join_slices(graph: Operation, facts: Inference) -> bool:
     slices = [op for op in ops_in(graph) if isinstance(op, ops.SliceOp) and not op.tokens]
     siblings: dict[tuple[SSAValue, Block | None, int], dict[int, _Part]] = {}
     for op in slices:
-        if op.data.has_more_than_one_use() and len(windows := windows_of(op, facts) or {}) == 1:
+        if (
+            op.data.has_more_than_one_use()
+            and _may_join(op)
+            and len(windows := windows_of(op, facts) or {}) == 1
+        ):
             ((axis, (first, length, step)),) = windows.items()
             if isinstance(first, int) and isinstance(length, int) and length and step == 1:
                 siblings.setdefault((op.data, op.parent, axis), {}).setdefault(first, (op, length))
@@ -37,10 +43,19 @@ def join_slices(graph: Operation, facts: Inference) -> bool:
     return bool(plans) and sweep(graph, (JoinSlices(plans),), facts)
 
 
+def _may_join(op: ops.SliceOp) -> bool:
+    """Whether a split may stand for `op`. Runtimes carry a DQ across a slice, but not across a split."""
+    if (dequantize := units.dequantize_before(op.data)) is None:
+        return True
+    reader = op.result.get_user_of_unique_use()
+    return isinstance(reader, QuantizeOp) and units.same_parameters(dequantize, reader)
+
+
 class JoinSlices(Pattern):
     """slice(x, 0, a), slice(x, a, b), …, slice(x, z, size) -> split(x)
 
-    The slices are in one block, and cover one axis of fixed size with a step of 1.
+    The slices are in one block, and cover one axis of fixed size with a step of 1. Slices of what a DQ
+    gives must each be quantised again in the same way.
     """
 
     roots = (ops.SliceOp,)

@@ -7,6 +7,7 @@ from functools import cache
 from xdsl.ir import Block, Operation, SSAValue
 
 from ...dialects.npu import ops
+from ...dialects.npu.canonical.quantization import is_round_trip
 from ...dialects.npu.core.graphs import ops_in, producer
 from ...dialects.npu.core.op import NpuOp
 from ...dialects.npu.dtypes import FLOAT8
@@ -14,15 +15,19 @@ from ...dialects.npu.inference import Inference
 from ...dialects.npu.ops.common.elementwise import ElementwiseOp
 from ...dialects.npu.ops.constant import constant_data
 from ...dialects.npu.ops.math.reductions import ReduceOp
+from ...dialects.npu.ops.quantized.bases import DequantizeOp, QuantizeOp, ScalingOp
+from ...dialects.npu.rewrite import units
 from ...dialects.npu.rewrite.driver import sweep
 from ...dialects.npu.rewrite.editor import Editor
 from ...dialects.npu.rewrite.pattern import Pattern
+from ...dialects.npu.rewrite.retyping import set_operand
 from ...dialects.npu.tensors.data import INLINE_BYTES
-from ..deferred import derived
+from . import quantized_layouts as layouts
 
 Order = tuple[int, ...]
 _MAX_TRIED_ORDERS = 3
-_MOVABLE = (ElementwiseOp, ops.ConcatOp, ops.SplitOp, ops.PadOp, ReduceOp)
+_MOVABLE = (ElementwiseOp, ops.ConcatOp, ops.SplitOp, ops.PadOp, ops.SliceOp, ReduceOp, ScalingOp)
+_NEVER = float("inf")
 
 
 def cancel_transposes(graph: Operation, facts: Inference, *, may_reorder_sums: bool) -> bool:
@@ -50,7 +55,7 @@ def _inverse(order: Sequence[int]) -> Order:
 
 
 def _moves_all(op: Operation) -> bool:
-    return isinstance(op, (ElementwiseOp, ops.ConcatOp))
+    return isinstance(op, (ElementwiseOp, ops.ConcatOp)) or (isinstance(op, ScalingOp) and op.is_blocked)
 
 
 def _moving_operands(op: Operation) -> Sequence[SSAValue]:
@@ -84,6 +89,43 @@ def _result_order(op: Operation, order: Order, facts: Inference) -> Order:
     return _inverse(_inverse(left))
 
 
+def _sliced(op: ops.SliceOp, facts: Inference) -> Sequence[int] | None:
+    """The axes that the bounds of `op` belong to. None if they are unknown."""
+    if op.axes is not None:
+        return facts[op.axes].ints
+    return range(number) if isinstance(number := facts[op.starts].size, int) else None
+
+
+def _can_transpose_after(op: DequantizeOp, facts: Inference) -> bool:
+    """Whether `_add_transpose` can transpose the result of `op` and keep the units around it whole."""
+    integers = facts[op.operands[0]]
+    is_plain = integers.dtype.is_integer and integers.dtype.bits >= 8 and not op.is_blocked
+    if not is_plain or not layouts.has_known_axis(op, integers.rank or 0):
+        return False
+    source = producer(op.operands[0])
+    return not units.is_signed_activation(op.result) or (
+        isinstance(source, QuantizeOp) and is_round_trip(op, source)
+    )
+
+
+def _add_transpose(value: SSAValue, order: Order, edit: Editor) -> SSAValue:
+    """Insert a transpose of `value`. What a DQ gave is again given by a DQ, so its reader stays a unit."""
+
+    def transposed(operand: SSAValue) -> SSAValue:
+        return edit.add(ops.TransposeOp, operand, perm=order)
+
+    dequantize = producer(value)
+    if not isinstance(dequantize, DequantizeOp) or not _can_transpose_after(dequantize, edit.facts):
+        return transposed(value)
+    if not units.is_signed_activation(value):
+        return layouts.add_transposed(dequantize, order, transposed, edit)
+    # Nothing may come between this Q and its DQ, so the transpose becomes a unit of its own.
+    quantize = producer(dequantize.operands[0])
+    assert isinstance(quantize, QuantizeOp)
+    integers = layouts.add_transposed(quantize, order, lambda _: transposed(value), edit)
+    return layouts.add_transposed(dequantize, order, lambda _: integers, edit)
+
+
 class _Analysis:
     """Finds the groups of ops that can change their order of axes together, and the best order for each."""
 
@@ -109,10 +151,30 @@ class _Analysis:
             return self._may_reorder_sums and _reduced(op, facts) not in ([], [rank - 1])
         if isinstance(op, ops.PadOp):
             return op.axes is None and facts[op.pads].ints is not None
+        if isinstance(op, ops.SliceOp):
+            return _sliced(op, facts) is not None
+        if isinstance(op, ScalingOp):
+            return self._can_move_scaling(op, rank)
         return all(
-            own == rank or constant_data(value) or facts[value].size == 1
+            own == rank
+            or constant_data(value)
+            or layouts.dequantized_constant(value)
+            or facts[value].size == 1
             for value, own in zip(_moving_operands(op), ranks)
         )
+
+    def _can_move_scaling(self, op: ScalingOp, rank: int) -> bool:
+        """A Q stays with the op of its unit, and a DQ with its Q. A DQ of a constant counts as a constant."""
+        x = op.operands[0]
+        integer = self._facts[op.result if isinstance(op, QuantizeOp) else x].dtype
+        if not integer.is_integer or integer.bits < 8 or not layouts.has_known_axis(op, rank):
+            return False
+        source = producer(x)
+        if isinstance(op, DequantizeOp):
+            return constant_data(x) is None and (not isinstance(source, QuantizeOp) or self.can_move(source))
+        if isinstance(source, ScalingOp | ops.TransposeOp) or not units.is_unit_result(x):
+            return True
+        return source is not None and self.can_move(source) and self._rank(source) == rank
 
     def _highest_rank(self, op: Operation) -> int:
         return max(self._facts[value].rank or 0 for value in _moving_operands(op))
@@ -161,19 +223,30 @@ class _Analysis:
         goes = all(use.operation in group for use in value.uses)
         if (data := constant_data(value)) is not None:
             is_free = (goes or data.nbytes <= INLINE_BYTES) and data.dtype.kind != "stored"
-            return 0 if is_free else float("inf")
+            return 0 if is_free else _NEVER
+        if (dequantize := layouts.dequantized_constant(value)) is not None:
+            has_axis = layouts.has_known_axis(dequantize, fact.rank or 0)
+            return 0 if has_axis and layouts.can_rearrange_constants(dequantize, op_goes=goes) else _NEVER
         if not isinstance(source, ops.TransposeOp):
-            return 1
+            return self._transpose_cost(value) if goes or not units.is_signed_activation(value) else _NEVER
+        if not units.may_hand_over(value, source.data):
+            return _NEVER
         return (source.order(len(order)) != order) - goes
 
-    def _exit_cost(self, op: Operation, order: Order, group: dict[Operation, None]) -> int:
+    def _transpose_cost(self, value: SSAValue) -> float:
+        """1 for a new transpose of `value`, unless that would break a Q/DQ unit."""
+        if isinstance(source := producer(value), DequantizeOp):
+            return 1 if _can_transpose_after(source, self._facts) else _NEVER
+        return _NEVER if units.must_not_gain_readers(value) else 1
+
+    def _exit_cost(self, op: Operation, order: Order, group: dict[Operation, None]) -> float:
         """The transposes added, less those saved, by giving the results of `op` to readers outside."""
-        own, cost = _result_order(op, order, self._facts), 0
+        own, cost = _result_order(op, order, self._facts), 0.0
         for result in op.results:
             outside = [u.operation for u in result.uses if not self._joins(op, u.operation, result)]
             transposes = [reader for reader in outside if isinstance(reader, ops.TransposeOp)]
             if own != tuple(range(len(own))) and self._facts[result].size != 1:
-                cost += len(outside) > len(transposes)
+                cost += self._transpose_cost(result) if len(outside) > len(transposes) else 0
                 cost -= sum(reader.order(len(own)) == _inverse(own) for reader in transposes)
         return cost
 
@@ -181,8 +254,9 @@ class _Analysis:
 class MoveBeforeTranspose(Pattern):
     """f(transpose(x, p), transpose(y, p)) -> transpose(f(x, y), p)
 
-    `f` is elementwise, a concat, a split or a pad, or with `fuse` a reduction; its axes are renumbered. A
-    connected group of such ops moves as one, and only if that leaves fewer transposes.
+    `f` is elementwise, a concat, a split, a slice, a pad, a Q or a DQ, or with `fuse` a reduction; its axes
+    are renumbered. A connected group of such ops moves as one, and only if that leaves fewer transposes. No
+    new transpose comes between the op of a Q/DQ unit and its Q or DQ.
     """
 
     def __init__(self, chosen: dict[Operation, Order]) -> None:
@@ -198,6 +272,11 @@ class MoveBeforeTranspose(Pattern):
         changes: dict[str, int] = {}
         if isinstance(op, ops.ConcatOp | ops.SplitOp):
             changes["axis"] = order[op.axis]
+        elif isinstance(op, ScalingOp):
+            changes = {} if units.is_per_tensor(op) else {"axis": order[op.axis]}
+        elif isinstance(op, ops.SliceOp):
+            axes = [order[axis] for axis in _sliced(op, facts) or ()]
+            inputs[3:4] = [edit.constant(axes, facts[op.starts].dtype)]
         elif isinstance(op, ReduceOp):
             inputs[1] = edit.constant(sorted(order[axis] for axis in _reduced(op, facts)))
         elif isinstance(op, ops.PadOp):
@@ -206,8 +285,28 @@ class MoveBeforeTranspose(Pattern):
         own = _result_order(op, order, facts)
         results: list[SSAValue] = list(edit.add_like(op, *inputs, **changes).results)
         if own != tuple(range(len(own))):
+            if isinstance(op, DequantizeOp) and facts[op.result].size != 1:
+                self._serve_outside_readers(op, results[0], own, edit)
             results = [r if facts[r].size == 1 else edit.add(ops.TransposeOp, r, perm=own) for r in results]
         edit.replace(op, results)
+        edit.erase_unused(map(producer, results))
+
+    def _serve_outside_readers(self, op: DequantizeOp, moved: SSAValue, order: Order, edit: Editor) -> None:
+        """Redirect the readers of `op` outside its group, in a way that keeps their units whole.
+
+        `moved` is the value whose transpose by `order` is the result of `op`.
+        """
+        restored: SSAValue | None = None
+        for use in list(op.result.uses):
+            if isinstance(reader := use.operation, ops.TransposeOp):
+                merged = tuple(order[axis] for axis in reader.order(len(order)))
+                is_undone = merged == tuple(sorted(merged))
+                value = moved if is_undone else edit.add(ops.TransposeOp, moved, perm=merged)
+                if edit.replace_value(reader.result, value):
+                    edit.rewriter.erase(reader)
+            elif isinstance(reader, NpuOp) and reader not in self._chosen:
+                restored = restored or _add_transpose(moved, order, edit)
+                set_operand(use, restored, edit.rewriter)
 
     def _untransposed(self, value: SSAValue, order: Order, edit: Editor) -> SSAValue:
         """A value whose transpose by `order` is `value`."""
@@ -218,12 +317,13 @@ class MoveBeforeTranspose(Pattern):
             return source.data
         key = value, edit.anchor.parent, order
         if key not in self._restored:
-            if (data := constant_data(value)) is None:
-                self._restored[key] = edit.add(ops.TransposeOp, value, perm=back)
-            else:
-                shape = (1,) * (len(order) - len(data.shape)) + data.shape
-                moved = [shape[axis] for axis in back]
-                self._restored[key] = edit.constant(
-                    derived(data.dtype, moved, [data], lambda: data.array().reshape(shape).transpose(back))
-                )
+            self._restored[key] = self._transposed(value, back, edit)
         return self._restored[key]
+
+    def _transposed(self, value: SSAValue, order: Order, edit: Editor) -> SSAValue:
+        """Insert `value` transposed by `order`. A constant, or a DQ of one, takes no op for that."""
+        if (data := constant_data(value)) is not None:
+            return edit.constant(layouts.transposed_data(data, order))
+        if (dequantize := layouts.dequantized_constant(value)) is not None:
+            return layouts.add_transposed(dequantize, order, lambda v: self._transposed(v, order, edit), edit)
+        return _add_transpose(value, order, edit)

@@ -11,8 +11,9 @@ from ..core.op import NpuOp
 from ..dtypes import BOOL, COMPACT, FLOAT8
 from ..ops.tensor.views import ViewOp
 from ..rewrite.editor import Editor
-from ..rewrite.matching import forward, is_filled_with, uniform_element
+from ..rewrite.matching import bypass, forward, is_filled_with, uniform_element
 from ..rewrite.pattern import Pattern
+from ..rewrite.units import skippable_source
 
 
 class DropIdentity(Pattern):
@@ -65,7 +66,7 @@ class DropEmptyWork(Pattern):
         else:
             does_nothing = len(op.results if isinstance(op, ops.SplitOp) else op.inputs) == 1
         if does_nothing:
-            edit.replace(op, op.operands[0])
+            bypass(op, op.operands[0], edit)
 
 
 class DropGatherOfAll(Pattern):
@@ -85,7 +86,7 @@ class DropGatherOfAll(Pattern):
         else:
             counts_up = indices.ints is not None and indices.ints == list(range(len(indices.ints)))
         if counts_up:
-            edit.replace(op, op.data)
+            bypass(op, op.data, edit)
 
 
 class ShortenCasts(Pattern):
@@ -100,7 +101,7 @@ class ShortenCasts(Pattern):
     roots = (ops.CastOp,)
 
     def rewrite(self, op: ops.CastOp, edit: Editor) -> None:
-        middle, target, first = op.source, op.target, producer(op.input)
+        middle, target, first = op.source, op.target, skippable_source(op.input)
         if middle is target:
             if op.is_plain or not target.is_float:
                 edit.replace(op, op.input)
@@ -109,7 +110,7 @@ class ShortenCasts(Pattern):
             # Runtimes disagree on a float that doesn't fit an integer, and on saturating to 8-bit floats.
             may_overflow = middle.is_float and not source.is_float and target.is_integer
             if source is target:
-                edit.replace(op, first.input)
+                bypass(op, first.input, edit)
             elif (not may_overflow or target.holds(source)) and (FLOAT8 | COMPACT).isdisjoint(
                 (source, target)
             ):
@@ -166,8 +167,8 @@ class DropRepeatedOp(Pattern):
     roots = (ops.NegOp, ops.NotOp, ops.AbsOp, ops.ReluOp, ops.SignOp, ops.FloorOp, ops.CeilOp, ops.RoundOp)
 
     def rewrite(self, op: NpuOp, edit: Editor) -> None:
-        if (source := producer(op.operands[0])) is not None and type(source) is type(op):
-            edit.replace(op, source.operands[0] if isinstance(op, ops.NegOp | ops.NotOp) else op.operands[0])
+        if (source := skippable_source(op.operands[0])) is not None and type(source) is type(op):
+            bypass(op, source.operands[0] if isinstance(op, ops.NegOp | ops.NotOp) else op.operands[0], edit)
 
 
 class DropRepeatedOperand(Pattern):
@@ -180,7 +181,7 @@ class DropRepeatedOperand(Pattern):
 
     def rewrite(self, op: NpuOp, edit: Editor) -> None:
         if len(set(op.inputs)) == 1:
-            edit.replace(op, op.operands[0])
+            bypass(op, op.operands[0], edit)
 
 
 class SimplifyWhere(Pattern):

@@ -8,7 +8,9 @@ from ..core.graphs import producer
 from ..dims import Dim
 from ..ops import ConcatOp, GatherOp, PackOp, SliceOp, SplitOp, UnpackOp
 from ..rewrite.editor import Editor
+from ..rewrite.matching import bypass
 from ..rewrite.pattern import Pattern
+from ..rewrite.units import may_hand_over, skippable_source
 from .slicing import windows_of
 
 
@@ -99,7 +101,7 @@ class ShortenConcat(Pattern):
                 values.append(value)
             index += taken
         if len(values) <= 1:
-            edit.replace(op, (values or given)[0])
+            bypass(op, (values or given)[0], edit)
         elif tuple(values) != given:
             edit.set_inputs(op, values)
 
@@ -147,12 +149,13 @@ class SplitOfConcat(Pattern):
     roots = (SplitOp,)
 
     def rewrite(self, op: SplitOp, edit: Editor) -> None:
-        source = producer(op.data)
+        source = skippable_source(op.data)
         if not isinstance(source, ConcatOp) or len(source.values) != len(op.results):
             return
         if same_axis(source.axis, op.axis, edit.facts[op.data].rank):
             parts = _lengths(op.results, op.axis, edit)
-            if parts is not None and parts == _lengths(source.values, op.axis, edit):
+            fits = parts is not None and parts == _lengths(source.values, op.axis, edit)
+            if fits and all(map(may_hand_over, op.results, source.values)):
                 edit.replace(op, source.values)
 
 
@@ -165,7 +168,7 @@ class SliceOfConcat(Pattern):
     roots = (SliceOp,)
 
     def rewrite(self, op: SliceOp, edit: Editor) -> None:
-        source = producer(op.data)
+        source = skippable_source(op.data)
         if not isinstance(source, ConcatOp) or len(windows := windows_of(op, edit.facts) or {}) != 1:
             return
         ((axis, window),) = windows.items()
@@ -174,6 +177,6 @@ class SliceOfConcat(Pattern):
         first: Dim = 0
         for value, length in zip(source.values, _lengths(source.values, axis, edit) or ()):
             if (first, length) == (window.first, window.length):
-                edit.replace(op, value)
+                bypass(op, value, edit)
                 return
             first = first + length

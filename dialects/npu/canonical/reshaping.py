@@ -13,7 +13,9 @@ from ..ops import ExpandOp, ReshapeOp, SqueezeOp, TransposeOp, UnsqueezeOp
 from ..ops.tensor.views import ReshapingOp, ViewOp
 from ..rewrite.editor import Editor
 from ..rewrite.features import Feature, Features
+from ..rewrite.matching import bypass, sole_source
 from ..rewrite.pattern import Pattern
+from ..rewrite.units import may_hand_over, skippable_source
 from .targets import constant_target
 
 
@@ -84,12 +86,14 @@ class MergeReshapes(Pattern):
     features: Features
 
     def rewrite(self, op: ViewOp, edit: Editor) -> None:
-        want, source = edit.facts[op.result].shape, producer(op.data)
+        want, source = edit.facts[op.result].shape, skippable_source(op.data)
         if want is None or not keeps_order(op, edit):
             return
         if want == edit.facts[op.data].shape:
-            edit.replace(op, op.data)
+            bypass(op, op.data, edit)
         elif isinstance(source, ViewOp) and keeps_order(source, edit):
+            if want == edit.facts[source.data].shape and not may_hand_over(op.result, source.data):
+                return
             if (merged := reshape_with_constants(edit, source.data, want)) is not None:
                 edit.replace(op, merged)
             elif isinstance(op, ReshapeOp):
@@ -116,12 +120,14 @@ class MergeTransposes(Pattern):
     roots = (TransposeOp,)
 
     def rewrite(self, op: TransposeOp, edit: Editor) -> None:
-        source, rank = producer(op.data), edit.facts[op.result].rank
+        source, rank = skippable_source(op.data), edit.facts[op.result].rank
         if isinstance(source, TransposeOp) and rank is not None:
             inner = source.order(rank)
             order = [inner[axis] for axis in op.order(rank)]
-            is_undone = order == sorted(order)
-            edit.replace(op, source.data if is_undone else edit.add(TransposeOp, source.data, perm=order))
+            if order == sorted(order):
+                bypass(op, source.data, edit)
+            else:
+                edit.replace(op, edit.add(TransposeOp, source.data, perm=order))
 
 
 class TransposeBetweenReshapes(Pattern):
@@ -137,7 +143,7 @@ class TransposeBetweenReshapes(Pattern):
         transpose = producer(op.data)
         if not isinstance(transpose, TransposeOp) or not op.data.has_one_use():
             return
-        if not isinstance(merge := producer(transpose.data), ReshapingOp):
+        if not isinstance(merge := skippable_source(transpose.data), ReshapingOp):
             return
         have, merged = edit.facts[merge.data].shape, edit.facts[merge.result].shape
         if have is None or merged is None or (groups := _merged_axes(have, merged)) is None:
@@ -145,6 +151,35 @@ class TransposeBetweenReshapes(Pattern):
         order = [axis for group in transpose.order(len(merged)) for axis in groups[group]]
         if edit.facts[op.result].shape == tuple(have[axis] for axis in order):
             edit.replace(op, edit.add(TransposeOp, merge.data, perm=order))
+
+
+class ReshapeBetweenTransposes(Pattern):
+    """transpose(reshape(transpose(x))) -> reshape(x)
+
+    The reshape only merges neighbouring axes or only splits axes, and the second transpose puts the elements
+    back in their first order. The reshape has no other reader.
+    """
+
+    roots = (TransposeOp,)
+
+    def rewrite(self, op: TransposeOp, edit: Editor) -> None:
+        reshape = sole_source(op.data, ReshapingOp, op)
+        if reshape is None or not isinstance(first := skippable_source(reshape.data), TransposeOp):
+            return
+        have, middle, want = (edit.facts[value].shape for value in (first.result, op.data, op.result))
+        if have is None or middle is None or want is None or not may_hand_over(op.result, first.data):
+            return
+        before, after = first.order(len(have)), op.order(len(middle))
+        if (groups := _merged_axes(have, middle)) is not None:
+            order = [before[axis] for group in after for axis in groups[group]]
+            is_undone = order == sorted(order)
+        elif (groups := _merged_axes(middle, have)) is not None:
+            original = sorted(range(len(have)), key=before.__getitem__)
+            is_undone = [axis for group in original for axis in groups[group]] == list(after)
+        else:
+            return
+        if is_undone and (reshaped := reshape_with_constants(edit, first.data, want)) is not None:
+            edit.replace(op, reshaped)
 
 
 def _merged_axes(have: Shape, merged: Shape) -> list[range] | None:

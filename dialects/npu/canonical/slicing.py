@@ -2,13 +2,14 @@
 
 from typing import cast
 
-from ..core.graphs import producer
 from ..dims import Dim
 from ..inference import Inference
 from ..ops import SliceOp
 from ..ops.tensor.views import TO_THE_END, Window, slice_window
 from ..rewrite.editor import Editor
+from ..rewrite.matching import bypass
 from ..rewrite.pattern import Pattern
+from ..rewrite.units import skippable_source
 
 END = 2**63 - 1
 Bounds = tuple[int, int, int]
@@ -53,7 +54,7 @@ class WholeSlice(Pattern):
 
     def rewrite(self, op: SliceOp, edit: Editor) -> None:
         if edit.facts[op.data].shape == edit.facts[op.result].shape and windows_of(op, edit.facts) == {}:
-            edit.replace(op, op.data)
+            bypass(op, op.data, edit)
 
 
 class MergeSlices(Pattern):
@@ -66,7 +67,7 @@ class MergeSlices(Pattern):
     roots = (SliceOp,)
 
     def rewrite(self, op: SliceOp, edit: Editor) -> None:
-        source, facts = producer(op.data), edit.facts
+        source, facts = skippable_source(op.data), edit.facts
         if not isinstance(source, SliceOp):
             return
         merged, outer = _constant_bounds(source, facts), _constant_bounds(op, facts)

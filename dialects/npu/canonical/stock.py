@@ -7,7 +7,7 @@ from ..rewrite.features import Features
 from ..rewrite.pattern import Pattern
 from ..rewrite.refinement import RefineResultTypes
 from ..support.errors import OpError
-from . import identities, known, packing, reshaping, slicing
+from . import identities, known, packing, quantization, reshaping, slicing
 
 
 def exact_patterns(features: Features) -> tuple[Pattern, ...]:
@@ -25,6 +25,7 @@ def exact_patterns(features: Features) -> tuple[Pattern, ...]:
         reshaping.MergeTransposes(),
         reshaping.MergeReshapes(features),
         reshaping.TransposeBetweenReshapes(),
+        reshaping.ReshapeBetweenTransposes(),
         slicing.WholeSlice(),
         slicing.MergeSlices(),
         packing.PackOfUnpack(),
@@ -33,6 +34,9 @@ def exact_patterns(features: Features) -> tuple[Pattern, ...]:
         packing.ShortenConcat(),
         packing.SplitOfConcat(),
         packing.SliceOfConcat(),
+        quantization.DropRequantization(),
+        quantization.DropClampBeforeQuantize(),
+        quantization.MergeReshapesAcrossQuantization(),
     )
 
 

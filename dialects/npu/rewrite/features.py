@@ -10,6 +10,7 @@ class Feature(Enum):
     WHERE = auto()
     MOD = auto()
     INTEGER_MIN_MAX = auto()
+    PER_AXIS_SCALES = auto()
     RESHAPE_ALLOWZERO = auto()
     HARD_SWISH = auto()
     SHAPE_START_END = auto()

@@ -13,16 +13,28 @@ from ..core.op import NpuOp
 from ..dtypes import Array, widen
 from ..ops.constant import constant_data
 from ..ops.math.reductions import ReduceOp
+from ..ops.tensor.views import ViewOp
 from ..tensors.data import InlineData
 from ..tensors.types import spec_of
 from .editor import Editor
+from .units import may_hand_over
+
+_MAX_VIEWS = 6
+
+
+def behind_views(value: SSAValue | None) -> tuple[SSAValue | None, list[ViewOp]]:
+    """The value that `value` is a view of, and the views on the way, from `value` upwards."""
+    views: list[ViewOp] = []
+    while isinstance(source := producer(value), ViewOp) and len(views) < _MAX_VIEWS:
+        views.append(source)
+        value = source.data
+    return value, views
 
 
 def uniform_element(value: SSAValue | None) -> Array | None:
     """The one element that fills `value`, as an array of rank 0, if the graph says so without a weight."""
-    source = producer(value)
-    if isinstance(source, ops.ExpandOp):
-        value = source.data
+    if isinstance(source := producer(value), ViewOp):
+        source = producer(value := behind_views(value)[0])
     data = source.fill if isinstance(source, ops.ConstantOfShapeOp) else constant_data(value)
     if isinstance(data, InlineData) and data.dtype.kind != "stored" and (data.is_splat or data.size == 1):
         return data.stored().reshape(())
@@ -36,12 +48,17 @@ def is_filled_with(value: SSAValue | None, number: float) -> bool:
     return wide.dtype.kind != "f" or bool(np.signbit(wide) == np.signbit(number))
 
 
+def bypass(op: NpuOp, value: SSAValue, edit: Editor) -> bool:
+    """Replace `op` with the earlier `value`, unless that would break a Q/DQ unit. Returns whether it did."""
+    return may_hand_over(op.result, value) and edit.replace(op, value)
+
+
 def forward(op: NpuOp, value: SSAValue, edit: Editor) -> bool:
     """Replace `op` with its operand `value`, unless `op` broadcasts it. Returns whether it did."""
     shape = edit.facts[value].shape
     others = [edit.facts[other].shape for other in op.inputs if other is not None and other is not value]
     fits = all(other == () for other in others) if shape is None else shape == edit.facts[op.result].shape
-    return fits and edit.replace(op, value)
+    return fits and bypass(op, value, edit)
 
 
 _Op = TypeVar("_Op", bound=NpuOp)
