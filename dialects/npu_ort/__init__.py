@@ -5,9 +5,9 @@ Text finds this package through xDSL's Universe, and ONNX through an entry point
 
 from xdsl.ir import Dialect
 
-from . import activations
+from . import activations, attention, grouped_attention, normalization, products, rotary
 
-FAMILIES = (activations,)
+FAMILIES = (activations, attention, grouped_attention, normalization, products, rotary)
 """The modules that hold the ops. Each lists its own in `__all__`."""
 
 NPU_ORT = Dialect("npu_ort", [getattr(family, name) for family in FAMILIES for name in family.__all__])

@@ -11,7 +11,6 @@ __all__ = ["BiasGeluOp", "FastGeluOp", "GeluOp", "QuickGeluOp"]
 class _ActivationOp(ExpandingOp):
     x = Input(UP_TO_F64)
     made_of = ops.GeluOp.made_of
-    numerics = ops.GeluOp.numerics
 
 
 class GeluOp(_ActivationOp):
@@ -55,4 +54,4 @@ class QuickGeluOp(_ActivationOp):
     made_of = ("mul", *ops.SigmoidOp.made_of)
 
     def expand(self, build: Builder, x: Term) -> Term:
-        return x * build.add(ops.SigmoidOp, x if self.alpha == 1 else self.alpha * x)
+        return x * build.add(ops.SigmoidOp, x.scaled(self.alpha))

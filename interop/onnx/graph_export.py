@@ -257,7 +257,9 @@ class GraphExporter(Speller):
             for name, region in zip(op.region_names or (), op.regions):
                 node.attributes[name] = self._export_region(region.block)
             self._remember_shared(op, node)
-            self._finish(node, op)
+            # A runtime may have an op in ONNX's own domain at an opset that doesn't define it.
+            is_unofficial = op.onnx_type is not None and schema_at(node.op_type, self.opset) is None
+            (self._write if is_unofficial else self._finish)(node, op)
         else:
             raise NpuError("has no ONNX form; give its class an `onnx_type`")
 

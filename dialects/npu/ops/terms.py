@@ -11,17 +11,19 @@ import numpy as np
 from xdsl.ir import Attribute
 
 from ..core.op import NpuOp
+from ..dims import Dim
 from ..dtypes import F32, I64, Array, DType, round_to
-from ..inference import Fact, Inference, normalize_axis
+from ..inference import UNRANKED, Fact, Inference, Shape, normalize_axis
 from ..support.errors import NpuError
 from ..tensors.data import TensorData
 from ..tensors.types import tensor_type
 from .cast import CastOp
+from .common.checks import shape_of_rank
 from .math.arithmetic import AbsOp, AddOp, DivOp, MulOp, NegOp, SubOp
 from .math.logic import AndOp, EqualOp, GreaterOp, LessOp, NotOp, OrOp, WhereOp
 from .math.matrix import MatMulOp
 from .tensor.assembly import ConcatOp, GatherOp
-from .tensor.shapes import ShapeOp
+from .tensor.shapes import RangeOp, ShapeOp
 from .tensor.views import ReshapeOp, SliceOp, SplitOp, TransposeOp, UnsqueezeOp
 
 Size: TypeAlias = "int | Term"
@@ -33,7 +35,7 @@ class NeedsShape(NpuError):
 
 
 class Term:
-    """A tensor in an expansion. `+ - * / @` add ops, and a Python number takes the term's element type."""
+    """A tensor in an expansion. Its operators add ops, and a Python number takes the term's element type."""
 
     def __init__(self, build: Builder, fact: Fact, held: Any = None) -> None:
         self.build = build
@@ -47,18 +49,35 @@ class Term:
         return self.fact.dtype
 
     @property
+    def shape(self) -> Shape:
+        """The sizes, to compare and not to compute with. Raises NeedsShape where `fact.shape` is None."""
+        if self.fact.shape is None:
+            raise NeedsShape(UNRANKED)
+        return tuple(map(self.build.facts.resolve, self.fact.shape))
+
+    @property
     def rank(self) -> int:
-        """The number of axes. Raises NeedsShape if that is unknown; `fact.rank` gives None instead."""
-        if self.fact.rank is None:
-            raise NeedsShape("an operand's rank is unknown")
-        return self.fact.rank
+        """The number of axes. Raises NeedsShape if that is unknown."""
+        return len(self.shape)
+
+    def having(self, shape: Sequence[Dim] | None) -> Term:
+        """The same term, required to have `shape`, which inference then learns. None requires nothing."""
+        if shape is None:
+            return self
+        own = None if self.fact.shape is None else self.shape
+        merged = self.build.facts.unify_shapes(own, tuple(shape), "a tensor and what the operands call for")
+        return Term(self.build, Fact(self.dtype, merged, self.fact.value), self.held)
+
+    def ranked(self, rank: int, what: str) -> Term:
+        """The same term, required to have this rank. `what` names it in the OpError."""
+        return self.having(shape_of_rank(self.build.facts, self.fact, rank, what))
 
     def size(self, axis: int) -> Size:
         """The length of `axis`, which is read at run time unless it is a known number."""
-        shape = self.fact.shape
-        if shape is not None and isinstance(dim := shape[normalize_axis(axis, len(shape))], int):
+        dim = None if self.fact.shape is None else self.shape[normalize_axis(axis, self.rank)]
+        if isinstance(dim, int):
             return dim
-        return self.build.add(GatherOp, self.build.add(ShapeOp, self), self.build.constant([axis]))
+        return self.build.add(ShapeOp, self).gather(0, self.build.constant([axis]))
 
     def static_size(self, axis: int) -> int:
         """The length of `axis`. Raises NeedsShape unless it is a known number."""
@@ -71,6 +90,10 @@ class Term:
         if dtype is self.dtype:
             return self
         return self.build.add_op(CastOp, [self], {}, [tensor_type(dtype, None)])[0]
+
+    def gather(self, axis: int, indices: Term) -> Term:
+        """The entries at `indices` along `axis`."""
+        return self.build.add(GatherOp, self, indices, axis=axis)
 
     def reshape(self, *sizes: Size) -> Term:
         """As in ONNX: a 0 copies the size at its position, and a -1 is whatever is left."""
@@ -155,6 +178,8 @@ class Term:
         return self.apply(NotOp)
 
     def __add__(self, other: Term | float) -> Term:
+        if other == 0 and self.dtype.is_integer:
+            return self
         return self.build.add(AddOp, self, self.like(other))
 
     def __sub__(self, other: Term | float) -> Term:
@@ -221,6 +246,18 @@ class Builder(ABC):
     def concat(self, axis: int, *parts: Term) -> Term:
         """`parts` joined along `axis`."""
         return parts[0] if len(parts) == 1 else self.add(ConcatOp, *parts, axis=axis)
+
+    def dim(self, size: Size) -> Dim:
+        """What inference knows of `size`, to compare with the entries of a shape."""
+        if isinstance(size, int):
+            return size
+        items = size.fact.items
+        return self.facts.resolve(items[0]) if items else self.facts.unknown_value()
+
+    def count_to(self, size: Size) -> Term:
+        """The i64 vector 0, 1, … up to but not including `size`."""
+        limit = size.reshape() if isinstance(size, Term) else self.constant(size)
+        return self.add(RangeOp, self.constant(0), limit, self.constant(1))
 
     def vector(self, *sizes: Size) -> Term:
         """The i64 vector that lists `sizes`."""
