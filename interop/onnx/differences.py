@@ -267,6 +267,17 @@ class NewDefault(Difference):
         node.attributes.setdefault(self.attribute, self.new)
 
 
+class UncentredRegions(Difference):
+    """RoiAlign had only the coordinate mode that is now called "output_half_pixel"."""
+
+    def upgrade(self, node: Node, graph: NodeBuilder) -> None:
+        node.attributes["coordinate_transformation_mode"] = "output_half_pixel"
+
+    def downgrade(self, node: Node, graph: NodeBuilder) -> None:
+        if node.attributes.pop("coordinate_transformation_mode", None) != "output_half_pixel":
+            raise self.needs('the coordinate mode "half_pixel" came')
+
+
 class PlanarModes(Difference):
     """GridSample's modes were "bilinear" and "bicubic"."""
 

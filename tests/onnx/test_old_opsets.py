@@ -171,6 +171,14 @@ def test_group_normalization_had_a_scale_for_each_group():
     assert_close(in_onnxruntime(to_proto(from_proto(model)), inputs), expected)
 
 
+def test_roi_align_keeps_its_old_coordinates_at_a_later_opset():
+    model, inputs = model_of("RoiAlign", 10, IMAGE, np.float32([[0, 0, 3, 3]]), ints(0), output_width=2)
+    expected = in_onnxruntime(model, inputs)
+    assert_close(backend.run_model(model, inputs), expected)
+    assert to_proto(from_proto(model)).graph.node == model.graph.node
+    assert_close(in_onnxruntime(exported(from_proto(model), 16, 16), inputs), expected)
+
+
 def test_rms_normalization_may_scale_in_another_type():
     model, inputs = model_of("RMSNormalization", 23, X.astype(np.float16), CHANNELS[0])
     x = inputs["in0"].astype(np.float32)
@@ -181,7 +189,6 @@ def test_rms_normalization_may_scale_in_another_type():
 @pytest.mark.parametrize(
     "op_type, opset, later, operands, options",
     [
-        ("RoiAlign", 10, 16, (IMAGE, np.float32([[0, 0, 3, 3]]), ints(0)), {}),
         ("HammingWindow", 17, 29, (np.int64(5),), {}),
         ("BatchNormalization", 7, 9, (X, *np.abs(normal(RANDOM, 4, 3, 4))), {"spatial": 0}),
         ("Dropout", 7, 10, (X,), {"results": 2}),

@@ -15,14 +15,28 @@ from .math.matrix import *
 from .math.random import *
 from .math.reductions import *
 from .math.signal import *
-from .nn import activations, convolution, grid_sample, normalization, pooling, recurrent, resize
+from .nn import (
+    activations,
+    convolution,
+    deformable,
+    detection,
+    grid_sample,
+    normalization,
+    pooling,
+    recurrent,
+    resize,
+    unpooling,
+)
 from .nn.activations import *
 from .nn.convolution import *
+from .nn.deformable import *
+from .nn.detection import *
 from .nn.grid_sample import *
 from .nn.normalization import *
 from .nn.pooling import *
 from .nn.recurrent import *
 from .nn.resize import *
+from .nn.unpooling import *
 from .opaque import *
 from .pack import *
 from .quantized import integer_products, linear, packed
@@ -31,7 +45,7 @@ from .quantized.linear import *
 from .quantized.packed import *
 from .rank import *
 from .start_of_sequence import *
-from .tensor import assembly, bit_cast, cast_like, identity, indexing, selection, shapes, top_k, views
+from .tensor import assembly, bit_cast, cast_like, identity, indexing, selection, shapes, top_k, unique, views
 from .tensor.assembly import *
 from .tensor.bit_cast import *
 from .tensor.cast_like import *
@@ -40,6 +54,7 @@ from .tensor.indexing import *
 from .tensor.selection import *
 from .tensor.shapes import *
 from .tensor.top_k import *
+from .tensor.unique import *
 from .tensor.views import *
 
 __all__: list[str] = []
@@ -58,11 +73,14 @@ __all__ += reductions.__all__
 __all__ += signal.__all__
 __all__ += activations.__all__
 __all__ += convolution.__all__
+__all__ += deformable.__all__
+__all__ += detection.__all__
 __all__ += grid_sample.__all__
 __all__ += normalization.__all__
 __all__ += pooling.__all__
 __all__ += recurrent.__all__
 __all__ += resize.__all__
+__all__ += unpooling.__all__
 __all__ += opaque.__all__
 __all__ += pack.__all__
 __all__ += integer_products.__all__
@@ -78,4 +96,5 @@ __all__ += indexing.__all__
 __all__ += selection.__all__
 __all__ += shapes.__all__
 __all__ += top_k.__all__
+__all__ += unique.__all__
 __all__ += views.__all__

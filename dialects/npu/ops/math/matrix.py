@@ -1,4 +1,4 @@
-"""Matrix products."""
+"""Matrix products, and the determinant."""
 
 import math
 import re
@@ -8,17 +8,20 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ...core import intervals
 from ...core.fields import BoolProperty, FloatProperty, Input, OptionalInput, StringProperty, VariadicInput
 from ...core.numerics import Numerics
 from ...core.op import NpuOp
 from ...dims import Dim
-from ...dtypes import NUMERIC, Array
+from ...dtypes import FLOAT, NUMERIC, Array, widen
 from ...inference import UNRANKED, Fact, Inference, Shape, Solver
 from ...support.errors import OpError
+from ...support.limits import MAX_RANK
 from ...support.text import count, quote
 from ...tensors.types import dim_text, shape_text
+from ..common.checks import check_arrays
 
-__all__ = ["EinsumOp", "GemmOp", "MatMulOp"]
+__all__ = ["DetOp", "EinsumOp", "GemmOp", "MatMulOp"]
 
 
 def matmul_shape(solver: Solver, a: Shape | None, b: Shape | None) -> Shape | None:
@@ -208,3 +211,26 @@ def _extents(solver: Solver, subscripts: Subscripts, shapes: Sequence[Sequence[D
                     f"but {dim_text(before)} in an earlier one"
                 ) from None
     return extents
+
+
+class DetOp(NpuOp):
+    """The determinant of each square matrix in the last two axes."""
+
+    name = "npu.det"
+    x = Input(FLOAT)
+    precision = "sensitive"
+    numerics = Numerics(range_rule=intervals.FAST_GROWING, accumulates=True)
+
+    def infer(self, facts: Inference, x: Fact) -> Fact:
+        x.require_rank("'x'", 2, MAX_RANK)
+        if x.shape is None:
+            return x.reshaped(None)
+        facts.equal(*x.shape[-2:], "the rows and the columns of 'x'")
+        return x.reshaped(x.shape[:-2])
+
+    def runtimes_agree(self, x: Array) -> bool:
+        return bool(np.isfinite(widen(x)).all())
+
+    def compute(self, x: Array) -> Array:
+        check_arrays(self, x)
+        return np.linalg.det(x)

@@ -10,13 +10,20 @@ from ...core import intervals
 from ...core.fields import FloatProperty, Input, IntProperty, IntsProperty, OptionalInput
 from ...core.numerics import Numerics
 from ...core.op import NpuOp, Runtime
-from ...dtypes import BOOL, BOOLEAN, F32, FLOAT, Array, round_to, widen
+from ...dtypes import BOOL, BOOLEAN, F32, FLOAT, I32, INDEX, Array, round_to, widen
 from ...inference import Fact, Inference
 from ...support.errors import OpError, RunError
 from ...tensors.types import spec_of
-from ..common.checks import check_arrays, dtype_of_code, require_one_element
+from ..common.checks import check_arrays, dtype_of_code, require_one_element, require_positive, shape_of_rank
 
-__all__ = ["DropoutOp", "RandomNormalLikeOp", "RandomNormalOp", "RandomUniformLikeOp", "RandomUniformOp"]
+__all__ = [
+    "DropoutOp",
+    "MultinomialOp",
+    "RandomNormalLikeOp",
+    "RandomNormalOp",
+    "RandomUniformLikeOp",
+    "RandomUniformOp",
+]
 
 
 class _RandomOp(NpuOp, ABC):
@@ -153,3 +160,36 @@ class DropoutOp(NpuOp):
         kept: Array = np.asarray(draws >= share)
         result = round_to(widen(data) * kept / (1 - share), spec_of(self.result.type).dtype)
         return (result, kept)[: len(self.results)]
+
+
+class MultinomialOp(NpuOp):
+    """`sample_size` classes drawn for each row of `input` [batch, classes], which holds log-probabilities.
+
+    Those needn't be normalised. `dtype` is ONNX's number for the result's type, i32 or i64.
+    """
+
+    name = "npu.multinomial"
+    input = Input(FLOAT)
+    dtype = IntProperty(I32.code)
+    sample_size = IntProperty(1)
+    seed = FloatProperty().optional()
+    pure = False
+    needs_runtime = True
+    precision = "sensitive"
+
+    def infer(self, facts: Inference, input: Fact) -> Fact:
+        require_positive(self.sample_size, "'sample_size'")
+        batch = shape_of_rank(facts, input, 2, "'input'")[0]
+        return Fact(dtype_of_code(self.dtype, INDEX, "dtype"), (batch, self.sample_size))
+
+    def run(self, runtime: Runtime, operands: Sequence[Any]) -> Sequence[Any]:
+        check_arrays(self, scores := operands[0])
+        if len(scores) and not scores.size:
+            raise RunError("there is no class to draw")
+        drawn = np.zeros((len(scores), self.sample_size), spec_of(self.result.type).dtype.numpy)
+        for row, logits in zip(drawn, scores.astype(np.float64)):
+            totals = np.exp(logits - logits.max()).cumsum()
+            if not np.isfinite(totals[-1]):
+                raise RunError("a row of 'input' gives no class a finite probability")
+            row[:] = np.searchsorted(totals[:-1], runtime.random.random(len(row)) * totals[-1], "right")
+        return (drawn,)

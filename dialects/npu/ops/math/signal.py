@@ -2,16 +2,21 @@
 
 import numpy as np
 
-from ...core.fields import BoolProperty, Input, OptionalInput
+from ...core import intervals
+from ...core.fields import BoolProperty, Input, IntProperty, OptionalInput
+from ...core.numerics import Numerics
 from ...core.op import NpuOp
 from ...dims import Dim
-from ...dtypes import FLOAT, I64, INDEX, Array
+from ...dtypes import F32, FLOAT, I64, INDEX, NUMERIC, Array
 from ...inference import UNRANKED, Fact, Inference, normalize_axis
-from ...support.errors import OpError
+from ...support.errors import OpError, RunError
 from ...support.limits import MAX_RANK
-from ..common.checks import check_arrays, require_one_element, require_positive, shape_of_rank
+from ..common.checks import check_arrays, dtype_of_code, require_one_element, require_positive, shape_of_rank
 
-__all__ = ["DFTOp", "STFTOp"]
+__all__ = ["DFTOp", "MelWeightMatrixOp", "STFTOp"]
+
+_MEL_KNEE = 700
+"""The frequency in hertz around which the mel scale turns from linear to logarithmic."""
 
 
 def _positive_scalar(facts: Inference, fact: Fact, what: str) -> Dim:
@@ -128,3 +133,53 @@ class STFTOp(NpuOp):
         transform = np.fft.rfft if self.onesided and not np.iscomplexobj(frames) else np.fft.fft
         bins = transform(frames)[..., : frame // 2 + 1 if self.onesided else frame]
         return np.stack([bins.real, bins.imag], -1)
+
+
+class MelWeightMatrixOp(NpuOp):
+    """A triangular filter for each mel band, as a matrix [`dft_length` // 2 + 1, `num_mel_bins`].
+
+    Each filter peaks at 1. `output_datatype` is ONNX's number for the element type.
+    """
+
+    name = "npu.mel_weight_matrix"
+    num_mel_bins = Input(INDEX, shared=False)
+    dft_length = Input(INDEX, shared=False)
+    sample_rate = Input(INDEX, shared=False)
+    lower_edge_hertz = Input(FLOAT, shared=False)
+    upper_edge_hertz = Input(FLOAT, shared=False)
+    output_datatype = IntProperty(F32.code)
+    precision = "sensitive"
+    numerics = Numerics(range_rule=intervals.ZERO_TO_ONE, has_exact_parameters=True)
+
+    def infer(self, facts: Inference, bands: Fact, length: Fact, rate: Fact, low: Fact, high: Fact) -> Fact:
+        _positive_scalar(facts, rate, "'sample_rate'")
+        require_one_element(facts, low, "'lower_edge_hertz'")
+        require_one_element(facts, high, "'upper_edge_hertz'")
+        rows = _positive_scalar(facts, length, "'dft_length'") // 2 + 1
+        dtype = dtype_of_code(self.output_datatype, NUMERIC, "output_datatype")
+        return Fact(dtype, (rows, _positive_scalar(facts, bands, "'num_mel_bins'")))
+
+    @staticmethod
+    def _corners(bands: Array, length: Array, rate: Array, low: Array, high: Array) -> Array:
+        """Where the filters start, peak and end, in bins of the spectrum, before rounding down."""
+        first, last = (np.log1p(float(edge.item()) / _MEL_KNEE) for edge in (low, high))
+        hertz = _MEL_KNEE * np.expm1(np.linspace(first, last, bands.item() + 2, endpoint=False))
+        return (length.item() + 1) * hertz / rate.item()
+
+    def runtimes_agree(self, bands: Array, length: Array, rate: Array, low: Array, high: Array) -> bool:
+        """A corner that lies on a bin may be rounded to either side."""
+        corners = self._corners(bands, length, rate, low, high)
+        return not np.isclose(corners, np.rint(corners), 1e-5, 0)[corners != 0].any()
+
+    def compute(self, bands: Array, length: Array, rate: Array, low: Array, high: Array) -> Array:
+        check_arrays(self, bands, length, rate, low, high)
+        bins: Array = np.arange(length.item() // 2 + 1)[:, None]
+        if not all(0 <= (length.item() + 1) * edge.item() / rate.item() < len(bins) for edge in (low, high)):
+            raise RunError(f"the edges {low.item():g} and {high.item():g} Hz must lie within the spectrum")
+        corners = np.floor(self._corners(bands, length, rate, low, high))
+        start, peak, end = corners[:-2], corners[1:-1], corners[2:]
+        rising, falling = (
+            (bins - start) / np.maximum(peak - start, 1),
+            (end - bins) / np.maximum(end - peak, 1),
+        )
+        return np.where(bins == peak, 1, np.where(bins < peak, rising, falling).clip(0))
