@@ -181,12 +181,16 @@ def test_a_shape_can_be_vouched_for():
 
 def test_what_onnx_infers_is_used_and_overrules_the_declaration():
     model = parse(
-        "g (float[n,2,2] x) => (int64[1] rank) <float[1,1] d> { d = Det(x)  s = Shape(d)  rank = Shape(s) }"
+        """g (int64[n] x) => (int64[1] rank) <float[1,1] d> {
+            d = TfIdfVectorizer <mode = "TF", min_gram_length = 1, max_gram_length = 1, max_skip_count = 0,
+                                 ngram_counts = [0], ngram_indexes = [0], pool_int64s = [1]> (x)
+            s = Shape(d)  rank = Shape(s)
+        }"""
     )
     assert "npu.proven_shapes" in api.to_text(api.from_proto(model))
     result = optimised(model, 3)
     assert op_types(result) == []
-    np.testing.assert_equal(run(result, {"x": np.ones((4, 2, 2), np.float32)}), [[1]])
+    np.testing.assert_equal(run(result, {"x": np.ones(4, np.int64)}), [[1]])
 
 
 @pytest.mark.parametrize(

@@ -72,7 +72,13 @@ def test_each_op_still_runs_in_fp16_at_its_own_opset(call):
     [
         ("fp16", 13, "m = IsInf(a) y = Where(m, k, a)", "npu.is_inf", "opset 13 has no IsInf in f16"),
         ("fp16", 18, 'y = ScatterND <reduction = "add"> (a, row, a)', "npu.scatter_nd", "onnxruntime can't"),
-        ("bf16", 13, "b = Conv(a, k) y = RoiAlign(b, rois, zero)", "npu.conv", "the carried RoiAlign can't"),
+        (
+            "bf16",
+            13,
+            "b = Conv(a, k) y, m, v, sm, sv = BatchNormalization(b, one, one, one, one)",
+            "npu.conv",
+            "the carried BatchNormalization can't",
+        ),
     ],
 )
 def test_the_report_says_what_lacks_the_type(precision, opset, body, op, detail):
