@@ -41,3 +41,15 @@ MAX_SPELLING_DEPTH = 10
 
 MAX_REFUSED_FOLD_BYTES = 1 << 28
 """Bytes by which folding one op that a target refuses may grow the model."""
+
+MAX_SPELLED_ELEMENTS = 1 << 24
+"""Elements of a table of positions that a spelling builds, or computes at run time."""
+
+MAX_SPELLED_PARTS = 256
+"""Slices or copies that a spelling joins along one axis."""
+
+MAX_UNROLLED_TRIPS = 1024
+"""Trips of one loop, or steps of one recurrent layer, that a spelling writes out."""
+
+MAX_UNROLLED_OPS = 50_000
+"""Ops that one loop is unrolled to, with the loops inside it."""

@@ -1,12 +1,13 @@
 """The ways to write one op with other ops, a file for each family."""
 
-from . import activations, definitions, reductions
+from . import activations, definitions, gathers, reductions
 from .base import Spelling
 
 FAMILIES: dict[str, tuple[Spelling, ...]] = {
     "Definitions": definitions.SPELLINGS,
     "Activations": activations.SPELLINGS,
     "Reductions": reductions.SPELLINGS,
+    "Reading by position": gathers.SPELLINGS,
 }
 """The spellings under the headings that the manual gives them."""
 SPELLINGS = tuple(spelling for family in FAMILIES.values() for spelling in family)
