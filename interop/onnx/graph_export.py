@@ -14,6 +14,7 @@ from ...dialects.npu.core.op import NpuOp
 from ...dialects.npu.dtypes import ANY, BOOL, BY_CODE, F32, I64, Array, DType
 from ...dialects.npu.ops.common.hints import VALUE_NOTES, notes_in
 from ...dialects.npu.ops.control import yielded
+from ...dialects.npu.ops.expansion import ExpandingOp
 from ...dialects.npu.ops.opaque import CarriedOp
 from ...dialects.npu.support.errors import LimitError, NpuError
 from ...dialects.npu.support.limits import MAX_ONNX_NESTING
@@ -257,6 +258,8 @@ class GraphExporter(Speller):
             for name, region in zip(op.region_names or (), op.regions):
                 node.attributes[name] = self._export_region(region.block)
             self._remember_shared(op, node)
+            if isinstance(op, ExpandingOp) and op.lists_absent_inputs:
+                node.inputs += [""] * (len(op.input_fields) - len(node.inputs))
             # A runtime may have an op in ONNX's own domain at an opset that doesn't define it.
             is_unofficial = op.onnx_type is not None and schema_at(node.op_type, self.opset) is None
             (self._write if is_unofficial else self._finish)(node, op)

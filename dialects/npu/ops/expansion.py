@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, ClassVar
 
 from xdsl.ir import Attribute
 
@@ -29,6 +29,9 @@ class ExpandingOp(NpuOp):
     `rewrite.expansion.expand_op` puts the expansion into a graph. The kernel runs it on narrow floats as
     f32 and rounds once, unless `widens` is false.
     """
+
+    lists_absent_inputs: ClassVar[bool] = False
+    """Export writes an empty name even for an absent last operand, since the op's runtime looks there."""
 
     @abstractmethod
     def expand(self, build: Builder, *operands: Any, **unused: Any) -> Term | Sequence[Term | None]:

@@ -232,6 +232,10 @@ class Builder(ABC):
     def add_constant(self, data: TensorData) -> Term:
         """The term for a constant that holds `data`."""
 
+    def data_of(self, term: Term) -> TensorData | None:
+        """The data of `term` if that is a constant in a graph, which an expansion may then rework itself."""
+        return None
+
     def add(self, op_class: type[NpuOp], *operands: Term | None, **properties: object) -> Term:
         """The one result of an op. An operand or a property that is None is left out."""
         return self.add_op(op_class, operands, properties)[0]

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from xdsl.ir import Attribute, Operation, SSAValue
 
 from ..core.op import NpuOp
+from ..ops.constant import constant_data
 from ..ops.expansion import ExpandingOp
 from ..ops.terms import Builder, Term
 from ..support.errors import NpuError
@@ -55,6 +56,9 @@ class GraphBuilder(Builder):
 
     def add_constant(self, data: TensorData) -> Term:
         return self.term(self._edit.constant(data))
+
+    def data_of(self, term: Term) -> TensorData | None:
+        return constant_data(term.held)
 
     def erase_all_but(self, kept: Sequence[SSAValue | None]) -> None:
         """Erase the new ops that `kept` doesn't need."""

@@ -27,7 +27,6 @@ from ...dtypes import (
 )
 from ...inference import Fact, Inference, normalize_axis
 from ...support.errors import OpError
-from ...tensors.types import spec_of
 from ..cast import convert
 from ..common.checks import along, check_arrays, dtype_of_array, dtype_of_code, holds_several, require_shape
 from .bases import DequantizeOp, QuantizedOp, QuantizeOp, ScalingOp
@@ -97,13 +96,15 @@ class QuantizeLinearOp(_LinearOp, QuantizeOp):
     def infer(self, facts: Inference, x: Fact, scale: Fact, zero_point: Fact | None) -> Fact:
         self._check_granularity(facts, x, scale, zero_point)
         self.division_dtype(scale.dtype)
-        dtype = UI8 if zero_point is None else zero_point.dtype
-        if self.output_dtype:
-            asked = dtype_of_code(self.output_dtype, _QUANTIZED, "output_dtype")
-            if zero_point is not None and asked is not dtype:
-                raise OpError(f"'output_dtype' names {asked}, but the zero point has element type {dtype}")
-            dtype = asked
-        return x.retyped(dtype)
+        return x.retyped(self._result_dtype(zero_point and zero_point.dtype))
+
+    def _result_dtype(self, zero_point: DType | None) -> DType:
+        if not self.output_dtype:
+            return zero_point or UI8
+        asked = dtype_of_code(self.output_dtype, _QUANTIZED, "output_dtype")
+        if zero_point not in (None, asked):
+            raise OpError(f"'output_dtype' names {asked}, but the zero point has element type {zero_point}")
+        return asked
 
     def division_dtype(self, scale: DType) -> DType:
         """The type in which `x` is divided by a scale of the type `scale`."""
@@ -113,7 +114,8 @@ class QuantizeLinearOp(_LinearOp, QuantizeOp):
 
     def compute(self, x: Array, scale: Array, zero_point: Array | None) -> Array:
         check_arrays(self, x, scale, zero_point)
-        dtype, real = spec_of(self.result.type).dtype, self.division_dtype(dtype_of_array(scale))
+        dtype = self._result_dtype(None if zero_point is None else dtype_of_array(zero_point))
+        real = self.division_dtype(dtype_of_array(scale))
         ratio = widen(round_to(widen(round_to(x, real)) / self._spread(round_to(scale, real), x), real))
         offset = 0 if zero_point is None else self._spread(zero_point, x)
         if dtype.carrier.is_float:
