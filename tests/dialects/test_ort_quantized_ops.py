@@ -244,4 +244,6 @@ def test_a_form_that_is_not_covered_is_carried(op_type, arrays, attributes):
     assert [op.op_type for op in module.walk() if isinstance(op, ops.OpaqueOp)] == [op_type]
     (node,) = api.to_proto(module).graph.node
     assert {a.name: helper.get_attribute_value(a) for a in node.attribute} == attributes
-    assert list(filter(None, node.input)) == list(filter(None, model.graph.node[0].input))
+    assert [i for i, name in enumerate(node.input) if name] == [
+        i for i, a in enumerate(arrays) if a is not None
+    ]
