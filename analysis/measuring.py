@@ -9,6 +9,7 @@ from xdsl.ir import Operation
 from ..dialects.npu.core.op import NpuOp
 from ..dialects.npu.dtypes import F32, Array, widen
 from ..dialects.npu.ops.cast import CastOp
+from ..dialects.npu.ops.common.container_op import ContainerOp
 from ..dialects.npu.tensors.types import dtype_of
 from ..interpreter import Observer
 
@@ -32,7 +33,7 @@ class FaultFinder(Observer):
     def finished(self, op: Operation, operands: Sequence[Any], results: Sequence[Any]) -> None:
         if "overflow" in self.faults or not isinstance(op, NpuOp):
             return
-        if op.needs_runtime or op.moves_data or op.is_constant:
+        if op.needs_runtime or op.moves_data or op.is_constant or isinstance(op, ContainerOp):
             return
         for result, array in zip(op.results, results):
             dtype = dtype_of(result)

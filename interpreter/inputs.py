@@ -1,7 +1,7 @@
 """Checks the arrays given to a function against its argument types."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from xdsl.dialects.func import FuncOp
@@ -11,18 +11,26 @@ from ..dialects.npu.core.graphs import input_defaults, input_names
 from ..dialects.npu.dims import Expr, evaluate
 from ..dialects.npu.dtypes import Array, DType, dtype_of_numpy, round_to, widen
 from ..dialects.npu.support.errors import RunError, UnrunnableError
-from ..dialects.npu.tensors.types import TensorSpec, fits_shape, shape_text, spec_of
+from ..dialects.npu.tensors.containers import OptionalType, innermost
+from ..dialects.npu.tensors.types import TensorSpec, dtype_of, fits_shape, shape_text, spec_of
+from .containers import Value, gathered, holds_sequence, is_held_container, sequence_inputs
 from .values import array_spec
 
 
-def bind_inputs(function: FuncOp, given: Mapping[str, object]) -> list[Array]:
-    """The arguments in order, with defaults filled in. Raises RunError naming what doesn't fit."""
+def bind_inputs(function: FuncOp, given: Mapping[str, object]) -> list[Any]:
+    """The arguments in order, with defaults filled in. Raises RunError naming what doesn't fit.
+
+    An optional that isn't given is empty.
+    """
     names = input_names(function)
+    given = gathered(given, sequence_inputs(function))
     if unknown := [name for name in given if name not in names]:
         raise RunError(f"there is no input '{unknown[0]}'; the inputs are: {', '.join(names) or 'none'}")
-    arrays: list[Array] = []
+    arrays: list[Any] = []
     for name, argument, default in zip(names, function.args, input_defaults(function)):
-        if name in given:
+        if is_held_container(dtype := dtype_of(argument)) and (name in given or OptionalType.held_by(dtype)):
+            arrays.append(as_container(name, given.get(name), dtype))
+        elif name in given:
             arrays.append(as_dtype(name, given[name], input_spec(function, argument).dtype))
         elif default is not None:
             arrays.append(default.array())
@@ -42,6 +50,20 @@ def input_spec(function: FuncOp, argument: BlockArgument) -> TensorSpec:
         problem = f"input '{name}' has type {argument.type}, which the interpreter can't hold"
         raise UnrunnableError(problem, function)
     return spec
+
+
+def as_container(name: str, value: object, dtype: DType) -> Value:
+    """The input `name` as a sequence or an optional of type `dtype`. Raises RunError if it is none."""
+    if value is None and OptionalType.held_by(dtype):
+        return None
+    element = innermost(dtype)
+    if not holds_sequence(dtype):
+        return as_dtype(name, value, element)
+    if not isinstance(value, list | tuple) and np.ndim(cast(Any, value)) == 0:
+        raise RunError(
+            f"input '{name}' takes {dtype}: give a list, the arrays '{name}[0]' onwards, or one array of rows"
+        )
+    return [as_dtype(f"{name}[{i}]", item, element) for i, item in enumerate(cast(Sequence[object], value))]
 
 
 def as_dtype(name: str, value: object, dtype: DType) -> Array:

@@ -14,9 +14,11 @@ from xdsl.traits import SymbolTable
 from ..dialects.npu.core.graphs import captured_values, input_names, output_names
 from ..dialects.npu.core.op import KERNEL_ERRORS, NpuOp
 from ..dialects.npu.dtypes import Array
+from ..dialects.npu.ops.common.container_op import ContainerOp
 from ..dialects.npu.support.errors import LimitError, NpuError, RunError, UnrunnableError
 from ..dialects.npu.support.limits import MAX_NESTING
 from ..dialects.npu.tensors.types import shape_text, spec_of
+from .containers import arrays_in
 from .inputs import bind_inputs, bind_sizes
 
 
@@ -68,7 +70,10 @@ class Interpreter:
         self._seed = seed
 
     def run(self, inputs: Mapping[str, Any], observer: Observer | None = None) -> dict[str, Array]:
-        """The outputs by name. Raises RunError, which names the input or the op at fault."""
+        """The outputs by name. Raises RunError, which names the input or the op at fault.
+
+        A sequence is a list of arrays, and an empty optional is None.
+        """
         return dict(zip(output_names(self.function), self.run_in_order(inputs, observer)))
 
     def run_in_order(self, inputs: Mapping[str, Any], observer: Observer | None = None) -> list[Array]:
@@ -119,7 +124,7 @@ class Program:
                 return lambda frame, operands: results
             dtypes = [spec_of(result.type).dtype for result in op.results]
             evaluate = op.evaluate_portably if self._portable else op.evaluate
-            if self._reproducible and not op.moves_data:
+            if self._reproducible and not op.moves_data and not isinstance(op, ContainerOp):
                 return lambda frame, operands: evaluate(list(map(contiguous, operands)), dtypes)
             return lambda frame, operands: evaluate(operands, dtypes)
         if isinstance(op, CallOp):
@@ -170,7 +175,7 @@ class OpRunner:
 
 
 def _kernel_failure(op: Operation, operands: Sequence[Any], error: BaseException) -> RunError:
-    shapes = ", ".join(shape_text(array.shape) for array in operands if array is not None)
+    shapes = ", ".join(shape_text(array.shape) for value in operands for array in arrays_in(value)[:4])
     return RunError(f"failed on operands of shape {shapes}: {error}", op)
 
 

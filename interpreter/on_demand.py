@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Mapping
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from xdsl.dialects.func import FuncOp
@@ -12,9 +12,11 @@ from ..dialects.npu.core.graphs import captured_values, input_defaults, input_na
 from ..dialects.npu.core.op import NpuOp
 from ..dialects.npu.dtypes import RUNNABLE, Array
 from ..dialects.npu.support.errors import NpuError, RunError
+from ..dialects.npu.tensors.containers import OptionalType
 from ..dialects.npu.tensors.data import TensorData
 from ..dialects.npu.tensors.types import dtype_of
-from .inputs import as_dtype, bind_sizes
+from .containers import is_held_container
+from .inputs import as_container, as_dtype, bind_sizes
 from .machine import OpRunner
 
 
@@ -53,7 +55,11 @@ class OnDemand:
         """Hold the given inputs, and return the sizes that they give to the named dimensions."""
         bound: dict[str, tuple[SSAValue, Any]] = {}
         for name, argument in zip(input_names(function), function.args):
-            if dtype_of(argument) not in RUNNABLE:
+            if is_held_container(dtype_of(argument)) and (
+                name in inputs or OptionalType.held_by(dtype_of(argument))
+            ):
+                self._held[argument] = cast(Any, as_container(name, inputs.get(name), dtype_of(argument)))
+            elif dtype_of(argument) not in RUNNABLE:
                 problem = f"input '{name}' has type {argument.type}, which the interpreter can't hold"
                 self._held[argument] = RunError(problem)
             elif name in inputs:

@@ -1,7 +1,7 @@
 """Seeded inputs, for when the user gives none."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from xdsl.dialects.builtin import IndexType
@@ -9,11 +9,14 @@ from xdsl.dialects.func import FuncOp
 from xdsl.ir import SSAValue
 
 from ..dialects.npu import ops
-from ..dialects.npu.core.graphs import input_defaults, input_names
+from ..dialects.npu.core.graphs import DECLARED_TYPE, argument_attributes, input_defaults, input_names
 from ..dialects.npu.dims import Dim, Expr, substitute, symbols_of
 from ..dialects.npu.dtypes import BOOL, COMPACT, RUNNABLE, Array, DType, round_to, widen
 from ..dialects.npu.inference import Fact, Inference
 from ..dialects.npu.support.errors import RunError, UnrunnableError
+from ..dialects.npu.tensors.containers import OptionalType, innermost
+from ..dialects.npu.tensors.types import dtype_of, spec_of
+from .containers import arrays_in, holds_sequence, is_held_container
 from .inputs import input_spec
 from .machine import Interpreter
 from .values import array_spec
@@ -46,11 +49,13 @@ def seeded_inputs(
     variant: int = 0,
     fixed: Mapping[str, int] | None = None,
     run: Callable[[dict[str, Array]], Sequence[Array]] | None = None,
+    *,
+    draws_containers: bool = True,
 ) -> dict[str, Array]:
     """Inputs that the function runs on. Variants differ in their sizes, except for those in `fixed`.
 
-    `run` stands in for the interpreter: it returns the outputs, or raises RunError. Inputs that are not
-    tensors of numbers are then left to it.
+    `run` stands in for the interpreter: it returns the outputs, or raises RunError. Inputs that the
+    interpreter can't hold are then left to it, as are sequences and optionals without `draws_containers`.
     """
     facts = Inference.of(function)
     if run is None:
@@ -68,6 +73,8 @@ def seeded_inputs(
             continue
         try:
             inputs = _draw_inputs(function, facts, sizes, recipe, np.random.default_rng(variant))
+            if draws_containers:
+                inputs |= _draw_containers(function, sizes, recipe, variant)
             outputs = run(inputs)
         except RunError as error:
             if isinstance(error, UnrunnableError) or isinstance(error.op, ops.OpaqueOp):
@@ -75,7 +82,8 @@ def seeded_inputs(
             failure = failure or error
             continue
         # NaN equals NaN in a comparison, which would then prove little.
-        if not any(array.dtype.kind not in "biu" and np.isnan(widen(array)).any() for array in outputs):
+        arrays = (array for output in outputs for array in arrays_in(output))
+        if not any(array.dtype.kind not in "biu" and np.isnan(widen(array)).any() for array in arrays):
             return inputs
         if recipe.gentle:
             return fallback or inputs
@@ -90,7 +98,7 @@ def seeded_inputs(
 def _require_holdable(function: FuncOp) -> None:
     """Raise RunError if an input that has to be given has a type that no array can hold."""
     for argument, default in zip(function.args, input_defaults(function)):
-        if default is None:
+        if default is None and not is_held_container(dtype_of(argument)):
             input_spec(function, argument)
 
 
@@ -168,6 +176,31 @@ def _compact_values(dtype: DType, shape: Sequence[int], random: np.random.Genera
     if dtype.is_packed:
         return random.integers(0, 1 << dtype.bits, shape, np.uint8).view(dtype.numpy)
     return np.exp2(random.integers(-2, 3, shape))
+
+
+def _draw_containers(
+    function: FuncOp, sizes: Mapping[Expr, Dim], recipe: _Recipe, variant: int
+) -> dict[str, Any]:
+    """A value for each sequence and optional among the inputs, in the shape that the model hints at.
+
+    The odd variants leave an optional empty, as long as the recipe isn't gentle.
+    """
+    random, inputs = np.random.default_rng(variant), dict[str, Any]()
+    for name, argument, entry in zip(input_names(function), function.args, argument_attributes(function)):
+        if not is_held_container(dtype := dtype_of(argument)):
+            continue
+        element, hinted = innermost(dtype), spec_of(entry.data.get(DECLARED_TYPE, argument.type)).shape
+        known = (
+            dim and substitute(dim, sizes, strict=False) for dim in ((None,) if hinted is None else hinted)
+        )
+        shape = [2 + variant, *(size if isinstance(size, int) else recipe.scale for size in known)]
+        values = (
+            random.uniform(0.5, 1, shape) if element.is_float else random.integers(recipe.gentle, 2, shape)
+        )
+        tensors = [np.asarray(row) for row in round_to(values, element)]
+        is_empty = OptionalType.held_by(dtype) and variant % 2 and not recipe.gentle
+        inputs[name] = None if is_empty else tensors if holds_sequence(dtype) else tensors[0]
+    return inputs
 
 
 def _table_rows(argument: SSAValue, facts: Inference) -> int | None:

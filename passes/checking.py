@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.dialects.func import CallOp, FuncOp
-from xdsl.ir import Block, Operation, OpResult
+from xdsl.ir import Block, BlockArgument, Operation, OpResult
 from xdsl.passes import ModulePass
 
 from ..dialects.npu.core.graphs import entry_function, input_names, is_root, output_names
@@ -14,8 +14,15 @@ from ..dialects.npu.dims import Dim, evaluate
 from ..dialects.npu.dtypes import BF16, F16, Array, round_to, widen
 from ..dialects.npu.support.errors import NpuError, RunError
 from ..dialects.npu.support.locations import Origin, describe_op
-from ..dialects.npu.tensors.types import is_tensor_cast, shape_text, spec_of
+from ..dialects.npu.tensors.types import dtype_of, is_tensor_cast, shape_text, spec_of
 from ..interpreter import Interpreter, Observer
+from ..interpreter.containers import (
+    Value,
+    gathered,
+    is_held_container,
+    sequence_inputs,
+    value_text,
+)
 from ..interpreter.inputs import bind_sizes, input_spec
 from ..interpreter.samples import seeded_inputs
 from .base import NpuPass
@@ -46,7 +53,7 @@ class _TypeAuditor(Observer):
         if op.parent is not self._function.body.block or isinstance(op, CallOp) or is_tensor_cast(op):
             return
         for result, array in zip(op.results, results):
-            if array is None:
+            if array is None or isinstance(array, list):
                 continue
             if self.wrong_type is None and not self._fits(spec_of(result.type).shape, array.shape):
                 self.wrong_type = (
@@ -80,11 +87,16 @@ def _describe(result: OpResult) -> str:
     return f"{name} of {describe_op(result.op)}{place}"
 
 
-def difference(before: Array, after: Array, tolerance: float) -> str | None:
-    """A description of the worst difference between two arrays, or None if they agree.
+def difference(before: Value, after: Value, tolerance: float) -> str | None:
+    """A description of the worst difference between two values, or None if they agree.
 
     `tolerance` is a share of the largest finite magnitude in `before`. NaN agrees with NaN.
     """
+    if isinstance(before, list) and isinstance(after, list) and len(before) == len(after):
+        changes = enumerate(difference(old, new, tolerance) for old, new in zip(before, after))
+        return next((f"in item {index}, {change}" for index, change in changes if change), None)
+    if before is None or after is None or isinstance(before, list) or isinstance(after, list):
+        return None if before is after else f"it went from {value_text(before)} to {value_text(after)}"
     if before.shape != after.shape:
         return f"its shape went from {shape_text(before.shape)} to {shape_text(after.shape)}"
     old, new = widen(before), widen(after)
@@ -110,12 +122,19 @@ def default_tolerance(graph: Operation, otherwise: float = F32_TOLERANCE) -> flo
     return next((tolerance for dtype, tolerance in _DEFAULT_TOLERANCES if dtype in used), otherwise)
 
 
+def _fitted(value: Any, function: FuncOp, argument: BlockArgument) -> Any:
+    """`value` in the element type of `argument`. A container, or an array of raw bytes, stays as it is."""
+    if is_held_container(dtype_of(argument)) or value.dtype.kind == "V":
+        return value
+    return round_to(value, input_spec(function, argument).dtype)
+
+
 class _Trial:
     """One function on one set of inputs."""
 
     def __init__(self, function: FuncOp, inputs: Mapping[str, Array], label: str) -> None:
         self.name, self.label = function.sym_name.data, label
-        self._inputs = inputs
+        self._inputs = gathered(inputs, sequence_inputs(function))
         self.outputs, auditor = self.run(function, exact_inputs=True)
         # A type that was wrong from the start is no pass's fault.
         self.types_hold = auditor.wrong_type is None
@@ -127,16 +146,8 @@ class _Trial:
         inputs = dict(self._inputs)
         if not exact_inputs:
             # A pass may have been asked to narrow the inputs, or to make constants of their defaults.
-            dtypes = {
-                name: input_spec(function, arg).dtype
-                for name, arg in zip(input_names(function), function.args)
-                if name in inputs
-            }
-            inputs = {
-                name: array if array.dtype.kind == "V" else round_to(array, dtypes[name])
-                for name, array in inputs.items()
-                if name in dtypes
-            }
+            arguments = zip(input_names(function), function.args)
+            inputs = {name: _fitted(inputs[name], function, arg) for name, arg in arguments if name in inputs}
         auditor = _TypeAuditor(function, keeps_values)
         return Interpreter(function, reproducible=True).run_in_order(inputs, auditor), auditor
 
@@ -169,7 +180,7 @@ class Checker:
             for function in roots or [entry_function(module)]:
                 for variant in (0, 1):
                     inputs = seeded_inputs(function, variant, fixed)
-                    shapes = ", ".join(f"{name} {shape_text(array.shape)}" for name, array in inputs.items())
+                    shapes = ", ".join(f"{name} {value_text(array)}" for name, array in inputs.items())
                     self._trials.append(_Trial(function, inputs, f"seeded inputs ({shapes})"))
 
     @property

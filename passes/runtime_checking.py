@@ -11,6 +11,7 @@ from ..dialects.npu.dtypes import Array, dtype_of_numpy, round_to
 from ..dialects.npu.support.errors import RunError
 from ..dialects.npu.tensors.types import shape_text
 from ..interop.onnx.runtime import Session
+from ..interpreter.containers import gathered
 from ..interpreter.inputs import as_dtype, bind_sizes
 from ..interpreter.samples import seeded_inputs
 from .checking import CheckError, difference
@@ -77,10 +78,11 @@ class RuntimeChecker:
 
 def _given_trial(original: Session, label: str, given: Mapping[str, Array]) -> _Trial:
     try:
+        given = gathered(given, (name for name in original.inputs if original.input_dtype(name) is None))
         if unknown := [name for name in given if name not in original.inputs]:
             known = ", ".join(original.inputs) or "none"
             raise RunError(f"there is no input '{unknown[0]}'; the inputs are: {known}")
-        # An .npz file can't hold a sequence.
+        # An .npz file can't hold a map, and need not hold a sequence.
         inputs = original.foreign_inputs({}, 0)
         for name, array in given.items():
             dtype = original.input_dtype(name)
@@ -101,7 +103,7 @@ def _seeded_trial(original: Session, function: FuncOp, variant: int, fixed: Mapp
     def run(tensors: Mapping[str, Array]) -> list[Array]:
         return list(_numbers_in(list(original.run(completed(tensors)).values())))
 
-    tensors = seeded_inputs(function, variant, fixed, run)
+    tensors = seeded_inputs(function, variant, fixed, run, draws_containers=False)
     shapes = ", ".join(f"{name} {shape_text(array.shape)}" for name, array in tensors.items())
     inputs = completed(tensors)
     return _Trial(f"seeded inputs ({shapes})" if shapes else "seeded inputs", inputs, original.run(inputs))

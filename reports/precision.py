@@ -20,6 +20,7 @@ from ..dialects.npu.support.locations import source_name
 from ..dialects.npu.support.text import count, printable
 from ..dialects.npu.tensors.types import dtype_of
 from ..interpreter import Interpreter
+from ..interpreter.containers import flattened
 from ..interpreter.samples import seeded_inputs
 from ..passes.precision.casts.values import bytes_converted
 from ..passes.precision.mixed import Decision, MixedPrecisionPass
@@ -107,7 +108,9 @@ def _measure(
         outputs = run_sample(interpreter, fit_sample(sample, function), path, finder)
         faults = {kind: (fault, path) for kind, fault in finder.faults.items()} | faults
         for name, expected in run_sample(reference, sample, path).items() if reference else ():
-            errors[name] = max(errors.get(name, 0.0), share_of_peak(expected, outputs[name]))
+            errors[name] = max(
+                errors.get(name, 0.0), share_of_peak(flattened(expected), flattened(outputs[name]))
+            )
     data["errors"] = {name: error if math.isfinite(error) else None for name, error in errors.items()}
     measured_on = count(len(samples), "sample") if samples else _SEEDED
     lines = [

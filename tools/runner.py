@@ -20,6 +20,7 @@ from ..interop.formats import Source, read_model
 from ..interop.protection import STDIN, STDOUT, Protection, place_of
 from ..interpreter import Interpreter
 from ..interpreter.arrays import load_arrays, write_arrays
+from ..interpreter.containers import Value, arrays_in, named_arrays
 from .command import describe_error, say
 
 _NO_MODEL = "a model is required: name a file, or pipe MLIR text in"
@@ -45,6 +46,15 @@ def argument_parser() -> argparse.ArgumentParser:
     parser.add_argument("--trace", metavar="T.json", help="write a Chrome trace, and print the costliest ops")
     parser.add_argument("--repeat", type=_positive, default=1, metavar="N", help="run N times")
     return parser
+
+
+def _print_output(name: str, value: Value) -> None:
+    if not arrays_in(value):
+        print(f"{printable(name)}: an empty {'optional' if value is None else 'sequence'}")
+        return
+    for key, array in named_arrays({name: value}):
+        values = np.array2string(array, separator=", ", threshold=64)
+        print(f"{printable(key)}: {dtype_of_numpy(array.dtype)}{shape_text(array.shape)} = {values}")
 
 
 def _run(args: argparse.Namespace, source: Source) -> None:
@@ -73,11 +83,10 @@ def _run(args: argparse.Namespace, source: Source) -> None:
         raise
     if args.outputs:
         with writing(Path(args.outputs)) as (file, _):
-            write_arrays(file, outputs)
+            write_arrays(file, dict(named_arrays(outputs)))
     else:
-        for name, array in outputs.items():
-            values = np.array2string(array, separator=", ", threshold=64)
-            print(f"{printable(name)}: {dtype_of_numpy(array.dtype)}{shape_text(array.shape)} = {values}")
+        for name, value in outputs.items():
+            _print_output(name, value)
     if trace is not None:
         with writing(Path(args.trace)) as (file, _):
             file.write(trace.to_json().encode())

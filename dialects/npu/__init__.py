@@ -20,6 +20,7 @@ from .core.fields import (
 from .core.numerics import Numerics
 from .core.op import NpuOp
 from .core.traits import Canonicalizes
+from .dtypes import UnknownType
 from .inference import Fact, Inference, ShapeInferenceInterface
 from .inference.trait import InfersShapes
 from .loads import LOAD_ATTRIBUTES, Access, Layout, Plan, Tile, Transfer
@@ -27,6 +28,7 @@ from .ops import *
 from .ops.common.elementwise import ElementwiseOp
 from .support.errors import FileError, LimitError, NpuError, OpError, RunError
 from .tensors.attributes import DenseAttr, WeightsAttr
+from .tensors.containers import OptionalType, SequenceType
 from .tensors.data import TensorData
 from .tensors.types import DimsAttr, OpaqueType, TokenType, tensor_type
 
@@ -36,7 +38,17 @@ InfersShapes.patterns = SHAPE_INFERENCE_PATTERNS
 NPU = Dialect(
     "npu",
     [getattr(ops, name) for name in ops.__all__],
-    [DenseAttr, DimsAttr, OpaqueType, TokenType, WeightsAttr, *LOAD_ATTRIBUTES],
+    [
+        DenseAttr,
+        DimsAttr,
+        OpaqueType,
+        OptionalType,
+        SequenceType,
+        TokenType,
+        UnknownType,
+        WeightsAttr,
+        *LOAD_ATTRIBUTES,
+    ],
 )
 
 __all__ = [
@@ -60,8 +72,10 @@ __all__ = [
     "Numerics",
     "OpError",
     "OptionalInput",
+    "OptionalType",
     "Plan",
     "RunError",
+    "SequenceType",
     "ShapeInferenceInterface",
     "StringProperty",
     "StringsProperty",

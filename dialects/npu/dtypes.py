@@ -10,7 +10,10 @@ from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 import numpy as np
 from xdsl.dialects import builtin
-from xdsl.ir import Attribute
+from xdsl.ir import Attribute, ParametrizedAttribute, TypeAttribute
+from xdsl.irdl import irdl_attr_definition
+
+from .support.errors import OpError
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
@@ -29,7 +32,7 @@ class DType:
 
     name: str
     attribute: Attribute
-    kind: Literal["bool", "signed", "unsigned", "float", "compact", "stored", "foreign"]
+    kind: Literal["bool", "signed", "unsigned", "float", "compact", "stored", "foreign", "unknown"]
     bits: int = 0
     code: int = 0
     """ONNX's number for the type, which some of its attributes hold."""
@@ -37,7 +40,9 @@ class DType:
 
     @cached_property
     def numpy(self) -> np.dtype[Any]:
-        """NumPy's type for the elements."""
+        """NumPy's type for the elements. Raises OpError if the element type is unknown."""
+        if self is UNKNOWN:
+            raise OpError("needs an element type that the model leaves unknown; declare it in value_info")
         return np.dtype(self.numpy_name if self.is_native else getattr(_ml_dtypes(), self.numpy_name))
 
     @cached_property
@@ -96,6 +101,17 @@ class DType:
         return self.name
 
 
+@irdl_attr_definition
+class UnknownType(ParametrizedAttribute, TypeAttribute):
+    """The element type of a tensor that comes from an opaque op, where nothing in the model reveals it."""
+
+    name = "npu.unknown"
+
+
+UNKNOWN = DType("!npu.unknown", UnknownType(), "unknown")
+"""Some element type. Two tensors that have it need not agree, unless they are shared operands of one op."""
+
+
 def _ml_dtypes() -> Any:
     return import_module("ml_dtypes")
 
@@ -149,7 +165,7 @@ RUNNABLE = ANY | COMPACT
 
 BY_NAME: Mapping[str, DType] = {d.name: d for d in sorted([*RUNNABLE, *_STORED], key=lambda d: d.code)}
 BY_CODE: Mapping[int, DType] = {dtype.code: dtype for dtype in BY_NAME.values()}
-_BY_ATTRIBUTE = {dtype.attribute: dtype for dtype in BY_NAME.values()}
+_BY_ATTRIBUTE = {dtype.attribute: dtype for dtype in (*BY_NAME.values(), UNKNOWN)}
 _BY_NUMPY_NAME = {dtype.numpy_name: dtype for dtype in RUNNABLE}
 _foreign: dict[Attribute, DType] = {}
 

@@ -4,6 +4,7 @@ The module itself can stand in for the class, as ONNX's test runner expects.
 """
 
 from collections.abc import Mapping, Sequence
+from copy import deepcopy
 from typing import Any, cast
 
 import onnx
@@ -37,7 +38,7 @@ class BackendRep(base.BackendRep):
                 raise RunError(f"{len(arrays)} arrays are given for the inputs: {', '.join(names)}")
             inputs = dict(zip(names, arrays))
         outputs = self._interpreter.run_in_order(cast(Mapping[str, Any], inputs))
-        return base.namedtupledict("Outputs", output_names(function))(*(array.copy() for array in outputs))
+        return base.namedtupledict("Outputs", output_names(function))(*map(deepcopy, outputs))
 
 
 class Backend(base.Backend):

@@ -11,7 +11,7 @@ from ...dialects.npu.core.op import NpuOp
 from ...dialects.npu.dtypes import ANY
 from ...dialects.npu.ops.opaque import PROVEN_SHAPES
 from ...dialects.npu.support.errors import NpuError
-from ...dialects.npu.tensors.types import spec_of
+from ...dialects.npu.tensors.types import UNKNOWN_TYPE, spec_of
 from . import definitions
 from .carried_types import result_types
 from .importing import Importing
@@ -34,12 +34,19 @@ def import_carried(importer: Importing, node: Node) -> NpuOp:
     if (composite := _import_composite(importer, node, inputs, known, properties)) is not None:
         return composite
     results, proven = result_types(node, importer.scope, known)
+    keys = [(importer.scope.path, name) for name in node.outputs]
+    for index, result in enumerate(results):
+        if result == UNKNOWN_TYPE and node.outputs[index]:
+            results[index] = importer.deduction.known.get(keys[index], result)
     regions = [import_region(importer, node, name, None) for name in node.graphs]
     encoded = ops.OpaqueOp.encode(properties | {"graphs": tuple(node.graphs) or None})
     op = ops.OpaqueOp.assemble(inputs, encoded, results, regions=regions)
     if any(spec_of(result).shape is not None for result in results):
         op.attributes[PROVEN_SHAPES] = UnitAttr()
     importer.carried.note_proven(op.results, proven)
+    for key, result in zip(keys, op.results):
+        if key[1]:
+            importer.deduction.note_source(key, result)
     return importer.add(op, node)
 
 

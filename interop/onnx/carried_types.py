@@ -4,11 +4,11 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from xdsl.ir import Attribute, SSAValue
 
-from ...dialects.npu.tensors.types import OpaqueType, spec_of, tensor_type
+from ...dialects.npu.tensors.types import UNKNOWN_TYPE, OpaqueType, spec_of, tensor_type
 from . import definitions
 from .nodes import Node
 from .scope import Scope
-from .value_types import UNKNOWN_TYPE, read_type, without_shapes, write_type
+from .value_types import read_type, without_shapes, write_type
 
 _STANDARD_DOMAINS = ("", "ai.onnx.ml")
 

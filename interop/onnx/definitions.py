@@ -8,12 +8,12 @@ from xdsl.ir import Attribute
 
 from ...dialects.npu.dims import Dim, Expr, python_text
 from ...dialects.npu.dtypes import ANY
-from ...dialects.npu.tensors.types import spec_of, tensor_type
+from ...dialects.npu.tensors.types import UNKNOWN_TYPE, spec_of, tensor_type
 from .nodes import Node, write_attribute
 from .protos import pb
 from .retired import SUCCESSORS
 from .schemas import schema_at
-from .value_types import UNKNOWN_TYPE, read_type, write_type
+from .value_types import read_type, write_type
 
 
 def _as_proto(node: Node) -> pb.NodeProto:

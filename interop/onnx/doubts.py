@@ -134,6 +134,8 @@ _TESTS: Mapping[type[Operation], Callable[[Any], bool]] = {
     **dict.fromkeys((ops.CompositeOp, ops.OpaqueOp), _carried),
     **dict.fromkeys((ops.DFTOp, ops.LoopOp, ops.ScanOp), _always),
     **dict.fromkeys((ops.GatherNDOp, ops.ReshapeOp, ops.SqueezeOp, ops.TopKOp), _meets_emptiness),
+    **dict.fromkeys((ops.ConcatFromSequenceOp, ops.SequenceAtOp, ops.SequenceMapOp), _always),
+    ops.OptionalGetElementOp: _always,
     ops.ConcatOp: _concat,
     ops.ConvTransposeOp: _conv_transpose,
     ops.EinsumOp: _einsum,

@@ -13,8 +13,9 @@ from ...dialects.npu.core.fields import IntProperty, int_attr
 from ...dialects.npu.support.errors import NpuError
 from ...dialects.npu.support.locations import SourceNode
 from ...dialects.npu.support.text import text_of
+from ...dialects.npu.tensors.containers import is_container, is_open
 from ...dialects.npu.tensors.data import TensorData
-from ...dialects.npu.tensors.types import spec_of, tensor_type
+from ...dialects.npu.tensors.types import dtype_of, spec_of, tensor_type
 from . import notes
 from .doubts import is_doubtful
 from .graph_export import GraphExporter
@@ -35,7 +36,7 @@ from .schemas import (
 )
 from .stale_hints import export_with_hints
 from .value_notes import write_value_notes
-from .value_types import UNKNOWN_TYPE, read_dim, write_type
+from .value_types import read_dim, tensor_in, write_type
 from .walking import nested
 
 DEFAULT_OPSET = 18
@@ -151,7 +152,8 @@ def _export_at(
         elif (serialised := text_of(entry.data.get(SPARSE_DEFAULT))) is not None:
             graph.sparse_initializer.append(notes.from_hex(pb.SparseTensorProto, serialised))
     for info, entry, value in zip(graph.output, graphs.result_attributes(function), block.last_op.operands):
-        if (declared := entry.data.get(graphs.DECLARED_TYPE)) is not None:
+        declared = entry.data.get(graphs.DECLARED_TYPE)
+        if declared is not None and not is_container(dtype_of(value)):
             info.type.CopyFrom(write_type(_filled_in(value.type, declared)))
         write_value_notes(info, entry.data)
     # We declare inner values too, and ONNX's checker holds their types against the IR version.
@@ -171,6 +173,9 @@ def _export_at(
 
 def _restore_spelling(written: pb.TypeProto, original: pb.TypeProto) -> None:
     """Put back denotations, and the ways of writing "unknown", on the dimensions that are still as read."""
+    if tensor_in(written) is not written:
+        # The type of a container has no shape of its own.
+        written.CopyFrom(original)
     if original.denotation:
         written.denotation = original.denotation
     for dim, before in zip(written.tensor_type.shape.dim, original.tensor_type.shape.dim):
@@ -181,7 +186,7 @@ def _restore_spelling(written: pb.TypeProto, original: pb.TypeProto) -> None:
 def _filled_in(inferred: Attribute, declared: Attribute) -> Attribute:
     """The `inferred` type, with the rank and sizes that it lacks taken from the `declared` one."""
     (dtype, shape), said = spec_of(inferred), spec_of(declared).shape
-    if inferred == UNKNOWN_TYPE:
+    if is_open(dtype):
         return declared
     if shape is None or said is None or len(said) != len(shape):
         return tensor_type(dtype, said if shape is None else shape)

@@ -10,6 +10,7 @@ _FIRST_OPSETS = {
     Feature.MOD: 10,
     Feature.INTEGER_MIN_MAX: 12,
     Feature.PER_AXIS_SCALES: 13,
+    Feature.COMPUTED_SPLIT: 13,
     Feature.RESHAPE_ALLOWZERO: 14,
     Feature.HARD_SWISH: 14,
     Feature.SHAPE_START_END: 15,

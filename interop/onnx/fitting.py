@@ -1,15 +1,22 @@
 """Fits a node that is being exported to the schema that its opset gives it."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from xdsl.ir import Attribute
 
 from ...dialects.npu.dtypes import DType
+from ...dialects.npu.tensors.containers import OptionalType, SequenceType, is_container
 from .nodes import Inexpressible, Node
 from .schemas import Schema, history, schema_at
 from .value_types import write_type
 
 _FIRST_IDENTITY = {"sequence_type": 14, "optional_type": 16}
+_FIRST_WITH_CONTAINER: Mapping[tuple[str, object], int] = {
+    ("Identity", SequenceType): 14,
+    **{(op_type, SequenceType): 13 for op_type in ("If", "Loop")},
+    **{(op_type, OptionalType): 16 for op_type in ("Identity", "If", "Loop")},
+}
+_FIRST_PLAIN_OPTIONAL = 18
 
 
 def fit_schema(
@@ -19,6 +26,7 @@ def fit_schema(
 
     Raises Inexpressible if `opset` lacks the op, one of its other attributes, or these element types.
     """
+    _check_containers(node, opset, (*inputs, *outputs))
     newest, schema = history(node.op_type)[-1], schema_at(node.op_type, opset)
     needed = {name for name, value in node.attributes.items() if value != newest.attributes.get(name)}
 
@@ -39,6 +47,19 @@ def fit_schema(
     return len(node.attributes) == before
 
 
+def _check_containers(node: Node, opset: int, dtypes: Sequence[DType | None]) -> None:
+    """Raise Inexpressible if `node` has a container where `opset` allows none, or the reverse."""
+    kinds = [dtype and type(dtype.attribute) for dtype in dtypes]
+    for kind in kinds:
+        if opset < (since := _FIRST_WITH_CONTAINER.get((node.op_type, kind), 0)):
+            what = "a sequence" if kind is SequenceType else "an optional"
+            raise Inexpressible(f"{node.op_type} with {what} came in opset {since}", since)
+    reads_optional = node.op_type in ("OptionalGetElement", "OptionalHasElement")
+    if reads_optional and opset < _FIRST_PLAIN_OPTIONAL and OptionalType not in kinds:
+        since = _FIRST_PLAIN_OPTIONAL
+        raise Inexpressible(f"{node.op_type} without an optional came in opset {since}", since)
+
+
 def check_identity(declared: Attribute, opset: int) -> None:
     """Raise Inexpressible if `declared` is a sequence or an optional, and Identity takes none at `opset`."""
     kind = write_type(declared).WhichOneof("value") or ""
@@ -49,5 +70,7 @@ def check_identity(declared: Attribute, opset: int) -> None:
 def needs_f32(node: Node, inputs: Sequence[DType | None], outputs: Sequence[DType | None]) -> bool:
     """Whether `node` works on narrow floats, which no opset allows it."""
     if node.op_type == "Cast" or not any(dtype and dtype.is_narrow for dtype in (*inputs, *outputs)):
+        return False
+    if any(dtype and is_container(dtype) for dtype in (*inputs, *outputs)):
         return False
     return not any(schema.takes(inputs, outputs) for schema in history(node.op_type)) and not node.graphs

@@ -11,7 +11,7 @@ from xdsl.ir import Attribute, Block, Operation, SSAValue
 from ...dialects.npu import ops
 from ...dialects.npu.core.graphs import CONSTANT_NODE
 from ...dialects.npu.core.op import NpuOp
-from ...dialects.npu.dtypes import ANY, BOOL, BY_CODE, F32, I64, Array, DType
+from ...dialects.npu.dtypes import ANY, BOOL, BY_CODE, F32, I64, UNKNOWN, Array, DType
 from ...dialects.npu.ops.common.hints import VALUE_NOTES, notes_in
 from ...dialects.npu.ops.control import yielded
 from ...dialects.npu.ops.expansion import ExpandingOp
@@ -19,8 +19,15 @@ from ...dialects.npu.ops.opaque import CarriedOp
 from ...dialects.npu.support.errors import LimitError, NpuError
 from ...dialects.npu.support.limits import MAX_ONNX_NESTING
 from ...dialects.npu.support.locations import Origin
+from ...dialects.npu.tensors.containers import is_open
 from ...dialects.npu.tensors.data import INLINE_BYTES, TensorData
-from ...dialects.npu.tensors.types import TensorSpec, TokenType, is_tensor_cast, spec_of, tensor_type
+from ...dialects.npu.tensors.types import (
+    TensorSpec,
+    TokenType,
+    is_tensor_cast,
+    spec_of,
+    tensor_type,
+)
 from . import notes, opsets
 from .carried_graphs import Surroundings, graph_attributes
 from .catalog import onnx_type_of
@@ -34,7 +41,7 @@ from .schemas import schema_at
 from .spelling import SPELLINGS, Speller, is_raised_size
 from .tensors import describe_tensor, fill_tensor
 from .value_notes import write_interface_notes, write_value_notes
-from .value_types import UNKNOWN_TYPE, write_type
+from .value_types import write_type
 
 _BOOLEAN_RESULTS = ("Less", "Greater", "IsNaN")
 _RESHAPING = ("Concat", "Expand", "Flatten", "ReduceMean", "Reshape")
@@ -197,7 +204,7 @@ class GraphExporter(Speller):
         info.name = name
         if (known := self._type_protos.get(id(declared))) is None:
             known = self._type_protos[id(declared)] = declared, write_type(declared)
-        if declared is not UNKNOWN_TYPE and known[1].ByteSize():
+        if not is_open(spec_of(declared).dtype) and known[1].ByteSize():
             info.type.CopyFrom(known[1])
 
     def _export_region(self, block: Block) -> pb.GraphProto:
@@ -426,10 +433,16 @@ class GraphExporter(Speller):
         notes.write_notes(proto, notes.NODE, attributes)
         described = notes_in(attributes.get(VALUE_NOTES)) if attributes else ()
         for index, name in enumerate(node.outputs):
-            if name and self.spec(name).dtype not in ANY and isinstance(op, NpuOp) and op.is_pure:
+            if (
+                name
+                and self.spec(name).dtype is not UNKNOWN
+                and self.spec(name).dtype not in ANY
+                and isinstance(op, NpuOp)
+                and op.is_pure
+            ):
                 self._stored_makers[name] = proto
-            if name and name not in graph.outputs and (declared := self._types[name]) != UNKNOWN_TYPE:
-                self._describe(info := graph.proto.value_info.add(), name, declared)
+            if name and name not in graph.outputs and not is_open(self.spec(name).dtype):
+                self._describe(info := graph.proto.value_info.add(), name, self._types[name])
                 if index < len(described):
                     write_value_notes(info, described[index])
         return proto

@@ -13,17 +13,22 @@ from ...dialects.npu import ops
 from ...dialects.npu.core.fields import IntsProperty
 from ...dialects.npu.core.graphs import CONSTANT_NODE
 from ...dialects.npu.core.op import NpuOp
-from ...dialects.npu.dtypes import COMPACT, RUNNABLE, Array
+from ...dialects.npu.dtypes import COMPACT, RUNNABLE, UNKNOWN, Array
 from ...dialects.npu.inference import Inference
+from ...dialects.npu.ops.common.container_op import ContainerOp
 from ...dialects.npu.ops.constant import constant_data
+from ...dialects.npu.ops.control import yielded
 from ...dialects.npu.ops.expansion import ExpandingOp
+from ...dialects.npu.ops.opaque import STANDARD_DOMAINS
 from ...dialects.npu.support.errors import LimitError, NpuError, OpError
 from ...dialects.npu.support.limits import MAX_ONNX_NESTING
+from ...dialects.npu.tensors.containers import HELD_ELEMENTS, innermost, is_open
 from ...dialects.npu.tensors.data import TensorData
-from ...dialects.npu.tensors.types import TensorSpec, spec_of
+from ...dialects.npu.tensors.types import TensorSpec, dtype_of, spec_of
 from . import notes, opsets
 from .carried_import import import_carried
 from .catalog import Catalog
+from .domains import implied_version
 from .importing import MADE_UP, Importing
 from .local_functions import LocalFunctions
 from .nodes import Floats, Inexpressible, Node, NodeBuilder, read_node
@@ -34,7 +39,9 @@ from .region_import import import_region
 from .schemas import schema_at
 from .scope import Scope
 from .tensors import TensorReader
-from .value_types import UNKNOWN_TYPE, text_field
+from .type_constraints import Signature, declared_signature, schema_signature
+from .type_deduction import TypeDeduction
+from .value_types import text_field
 
 _UNIT = UnitAttr()
 
@@ -42,8 +49,17 @@ _UNIT = UnitAttr()
 class GraphImporter(Importing, NodeBuilder):
     """Imports the graphs of one model into `scope`, which follows the graph that is being read."""
 
-    def __init__(self, model: pb.ModelProto, tensors: TensorReader, catalog: Catalog, scope: Scope) -> None:
-        super().__init__(tensors, scope)
+    def __init__(
+        self,
+        model: pb.ModelProto,
+        tensors: TensorReader,
+        catalog: Catalog,
+        scope: Scope,
+        deduction: TypeDeduction,
+    ) -> None:
+        super().__init__(tensors, scope, deduction)
+        self.unimported: dict[str, int] = {}
+        """The version that was given to each domain that the model uses but doesn't import."""
         self.functions = LocalFunctions(model)
         self._catalog = catalog
         self._trial_facts = Inference(evaluates=False)
@@ -60,6 +76,7 @@ class GraphImporter(Importing, NodeBuilder):
             if name and name not in scope.values:
                 scope.pending[name] = partial(self._import_initializer, scope, name, tensor)
         outputs = self.import_body(graph.node, [value.name for value in graph.output])
+        self.note_declared(outputs, graph.output)
         while scope.pending:
             scope.lookup(next(iter(scope.pending)))
         return outputs
@@ -108,18 +125,61 @@ class GraphImporter(Importing, NodeBuilder):
             self.functions.inline(self, node, function)
             return
         if node.domain not in scope.opsets:
-            raise NpuError(f"the model imports no opset for the domain '{node.domain}'")
+            scope.opsets[node.domain] = self.unimported[node.domain] = implied_version(node.domain)
         has_mask = node.op_type == "Dropout" and len(node.outputs) > 1
         if has_mask and node.outputs[1] not in scope.read:
             node.outputs.pop()
         self._node_name = node.name
+        if self.deduction.is_active:
+            self._deduce_operands(node)
         try:
-            self._import_defined(node)
+            op = self._import_defined(node)
         except (Inexpressible, OpError) as error:
             # A branch may hold a node that fails on every input on which the branch isn't taken.
-            if isinstance(error, OpError) and not scope.may_not_run:
+            if isinstance(error, OpError) and not scope.may_not_run and not self._reads_open_type(node):
                 raise
-            import_carried(self, node)
+            op = import_carried(self, node)
+        if self.deduction.is_active:
+            self._deduce_results(node, op)
+
+    # Open types
+
+    def _reads_open_type(self, node: Node) -> bool:
+        """Whether the type of an operand is open, which may be all that keeps a rule from taking it."""
+        return any(value is not None and is_open(dtype_of(value)) for value in map(self.value, node.inputs))
+
+    def _signature(self, node: Node) -> Signature:
+        if node.domain in STANDARD_DOMAINS:
+            signature = schema_signature(node.domain, node.op_type, self.scope.opsets[node.domain])
+            if signature is not None:
+                return signature
+        catalog = self._catalog
+        op_class = (
+            catalog.find(node.domain, node.op_type) if node.domain else catalog.find_unofficial(node.op_type)
+        )
+        return Signature() if op_class is None else declared_signature(op_class)
+
+    def _deduce_operands(self, node: Node) -> None:
+        """Have `node` read a stand-in for each operand whose type has come out, so that its rule can go on.
+
+        A graph with a stand-in is never kept: the next import gives the operand itself that type.
+        """
+        if not self._reads_open_type(node):
+            return
+        inputs = [self.value(name) for name in node.inputs]
+        self.deduction.constrain(self._signature(node), inputs, ())
+        for name, value in zip(node.inputs, inputs):
+            if value is not None and (deduced := self.deduction.type_of(value)) != value.type:
+                self.scope.values[name] = self.deduction.stand_in(value, deduced)
+
+    def _deduce_results(self, node: Node, op: NpuOp) -> None:
+        has_open_result = any(is_open(dtype_of(result)) for result in op.results)
+        if has_open_result or self._reads_open_type(node):
+            self.deduction.constrain(self._signature(node), list(map(self.value, node.inputs)), op.results)
+            self.note_declared(op.results, map(self.scope.declared.get, node.outputs))
+        self.deduction.follow(op)
+
+    # Kinds of node
 
     def _import_constant(self, node: Node) -> NpuOp:
         if len(node.attributes) != 1 or len(node.outputs) != 1:
@@ -172,14 +232,14 @@ class GraphImporter(Importing, NodeBuilder):
         if op_class is None:
             raise Inexpressible("the dialect doesn't define it")
         inputs = [self.value(name) for name in node.inputs]
+        if op_class.onnx_type is not None and self._reads_open_type(node):
+            raise Inexpressible("only the rules of standard ops work without element types")
         if issubclass(op_class, ExpandingOp):
             return self._add_expanding(op_class, inputs, node)
         attributes, graphs = node.attributes, op_class.region_names
-        if not graphs:
+        if not graphs and op_class is not ops.IdentityOp:
             _check_operand_types(inputs)
             _check_compact_operands(op_class, inputs)
-        elif any(value is not None and value.type == UNKNOWN_TYPE for value in inputs):
-            raise Inexpressible("an operand's type is unknown")
         types = op_class.placeholders(len(node.outputs))
         regions: list[Region] = []
         if attributes:
@@ -189,6 +249,8 @@ class GraphImporter(Importing, NodeBuilder):
             elif graphs:
                 regions = [import_region(self, node, name, inputs) for name in graphs]
                 attributes = {name: value for name, value in attributes.items() if name not in graphs}
+        if issubclass(op_class, ContainerOp | ops.SequenceMapOp):
+            _check_held_types(inputs, regions)
         op = op_class.assemble(inputs, to_properties(op_class, attributes), types, regions=regions)
         return self.add(op, node)
 
@@ -227,8 +289,18 @@ class GraphImporter(Importing, NodeBuilder):
 
 
 def _check_operand_types(values: Iterable[SSAValue | None]) -> None:
-    if any(value is not None and spec_of(value.type).dtype not in RUNNABLE for value in values):
+    elements = (innermost(dtype_of(value)) for value in values if value is not None)
+    if any(dtype not in RUNNABLE and dtype is not UNKNOWN for dtype in elements):
         raise Inexpressible("the dialect lacks an operand's type")
+
+
+def _check_held_types(inputs: Sequence[SSAValue | None], regions: Sequence[Region]) -> None:
+    """Raise Inexpressible, and let go of `regions`, unless our containers can hold the values of a node."""
+    values = (*inputs, *(value for region in regions for value in yielded(region.block)))
+    if any(value is not None and innermost(dtype_of(value)) not in HELD_ELEMENTS for value in values):
+        for region in regions:
+            region.drop_all_references()
+        raise Inexpressible("the dialect has no container for an element type")
 
 
 def _check_compact_operands(op_class: type[NpuOp], values: Sequence[SSAValue | None]) -> None:

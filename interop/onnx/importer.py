@@ -1,6 +1,6 @@
 """A ModelProto to a module with one function, `main`."""
 
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator, Mapping
 from pathlib import Path
 from typing import TypeAlias
 
@@ -17,11 +17,13 @@ from ...dialects.npu.rewrite.refinement import write_types
 from ...dialects.npu.support.errors import NpuError
 from ...dialects.npu.support.text import count
 from ...dialects.npu.tensors.attributes import TensorAttr
-from ...dialects.npu.tensors.types import spec_of
+from ...dialects.npu.tensors.containers import innermost, is_container
+from ...dialects.npu.tensors.types import UNKNOWN_TYPE, spec_of, tensor_type
 from . import notes
 from .catalog import Catalog
+from .domains import implied_version, unimported_notes
 from .graph_import import GraphImporter
-from .graph_names import subgraphs
+from .graph_names import graphs_under, subgraphs
 from .protos import pb
 from .raising import RAISING_PATTERNS
 from .references import read_references
@@ -29,8 +31,9 @@ from .schemas import OLDEST_OPSET, newest_opset
 from .scope import Scope
 from .stale_hints import note_digest
 from .tensors import TensorReader
+from .type_deduction import TypeDeduction
 from .value_notes import drop_needless_hints, read_value_notes
-from .value_types import UNKNOWN_TYPE, imported_versions, normal_domain, read_type, text_field, write_type
+from .value_types import imported_versions, normal_domain, read_hint, read_type, text_field, write_type
 
 OTHER_OPSETS = "onnx.opsets"
 """On the module: the version of each domain other than ONNX's own."""
@@ -42,6 +45,8 @@ SPARSE_DEFAULT = "onnx.sparse_default"
 """On an argument whose default is sparse and can't be made dense."""
 DEFAULT_NOTES = "onnx.default_notes"
 """On an argument: the doc string and metadata of its default."""
+
+_MAX_DEDUCING_ROUNDS = 4
 
 _Default: TypeAlias = pb.TensorProto | pb.SparseTensorProto
 
@@ -61,15 +66,9 @@ def import_model(model: pb.ModelProto, tensors: TensorReader, context: Context |
     if not model.HasField("graph"):
         raise NpuError("it is not an ONNX model: it holds no graph")
     graph, opsets = model.graph, _opsets(model)
-    block = Block(arg_types=[read_type(value.type) for value in graph.input])
-    scope = Scope(block, opsets)
-    for value, argument in zip(graph.input, block.args):
-        if scope.values.setdefault(text_field(value.name), argument) is not argument:
-            raise NpuError(f"two inputs are called '{value.name}'")
-    importer = GraphImporter(model, tensors, Catalog(context), scope)
-    facts = importer.facts
-    facts.begin(block)
-    outputs = importer.import_graph(graph)
+    importer, outputs = _import_with_types(model, tensors, Catalog(context), opsets)
+    block, facts = importer.scope.block, importer.facts
+    opsets |= importer.unimported
     facts.learns = False
     block.add_op(ReturnOp(*outputs))
 
@@ -98,6 +97,28 @@ def import_model(model: pb.ModelProto, tensors: TensorReader, context: Context |
     return module
 
 
+def _import_with_types(
+    model: pb.ModelProto, tensors: TensorReader, catalog: Catalog, opsets: Mapping[str, int]
+) -> tuple[GraphImporter, list[SSAValue]]:
+    """The importer of the main graph, and its outputs. It starts over if it has deduced an earlier type."""
+    known: dict[Hashable, Attribute] = {}
+    rounds_left = _MAX_DEDUCING_ROUNDS
+    while True:
+        block = Block(arg_types=[read_type(value.type) for value in model.graph.input])
+        scope, deduction = Scope(block, dict(opsets)), TypeDeduction(known, learns=rounds_left > 0)
+        for value, argument in zip(model.graph.input, block.args):
+            if scope.values.setdefault(text_field(value.name), argument) is not argument:
+                raise NpuError(f"two inputs are called '{value.name}'")
+        importer = GraphImporter(model, tensors, catalog, scope, deduction)
+        importer.facts.begin(block)
+        outputs = importer.import_graph(model.graph)
+        findings = deduction.findings()
+        if not findings and not deduction.has_stand_ins:
+            return importer, outputs
+        known |= findings
+        rounds_left = rounds_left - 1 if findings else 0
+
+
 def _dropped_parts(model: pb.ModelProto, importer: GraphImporter, tensors: TensorReader) -> Iterator[str]:
     """A note for each part of `model` that the module has no place for."""
     used = imported_versions(model)
@@ -107,6 +128,8 @@ def _dropped_parts(model: pb.ModelProto, importer: GraphImporter, tensors: Tenso
                 f"the domain '{entry.domain}' was imported twice; version {entry.version} was dropped for "
                 f"{version}, the last, which is the one that onnxruntime uses"
             )
+    is_implied = "" not in used and _lacks_standard_import(model)
+    yield from unimported_notes(({"": implied_version("")} if is_implied else {}) | importer.unimported)
     if importer.functions.dropped_notes:
         yield "the doc strings, metadata and sharding of functions and their calls were dropped in inlining"
     if not model.training_info and (unused := importer.functions.uncalled()):
@@ -132,6 +155,8 @@ def _opsets(model: pb.ModelProto) -> dict[str, int]:
             elif (node.domain, node.op_type) not in defined:
                 local.discard(node.domain)
     opsets = {domain: version for domain, version in opsets.items() if not domain or domain not in local}
+    if "" not in opsets and _lacks_standard_import(model):
+        opsets[""] = implied_version("")
     standard = opsets.setdefault("", OLDEST_OPSET)
     if not OLDEST_OPSET <= standard <= newest_opset():
         raise NpuError(
@@ -141,12 +166,24 @@ def _opsets(model: pb.ModelProto) -> dict[str, int]:
     return opsets
 
 
+def _lacks_standard_import(model: pb.ModelProto) -> bool:
+    """Whether `model` has a standard node, and imports only other domains."""
+    imported = {domain for owner in (model, *model.functions) for domain in imported_versions(owner)}
+    nodes = (node for graph in graphs_under(model.graph) for node in graph.node)
+    return bool(imported) and "" not in imported and any(not normal_domain(node.domain) for node in nodes)
+
+
 def _input_attributes(
     value: pb.ValueInfoProto, default: _Default | None, tensors: TensorReader
 ) -> DictionaryAttr:
     attributes: dict[str, Attribute] = {NAME: StringAttr(value.name), **notes.read_notes(value, notes.COMMON)}
     if write_type(read_type(value.type)) != value.type:
         attributes[SERIALISED_TYPE] = StringAttr(value.type.SerializeToString().hex())
+    if (
+        is_container(spec_of(read_type(value.type)).dtype)
+        and spec_of(hint := read_hint(value.type)).shape is not None
+    ):
+        attributes[DECLARED_TYPE] = hint
     if default is not None:
         attributes |= _default_attributes(value, default, tensors)
     return DictionaryAttr(attributes)
@@ -170,10 +207,14 @@ def _default_attributes(
 
 def _output_attributes(value: pb.ValueInfoProto, result: SSAValue) -> DictionaryAttr:
     attributes: dict[str, Attribute] = {NAME: StringAttr(value.name), **read_value_notes(value)}
-    declared, (dtype, shape) = read_type(value.type), spec_of(result.type)
-    said = spec_of(declared).dtype
-    if said is not dtype and "foreign" not in (said.kind, dtype.kind):
+    declared, (dtype, shape) = read_hint(value.type), spec_of(result.type)
+    said, dtype = spec_of(declared).dtype, innermost(dtype)
+    if said is not dtype and {said.kind, dtype.kind}.isdisjoint(("foreign", "unknown")):
         raise NpuError(f"output '{value.name}' is declared with {said} elements, but its node gives {dtype}")
-    if (shape is None or None in shape) and declared not in (UNKNOWN_TYPE, result.type):
+    if (shape is None or None in shape) and declared not in (
+        UNKNOWN_TYPE,
+        result.type,
+        tensor_type(dtype, None),
+    ):
         attributes[DECLARED_TYPE] = declared
     return DictionaryAttr(attributes)

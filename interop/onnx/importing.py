@@ -13,13 +13,17 @@ from ...dialects.npu.ops.common import hints
 from ...dialects.npu.support.errors import NpuError
 from ...dialects.npu.support.locations import Origin
 from ...dialects.npu.support.xdsl_private import set_type_in_place
+from ...dialects.npu.tensors.containers import is_open
+from ...dialects.npu.tensors.types import dtype_of
 from . import notes
 from .carried_types import CarriedTypes
 from .nodes import Node
 from .protos import pb
 from .scope import Scope
 from .tensors import TensorReader
+from .type_deduction import TypeDeduction
 from .value_notes import keep_value_notes, read_value_notes
+from .value_types import read_type
 
 MADE_UP = "\0"
 """Starts the name of a value that an upgrade adds, which no output shows."""
@@ -28,11 +32,12 @@ MADE_UP = "\0"
 class Importing(ABC):
     """The state of one model's import. `scope` follows the graph that is being read."""
 
-    def __init__(self, tensors: TensorReader, scope: Scope) -> None:
+    def __init__(self, tensors: TensorReader, scope: Scope, deduction: TypeDeduction) -> None:
         self.facts = Inference()
         self.scope = scope
         self.tensors = tensors
         self.carried = CarriedTypes(scope.block.args)
+        self.deduction = deduction
         self.has_regions = False
 
     @abstractmethod
@@ -56,6 +61,12 @@ class Importing(ABC):
         except KeyError:
             raise NpuError(f"'{name}' {role}, but no input, initializer or node gives it") from None
 
+    def note_declared(self, values: Iterable[SSAValue], infos: Iterable[pb.ValueInfoProto | None]) -> None:
+        """Let the deduction know what the model declares of those `values` whose types are open."""
+        for value, info in zip(values, infos) if self.deduction.is_active else ():
+            if info is not None and is_open(dtype_of(value)):
+                self.deduction.declare(value, read_type(info.type))
+
     def add(self, op: NpuOp, node: Node) -> NpuOp:
         """Give `op` the names and notes of `node`, infer its types, and append it to the current block."""
         scope = self.scope
@@ -63,9 +74,15 @@ class Importing(ABC):
         shown = [name and prefix + name for name in names] if prefix else names
         named = node.proto is not None or not names[0].startswith(MADE_UP)
         op.location = Origin(node.name and prefix + node.name, shown if named else ()).location()
-        if not op.is_constant:
-            check_structure(op)
-        for name, result, fact in zip(names, op.results, self.facts.visit(op)):
+        try:
+            if not op.is_constant:
+                check_structure(op)
+            inferred = self.facts.visit(op)
+        except NpuError:
+            # The node may be carried instead, and this op must then not count as a reader.
+            op.drop_all_references()
+            raise
+        for name, result, fact in zip(names, op.results, inferred):
             set_type_in_place(result, fact.type)
             scope.values[name] = result
         scope.values.pop("", None)

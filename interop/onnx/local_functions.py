@@ -86,4 +86,5 @@ def function_scope(
     outer = importer.scope
     defaults = {proto.name: read_attribute(proto, importer.tensors) for proto in function.attribute_proto}
     versions, arguments = {**outer.opsets, **imported_versions(function)}, defaults | node.attributes
-    return Scope(block, versions, None, prefix, arguments, outer.depth + 1, outer.may_not_run)
+    path = *outer.path, tuple(node.outputs)
+    return Scope(block, versions, None, prefix, arguments, outer.depth + 1, outer.may_not_run, path)

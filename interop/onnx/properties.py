@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from xdsl.ir import Attribute
+from xdsl.ir import Attribute, TypeAttribute
 
 from ...dialects.npu.core.fields import FloatsProperty
 from ...dialects.npu.core.op import NpuOp
@@ -11,10 +11,12 @@ from ...dialects.npu.dtypes import ANY, BY_CODE, RUNNABLE
 from ...dialects.npu.ops import BitCastOp, CastOp, QuantizeLinearOp
 from ...dialects.npu.support.errors import OpError
 from ...dialects.npu.tensors.attributes import TensorAttr
+from ...dialects.npu.tensors.containers import OptionalType
 from ...dialects.npu.tensors.data import TensorData
-from ...dialects.npu.tensors.types import tensor_type
+from ...dialects.npu.tensors.types import spec_of, tensor_type
 from .nodes import Floats, Inexpressible
 from .protos import pb
+from .value_types import read_type, without_shapes, write_type
 
 _DTYPE_ATTRIBUTES = ("to", "dtype", "output_dtype")
 
@@ -44,6 +46,9 @@ def to_properties(op_class: type[NpuOp], attributes: Mapping[str, Any]) -> dict[
     for name, value in attributes.items():
         if isinstance(value, TensorData):
             value = TensorAttr.of(value) if value.dtype in RUNNABLE else None
+        elif isinstance(value, pb.AttributeProto) and value.type == pb.AttributeProto.TYPE_PROTO:
+            declared = without_shapes(read_type(value.tp))
+            value = declared if OptionalType.can_hold(spec_of(declared).dtype) else None
         field = op_class.property_fields.get(name)
         if field is None or value is None or isinstance(value, pb.AttributeProto):
             raise Inexpressible(f"the dialect lacks its attribute '{name}'")
@@ -58,4 +63,6 @@ def from_property(op: NpuOp, name: str) -> Any:
     value = op.property_fields[name].read(op.properties[name])
     if isinstance(op.property_fields[name], FloatsProperty):
         return Floats(value)
+    if isinstance(value, TypeAttribute):
+        return pb.AttributeProto(type=pb.AttributeProto.TYPE_PROTO, tp=write_type(value))
     return value.data if isinstance(value, TensorAttr) else value

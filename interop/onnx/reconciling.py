@@ -48,7 +48,11 @@ def hide_vendor_shapes_from_branches(model: pb.ModelProto, weights: Sequence[pb.
     branch would fail, and refuse the model although that branch is never taken.
     """
     if any(entry.domain not in STANDARD_DOMAINS for entry in model.opset_import):
-        _Walk(model, weights).hide_in_branches(model.graph, set())
+        declared = (
+            info for graph in graphs_under(model.graph) for info in (*graph.value_info, *graph.output)
+        )
+        tensors = {info.name for info in declared if BY_CODE.get(info.type.tensor_type.elem_type) in ANY}
+        _Walk(model, weights).hide_in_branches(model.graph, tensors, set())
 
 
 def _is_accepted(model: pb.ModelProto, weights: Sequence[pb.TensorProto]) -> bool:
@@ -76,7 +80,7 @@ def _type_of(tensor: pb.TensorProto) -> pb.TypeProto:
 
 
 def _subgraphs(node: pb.NodeProto) -> list[pb.GraphProto]:
-    return [attribute.g for attribute in node.attribute if attribute.HasField("g")]
+    return list(subgraphs(node))
 
 
 def _disputed_axes(written: pb.TypeProto, inferred: pb.TypeProto) -> list[int] | None:
@@ -137,24 +141,20 @@ class _Walk:
         self._hides = True
         self.restate_disputed_shapes()
 
-    def hide_in_branches(self, graph: pb.GraphProto, after_vendor: set[str]) -> None:
-        """Give the branches under `graph` hidden copies of the tensors in `after_vendor`, which grows."""
-        declared = (
-            info for inner in graphs_under(self._model.graph) for info in (*inner.value_info, *inner.output)
-        )
-        tensors = {info.name for info in declared if BY_CODE.get(info.type.tensor_type.elem_type) in ANY}
+    def hide_in_branches(self, graph: pb.GraphProto, tensors: set[str], after_vendor: set[str]) -> None:
+        """Give the branches under `graph` hidden copies of the `tensors` in `after_vendor`, which grows."""
         for node in graph.node:
             read = set(node.input)
             for inner in subgraphs(node):
                 if node.op_type == "If":
-                    self._hide_captured(inner, after_vendor & tensors)
-                self.hide_in_branches(inner, after_vendor)
+                    self._hide_captured(inner, set(outer_names(inner)) & after_vendor & tensors)
+                self.hide_in_branches(inner, tensors, after_vendor)
                 read.update(outer_names(inner), (value.name for value in inner.output))
             if node.domain not in STANDARD_DOMAINS or not after_vendor.isdisjoint(read):
                 after_vendor.update(node.output)
 
     def _hide_captured(self, branch: pb.GraphProto, names: set[str]) -> None:
-        for name in sorted(names.intersection(outer_names(branch))):
+        for name in sorted(names):
             copying = self._hidden_copy(branch, name)
             rename_values(branch, {name: copying[-1].output[0]})
             for position, added in enumerate(copying):

@@ -6,10 +6,11 @@ from xdsl.ir import Block, Region, SSAValue
 
 from ...dialects.npu import ops
 from ...dialects.npu.core.op import NpuOp
-from ...dialects.npu.dtypes import BOOL, I64
+from ...dialects.npu.dtypes import BOOL, I64, DType
 from ...dialects.npu.ops.common import hints
 from ...dialects.npu.support.errors import NpuError, OpError
-from ...dialects.npu.tensors.types import spec_of, tensor_type
+from ...dialects.npu.tensors.containers import SequenceType
+from ...dialects.npu.tensors.types import UNKNOWN_TYPE, dtype_of, spec_of, tensor_type
 from . import notes
 from .importing import Importing
 from .nodes import Node
@@ -32,15 +33,22 @@ def import_region(
     if operands is not None and len(inputs) > _given_inputs(node, len(operands)):
         # Before IR version 4 each initializer had to be listed as an input, though nothing feeds it.
         inputs = [value for value in inputs if all(value.name != tensor.name for tensor in defaults)]
-    types = [read_type(value.type) for value in inputs]
+    types, step = [read_type(value.type) for value in inputs], (*node.outputs, attribute)
     for index, declared in enumerate(types):
         operand = operands[index] if operands is not None and index < len(operands) else None
         if operands is not None and node.op_type == "Loop" and index < 2:
             types[index] = tensor_type((I64, BOOL)[index], (1,) if spec_of(declared).shape else ())
+        elif operand is not None:
+            types[index] = tensor_type(_argument_dtype(node, dtype_of(operand)), None)
+        elif declared == UNKNOWN_TYPE:
+            types[index] = importer.deduction.known.get((importer.scope.path, step, index), declared)
         else:
-            types[index] = tensor_type(spec_of(declared if operand is None else operand.type).dtype, None)
+            types[index] = tensor_type(spec_of(declared).dtype, None)
     names = [text_field(value.name) for value in inputs]
-    scope = importer.scope.nested(Block(arg_types=types))
+    scope = importer.scope.nested(Block(arg_types=types), step)
+    for argument in scope.block.args if operands is None else ():
+        importer.deduction.note_source((importer.scope.path, step, argument.index), argument)
+    importer.note_declared(scope.block.args, inputs)
     end = fill_region(
         importer, scope, dict(zip(names, scope.block.args)), lambda: importer.import_graph(graph)
     )
@@ -77,6 +85,11 @@ def fill_region(
         importer.scope = outer
     scope.block.add_op(end)
     return end
+
+
+def _argument_dtype(node: Node, operand: DType) -> DType:
+    """The `DType` of the body's argument for an operand. SequenceMap gives it one tensor of a sequence."""
+    return (SequenceType.held_by(operand) if node.op_type == "SequenceMap" else None) or operand
 
 
 def _given_inputs(node: Node, operands: int) -> int:

@@ -30,12 +30,16 @@ class Schema(NamedTuple):
     has_body: bool
 
     def takes(self, inputs: Sequence[DType | None], outputs: Sequence[DType | None] = ()) -> bool:
-        """Whether the op allows these element types. None is a skipped value; a non-tensor always passes."""
+        """Whether the op allows these element types. None is a skipped value; a non-tensor always passes.
+
+        So does an element type that is unknown.
+        """
         if len(inputs) > len(self.inputs) and not self.variadic:
             return False
         pairs = (*zip(_extended(self.inputs), inputs), *zip(_extended(self.outputs), outputs))
         return all(
-            dtype is None or dtype.kind == "foreign" or mask >> dtype.code & 1 for mask, dtype in pairs
+            dtype is None or dtype.kind in ("foreign", "unknown") or mask >> dtype.code & 1
+            for mask, dtype in pairs
         )
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -16,7 +16,7 @@ class Scope:
     """The values of one graph or function body by name, and the block that its ops go into."""
 
     block: Block
-    opsets: Mapping[str, int]
+    opsets: dict[str, int]
     parent: Scope | None = None
     """The graph around a subgraph. A function's body has none."""
     prefix: str = ""
@@ -26,6 +26,8 @@ class Scope:
     depth: int = 0
     may_not_run: bool = False
     """Whether this is, or lies in, a subgraph, which a run may never enter."""
+    path: tuple[Hashable, ...] = ()
+    """The nodes and attributes that lead here, which tell this scope from any other in each import."""
     values: dict[str, SSAValue | None] = field(default_factory=dict[str, SSAValue | None])
     pending: dict[str, Callable[[], None]] = field(default_factory=dict[str, Callable[[], None]])
     """Initializers, which are placed just before their first use so that a run holds few at once."""
@@ -33,9 +35,10 @@ class Scope:
     read: set[str] = field(default_factory=set[str])
     """The names that the graph reads. Only gathered if it has a Dropout, whose mask may be unread."""
 
-    def nested(self, block: Block) -> Scope:
-        """The scope of a subgraph, which sees the names of this one."""
-        return Scope(block, self.opsets, self, self.prefix, self.arguments, self.depth + 1, may_not_run=True)
+    def nested(self, block: Block, step: Hashable) -> Scope:
+        """The scope of a subgraph, which sees the names of this one. `step` tells it from its siblings."""
+        path = *self.path, step
+        return Scope(block, self.opsets, self, self.prefix, self.arguments, self.depth + 1, True, path)
 
     def lookup(self, name: str) -> SSAValue | None:
         """The value called `name`, or None for a skipped operand. Raises KeyError for an unknown name."""

@@ -8,7 +8,7 @@ import zlib
 from collections import Counter
 from collections.abc import Callable, Sequence, Set
 from importlib import import_module
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Attribute, Operation
@@ -30,6 +30,31 @@ GRAPH_DIGEST = "onnx.graph_digest"
 """On a function with hints: a checksum of the nodes and inputs with which the model declared those."""
 
 _DROPPED = "the declared sizes of some values were dropped: if stale, they would now make a runtime fail"
+
+
+def _no_shape(hint: Attribute) -> Attribute:
+    return tensor_type(spec_of(hint).dtype, None)
+
+
+def _rank_alone(hint: Attribute) -> Attribute:
+    dtype, shape = spec_of(hint)
+    return tensor_type(dtype, shape and [None] * len(shape))
+
+
+_Change: TypeAlias = Callable[[Attribute], Attribute] | None
+
+
+class _Step(NamedTuple):
+    """What becomes of the hints on opaque ops, on regions and on the function's outputs. None keeps them."""
+
+    opaque: _Change
+    regions: _Change = None
+    outputs: _Change = None
+
+
+# The hints in a loop's body go late, as they decide the shape of what a loop without trips gives. In the end
+# only the inputs and outputs of graphs need a rank.
+_STEPS = (_Step(_rank_alone), _Step(_rank_alone, _rank_alone), _Step(_no_shape, _rank_alone, _rank_alone))
 
 
 def note_digest(function: FuncOp, graph: pb.GraphProto) -> None:
@@ -61,21 +86,31 @@ def export_with_hints(function: FuncOp, export: Callable[[FuncOp], Written], dro
         return written
     dropped.append(_DROPPED)
     copy = function.clone()
-    # The hints in a loop's body go last, as they decide the shape of what a loop without trips gives.
-    for op in _hinted_ops(copy):
-        if isinstance(op, OpaqueOp):
-            hints.change_hints(op, _rank_alone)
-    if is_harmless(written := export(copy), frozenset()):
-        return written
-    for op in _hinted_ops(copy):
-        hints.change_hints(op, _rank_alone)
-    if is_harmless(written := export(copy), frozenset()):
-        return written
-    # Only the inputs and outputs of graphs need a rank.
-    for op in _hinted_ops(copy):
-        hints.change_hints(op, _no_shape if isinstance(op, OpaqueOp) else _rank_alone)
-    hints.change_hints(copy, _rank_alone)
-    return barest if is_harmless(barest := export(copy), frozenset()) else written
+    fallback = written
+    for step in _STEPS:
+        # The first step is judged even if it has no effect, since no op is doubted any longer.
+        if _weaken(copy, step):
+            written = export(copy)
+        elif step is not _STEPS[0]:
+            continue
+        if is_harmless(written, frozenset()):
+            return written
+        if step is not _STEPS[-1]:
+            fallback = written
+    return fallback
+
+
+def _weaken(function: FuncOp, step: _Step) -> bool:
+    """Change the hints in `function` as `step` says. Returns whether any of them changed."""
+    changes = [
+        (op, step.opaque if isinstance(op, OpaqueOp) else step.regions) for op in _hinted_ops(function)
+    ]
+    changed = False
+    for op, change in (*changes, (function, step.outputs)):
+        if change is not None and any(change(hint) != hint for hint in hints.hints_on(op)):
+            hints.change_hints(op, change)
+            changed = True
+    return changed
 
 
 def _has_partial_vendor_hint(op: Operation) -> bool:
@@ -125,15 +160,6 @@ def _whole_shapes(main: pb.GraphProto) -> dict[str, tuple[int | str, ...]]:
 def _hinted_ops(function: FuncOp) -> list[Operation]:
     holders = (inner for op in ops_in(function) if isinstance(op, RegionOp) for inner in op.walk())
     return list(dict.fromkeys(op for op in holders if next(hints.hints_on(op), None) is not None))
-
-
-def _no_shape(hint: Attribute) -> Attribute:
-    return tensor_type(spec_of(hint).dtype, None)
-
-
-def _rank_alone(hint: Attribute) -> Attribute:
-    dtype, shape = spec_of(hint)
-    return tensor_type(dtype, shape and [None] * len(shape))
 
 
 def _inferred(written: Written) -> pb.ModelProto | None:

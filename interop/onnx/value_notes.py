@@ -11,7 +11,7 @@ from ...dialects.npu.support.text import text_of
 from ...dialects.npu.tensors.types import spec_of
 from . import notes
 from .protos import pb
-from .value_types import read_type, write_type
+from .value_types import read_hint, tensor_in, write_type
 
 _DIM_DENOTATIONS = "onnx.dim_denotations"
 
@@ -21,10 +21,10 @@ def read_value_notes(info: pb.ValueInfoProto | None, proven: Attribute | None = 
     if info is None:
         return {}
     found = notes.read_notes(info, notes.COMMON) | notes.read_notes(info.type, ("denotation",))
-    if any(denotations := [dim.denotation for dim in info.type.tensor_type.shape.dim]):
+    if any(denotations := [dim.denotation for dim in tensor_in(info.type).tensor_type.shape.dim]):
         found[_DIM_DENOTATIONS] = notes.strings_attr(denotations)
     if proven is not None and _is_open(proven):
-        declared = read_type(info.type)
+        declared = read_hint(info.type)
         if spec_of(declared).shape not in (None, spec_of(proven).shape):
             found[DECLARED_TYPE] = declared
     return found
@@ -60,9 +60,9 @@ def write_value_notes(info: pb.ValueInfoProto, entry: hints.Notes) -> None:
     notes.write_notes(info, notes.COMMON, entry)
     if isinstance(denotation := entry.get("onnx.denotation"), StringAttr):
         info.type.denotation = text_of(denotation) or ""
-    if not info.type.HasField("tensor_type"):
+    if not tensor_in(info.type).HasField("tensor_type"):
         return
-    tensor = info.type.tensor_type
+    tensor = tensor_in(info.type).tensor_type
     if (hint := entry.get(DECLARED_TYPE)) is not None and spec_of(hint).shape is not None:
         _fill_in(tensor, write_type(hint).tensor_type.shape)
     denotations = notes.strings_of(entry.get(_DIM_DENOTATIONS))

@@ -2,17 +2,22 @@
 
 from collections.abc import Mapping
 from importlib import import_module
+from typing import Any
 
 from xdsl.ir import Attribute
 
 from ...dialects.npu.dims import Dim, Expr, python_text, symbol
 from ...dialects.npu.dtypes import BY_CODE
 from ...dialects.npu.support.errors import NpuError
-from ...dialects.npu.tensors.types import OpaqueType, check_shape, spec_of, tensor_type
+from ...dialects.npu.tensors.containers import ContainerType, OptionalType, SequenceType
+from ...dialects.npu.tensors.types import UNKNOWN_TYPE, OpaqueType, check_shape, spec_of, tensor_type
 from .protos import pb
 from .walking import nested
 
-UNKNOWN_TYPE = OpaqueType("")
+_CONTAINERS: Mapping[Any, type[ContainerType]] = {
+    "sequence_type": SequenceType,
+    "optional_type": OptionalType,
+}
 
 NAMELESS = frozenset({"", "?", "-1", "None"})
 """What exporters write for "unknown". Two such dimensions need not be equal."""
@@ -52,9 +57,26 @@ def read_type(proto: pb.TypeProto, known: Mapping[str, Dim | None] | None = None
         shape = [read_dim(dim, known) for dim in tensor.shape.dim] if tensor.HasField("shape") else None
         check_shape(shape or ())
         return tensor_type(dtype, shape)
+    for field, container in _CONTAINERS.items():
+        if proto.HasField(field):
+            held = spec_of(read_type(getattr(proto, field).elem_type)).dtype
+            if container.can_hold(held):
+                return container.of(held).attribute
     if proto.WhichOneof("value") in (None, "tensor_type") and not proto.tensor_type.elem_type:
         return UNKNOWN_TYPE
     return OpaqueType(import_module("google.protobuf.text_format").MessageToString(proto, as_one_line=True))
+
+
+def tensor_in(proto: pb.TypeProto) -> pb.TypeProto:
+    """The part of `proto` that describes the tensors in a container, or else `proto` itself."""
+    field = proto.WhichOneof("value")
+    return tensor_in(getattr(proto, field).elem_type) if field and field in _CONTAINERS else proto
+
+
+def read_hint(proto: pb.TypeProto) -> Attribute:
+    """The declared type as a hint holds it, which for one of our containers is that of the tensors inside."""
+    declared = read_type(proto)
+    return read_type(tensor_in(proto)) if isinstance(declared, ContainerType) else declared
 
 
 def without_shapes(declared: Attribute) -> Attribute:
@@ -77,6 +99,10 @@ def write_type(declared: Attribute) -> pb.TypeProto:
         except text_format.ParseError as error:
             raise NpuError(f"{declared} is not an ONNX type: {error}") from None
     dtype, shape = spec_of(declared)
+    for field, container in _CONTAINERS.items():
+        if (held := container.held_by(dtype)) is not None:
+            getattr(proto, field).elem_type.CopyFrom(write_type(tensor_type(held, None)))
+            return proto
     if dtype.kind == "foreign":
         raise NpuError(f"ONNX has no type for {declared}")
     proto.tensor_type.elem_type = dtype.code

@@ -16,6 +16,8 @@ from ...interop.onnx.features import features_of
 from ..base import InferringPass
 from ..fusion import fusions
 from . import axes, broadcasts, clips, quantized_layouts
+from .appending_loops import StackInLoop
+from .sequences import KnownSequences, sequence_patterns
 from .sharing import ShareConstants, ShareSubexpressions
 from .splitting import join_slices
 from .transposes import cancel_transposes
@@ -58,11 +60,13 @@ class SimplifyPass(InferringPass):
         for _ in range(MAX_ROUNDS):
             mark_unreachable(facts)
             sharing = ShareSubexpressions()
-            patterns = *simplifications(features), sharing, *(fusions(graph, features) if self.fuse else ())
+            known, stacking = KnownSequences(features), StackInLoop()
+            exact = *simplifications(features), *sequence_patterns(known), stacking, sharing
+            patterns = *exact, *(fusions(graph, features) if self.fuse else ())
             apply_patterns(graph, patterns, facts)
             cancelled = cancel_transposes(graph, facts, may_reorder_sums=self.fuse)
             joined = join_slices(graph, facts)
-            if sharing.revealed:
+            if sharing.revealed or known.revealed or stacking.revealed:
                 facts = refine_types(graph)
             elif not (cancelled or joined):
                 break

@@ -12,6 +12,7 @@ from ...dialects.npu.rewrite.editor import Editor
 from ...dialects.npu.rewrite.pattern import Pattern
 from ...dialects.npu.rewrite.units import may_be_shared
 from ...dialects.npu.support.xdsl_private import operands_of
+from ...dialects.npu.tensors.containers import ContainerType
 from ...dialects.npu.tensors.data import FileData, InlineData, TensorData
 from ...dialects.npu.tensors.types import OpaqueType, spec_of
 
@@ -106,7 +107,7 @@ class ShareSubexpressions(_Sharing):
     def rewrite(self, op: NpuOp, edit: Editor) -> None:
         if op.is_constant or not op.results or (op.regions and not isinstance(op, ops.CompositeOp)):
             return
-        if any(isinstance(result.type, OpaqueType) for result in op.results):
+        if any(isinstance(result.type, ContainerType | OpaqueType) for result in op.results):
             return
         operands = operands_of(op)
         if isinstance(op, _COMMUTATIVE) and len(operands) == 2:

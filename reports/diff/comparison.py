@@ -13,6 +13,7 @@ from ...dialects.npu.ops.opaque import CarriedOp
 from ...dialects.npu.support.errors import NpuError, RunError
 from ...dialects.npu.support.locations import Origin
 from ...dialects.npu.tensors.types import dtype_of
+from ...interpreter.containers import flattened, gathered, sequence_inputs
 from ...interpreter.on_demand import OnDemand, is_constant, values_read
 from .feeding import fitted
 from .measures import Gap, Side
@@ -172,6 +173,7 @@ class _Comparer:
             for side, found in enumerate((old, new)):
                 self._found.failures.update({found: side} if isinstance(found, NpuError) else {})
             return
+        old, new = flattened(old), flattened(new)
         sides = Side.of(old), Side.of(new)
         gap = Gap.between(old, new) if old.shape == new.shape else None
         rounding = max(first.rounding[value], second.rounding[other], _LEAST_NOISE)
@@ -200,6 +202,7 @@ def compare(first: FuncOp, second: FuncOp, inputs: Mapping[str, Array]) -> Compa
     Only live values are held. Raises NpuError if the inputs don't fit, or no computed value is shared.
     """
     known = list(dict.fromkeys((*input_names(first), *input_names(second))))
+    inputs = gathered(inputs, sequence_inputs(first))
     if unknown := [name for name in inputs if name not in known]:
         raise RunError(f"there is no input '{unknown[0]}'; the inputs are: {', '.join(known) or 'none'}")
     return _Comparer(first, second, inputs).compare()

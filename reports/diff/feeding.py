@@ -11,6 +11,7 @@ from ...dialects.npu.dtypes import RUNNABLE, Array, dtype_of_numpy, round_to, wi
 from ...dialects.npu.ops import OpaqueOp
 from ...dialects.npu.support.errors import NpuError, RunError
 from ...dialects.npu.tensors.types import TensorSpec, spec_of
+from ...interpreter.containers import is_held_container
 from ...interpreter.on_demand import OnDemand
 from ...interpreter.samples import seeded_inputs
 
@@ -23,6 +24,8 @@ def fitted(inputs: Mapping[str, Array], function: FuncOp) -> dict[str, Array]:
     """The `inputs` that `function` takes. Floats are rounded to its types, as are integers that fit."""
     found: dict[str, Array] = {}
     for name, (dtype, _) in _specs(function).items():
+        if name in inputs and is_held_container(dtype):
+            found[name] = inputs[name]
         if name not in inputs or dtype not in RUNNABLE:
             continue
         array = found[name] = inputs[name]

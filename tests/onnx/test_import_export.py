@@ -86,7 +86,7 @@ def test_what_the_dialect_lacks_is_carried_with_its_declared_types():
     )
     model.opset_import.add(domain="vendor", version=4)
     module = api.from_proto(model)
-    assert op_names(module) == ["npu.opaque", "npu.transpose", "npu.opaque", "npu.opaque"]
+    assert op_names(module) == ["npu.opaque", "npu.transpose", "npu.identity", "npu.sequence_construct"]
     api.optimize(module, 3)
     result = api.to_proto(api.parse(api.to_text(module)))
     assert (result.graph.value_info, result.graph.output) == (model.graph.value_info, model.graph.output)

@@ -74,7 +74,17 @@ def with_softmax_in_steps(model):
     return model
 
 
+def spread(values):
+    """Each sequence as its length followed by its tensors, and each empty optional as -1."""
+    for value in values:
+        if isinstance(value, list):
+            yield from (np.array(len(value)), *map(as_array, value))
+        else:
+            yield np.array(-1) if value is None else value
+
+
 def verdict_on(case, inputs, outputs, expected):
+    outputs, expected = list(spread(outputs)), list(spread(expected))
     if [(got.dtype, got.shape) for got in outputs] != [(want.dtype, want.shape) for want in expected]:
         return "wrong"
     if draws_random_numbers(case.model, inputs):

@@ -16,7 +16,7 @@ COMMAND = "PYTHONPATH=tests python -m support.onnx_table"
 VERDICTS = {
     "passed": "Every output has the expected type, shape and values, within the case's own tolerance.",
     "random": "The type and shape are right. The values are the interpreter's own draws.",
-    "refused": "An error names the op, input or opset that can't run: an opaque op, strings, sequences, "
+    "refused": "An error names the op, input or opset that can't run: an opaque op, strings, "
     "elements that the dialect only carries, such as 4-bit ones, or opset 1. One AveragePool is refused "
     "because ONNX and onnxruntime divide its overhanging dilated windows differently.",
     "unattainable": "The result differs from the expected one, and `onnx.reference` gives the same result. "
@@ -38,7 +38,7 @@ Import reads opsets {oldest} to {newest}, each with its own meaning. An ONNX op 
 | `npu.composite` | Through ONNX's function body | Runs the body | Leave the body alone | The same node |
 | `npu.opaque` | Only what ONNX infers | Refuses it by name | Leave it alone | The same node |
 
-A node on strings, sequences or an element type that the dialect can't compute with is opaque whatever its op.
+A node on strings, maps or an element type that the dialect can't compute with is opaque whatever its op.
 So are Scan at opset 8, BatchNormalization before opset 14 when it trains or has `spatial = 0`, Dropout before
 opset 10 when its mask is read, and a nearest Resize at opset 10 whose scales are computed or go both ways.
 

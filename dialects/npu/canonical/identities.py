@@ -19,13 +19,16 @@ from ..rewrite.units import skippable_source
 class DropIdentity(Pattern):
     """identity(x) -> x
 
-    An identity stays where it keeps a function's result from sharing the memory of an argument.
+    An identity stays where it keeps a function's result from sharing the memory of an argument. So does
+    one of a sequence, since a loop in onnxruntime may take the tensors of its operand away.
     """
 
     roots = (ops.IdentityOp,)
 
     def rewrite(self, op: ops.IdentityOp, edit: Editor) -> None:
         origin = op.input
+        if edit.facts[origin].dtype.kind == "foreign":
+            return
         if any(isinstance(use.operation, ReturnOp) for use in op.result.uses):
             while isinstance(view := producer(origin), ViewOp):
                 origin = view.data

@@ -2,6 +2,7 @@
 
 from ..core.graphs import CONSTANT_NODE, INNER_NAMES
 from ..core.op import NpuOp
+from ..dtypes import UNKNOWN
 from ..ops import CastLikeOp, CastOp
 from ..rewrite.editor import Editor, is_dead
 from ..rewrite.pattern import Pattern
@@ -56,13 +57,15 @@ class ResolveCastLike(Pattern):
     """cast_like(x, y) -> cast(x, type of y)
     cast_like(x, y) -> x
 
-    The second holds where `x` has that element type already.
+    The second holds where `x` has that element type already. The type of `y` must be known.
     """
 
     roots = (CastLikeOp,)
 
     def rewrite(self, op: CastLikeOp, edit: Editor) -> None:
         target = edit.facts[op.target_type].dtype
+        if target is UNKNOWN:
+            return
         if edit.facts[op.input].dtype is target:
             edit.replace(op, op.input)
         else:

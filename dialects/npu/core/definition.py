@@ -105,7 +105,7 @@ def _type_among(*fields: InputField[Any], or_token: bool = False) -> AttrConstra
     def is_admitted(given: Attribute) -> bool:
         if isinstance(given, TokenType):
             return or_token
-        return any(spec_of(given).dtype in dtypes for dtypes in allowed)
+        return any(field.admits(spec_of(given).dtype) for field in fields)
 
     words = [*dict.fromkeys(map(describe_dtypes, allowed)), *["a token"] * or_token]
     return _Satisfies(", or ".join(words), is_admitted)

@@ -12,12 +12,14 @@ from xdsl.dialects import builtin
 from xdsl.ir import Attribute, SSAValue
 from xdsl.utils.exceptions import VerifyException
 
-from ..dtypes import ANY, DTypes
+from ..dtypes import ANY, UNKNOWN, DType, DTypes
 from ..support.errors import OpError
 from ..support.text import quote, text_of
 from ..tensors.attributes import TensorAttr
+from ..tensors.containers import ContainerType
 from ..tensors.dense import float_text
 from ..tensors.foreign import builtin_data
+from ..tensors.types import OpaqueType
 
 MANY = 2**31
 """As the largest number of operands or results: no limit."""
@@ -36,16 +38,26 @@ class _HasFields(Protocol):
 class InputField(ABC, Generic[_T]):
     """A data operand. All `shared` operands of an op have one element type, which is the op's own.
 
-    `dtypes` of None admits any type at all, tensor or not.
+    `dtypes` of None admits any type at all, tensor or not. `or_non_tensor` adds sequences, optionals and
+    opaque types to `dtypes`.
     """
 
     name: str
     index: int
     skippable = False
 
-    def __init__(self, dtypes: DTypes | None = ANY, *, shared: bool = True) -> None:
+    def __init__(
+        self, dtypes: DTypes | None = ANY, *, shared: bool = True, or_non_tensor: bool = False
+    ) -> None:
         self.dtypes = dtypes
         self.shared = shared and dtypes is not None
+        self.or_non_tensor = or_non_tensor
+
+    def admits(self, dtype: DType) -> bool:
+        """Whether the operand may have `dtype`. A tensor whose element type is unknown is taken to fit."""
+        if self.dtypes is None or dtype in self.dtypes or dtype is UNKNOWN:
+            return True
+        return self.or_non_tensor and isinstance(dtype.attribute, ContainerType | OpaqueType)
 
     def __set_name__(self, owner: type, name: str) -> None:
         self.name = name

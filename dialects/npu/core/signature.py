@@ -101,7 +101,7 @@ def check_element_types(op: DeclaredOp, operands: Sequence[Fact | None]) -> None
         if fact is None:
             continue
         field = op.input_field(index)
-        if field.dtypes is not None and fact.dtype not in field.dtypes:
+        if not field.admits(fact.dtype):
             advice = f"; cast {fact.dtype} to a wider type first" if fact.dtype in dtypes.COMPACT else ""
             wanted = describe_dtypes(field.dtypes)
             raise OpError(f"operand {index} ('{field.name}') must be {wanted}, not {fact.type}{advice}")

@@ -2,7 +2,7 @@
 
 from .engine import Inference, ShapeInferenceInterface
 from .exactness import SYMBOLIC_DTYPES, holds_exactly
-from .facts import MAX_TRACKED_ELEMENTS, Fact, Ratio, Shape, normalize_axes, normalize_axis
+from .facts import MAX_TRACKED_ELEMENTS, Contents, Fact, Ratio, Shape, normalize_axes, normalize_axis
 from .solver import UNRANKED, Equality, Solver, reads_data
 from .store import UNINFERRED
 
@@ -11,6 +11,7 @@ __all__ = [
     "SYMBOLIC_DTYPES",
     "UNINFERRED",
     "UNRANKED",
+    "Contents",
     "Equality",
     "Fact",
     "Inference",

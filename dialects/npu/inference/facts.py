@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any, TypeAlias, cast, final
+from typing import Any, NamedTuple, TypeAlias, cast, final
 
 import numpy as np
 from xdsl.ir import Attribute
@@ -13,7 +13,7 @@ from ..dims import Dim, Expr, ExpressionTooLarge, product
 from ..dtypes import Array, DType
 from ..support.errors import OpError
 from ..tensors.data import TensorData
-from ..tensors.types import shape_text, tensor_type
+from ..tensors.types import DeclaredShape, shape_text, tensor_type
 
 Shape: TypeAlias = tuple[Dim, ...]
 
@@ -29,21 +29,66 @@ class Ratio:
     denominator: Dim
 
 
+class Contents(NamedTuple):
+    """What is known of the tensors in a sequence or an optional. None is unknown."""
+
+    length: Dim | None = None
+    """How many there are. An optional has 0 or 1."""
+    shape: DeclaredShape | None = None
+    """What their shapes have in common."""
+
+    def either(self, other: Contents) -> Contents:
+        """What holds of a container that is this one or `other`."""
+        length = self.length if self.length == other.length else None
+        if self.length == 0 or other.length == 0:
+            return Contents(length, other.shape if self.length == 0 else self.shape)
+        if self.shape is None or other.shape is None or len(self.shape) != len(other.shape):
+            return NO_CONTENTS if length is None else Contents(length)
+        return Contents(length, tuple(a if a == b else None for a, b in zip(self.shape, other.shape)))
+
+    def plus(self, shape: Shape | None) -> Contents:
+        """The contents with one more tensor, of `shape`."""
+        return Contents(
+            None if self.length is None else self.length + 1, self.either(Contents(1, shape)).shape
+        )
+
+    def changed(self, change: Callable[[Dim], Dim | None]) -> Contents:
+        """The contents with what `change` returns for each known size."""
+        if self is NO_CONTENTS:
+            return self
+        length, *sizes = (None if dim is None else change(dim) for dim in (self.length, *(self.shape or ())))
+        return Contents(length, None if self.shape is None else tuple(sizes))
+
+    def within(self, is_kept: Callable[[Dim], bool]) -> Contents:
+        """The contents with only the sizes that `is_kept` accepts."""
+        return self.changed(lambda dim: dim if is_kept(dim) else None)
+
+
+NO_CONTENTS = Contents()
+
+
 @final
 class Fact:
     """Element type, shape and, for a small tensor, its elements.
 
     `shape` is None when the rank is unknown. An unknown size is a symbol of its own, never None.
     `value` is a numeric array for a constant, or an object array of `Dim` for a symbolic value, where
-    booleans are 0 and 1.
+    booleans are 0 and 1. A sequence or an optional has neither, and has `contents`.
     """
 
-    __slots__ = ("_type", "dtype", "shape", "value")
+    __slots__ = ("_type", "contents", "dtype", "shape", "value")
 
-    def __init__(self, dtype: DType, shape: Iterable[Dim] | None, value: Array | None = None) -> None:
+    def __init__(
+        self,
+        dtype: DType,
+        shape: Iterable[Dim] | None,
+        value: Array | None = None,
+        contents: Contents = NO_CONTENTS,
+    ) -> None:
         self.dtype = dtype
         self.shape: Shape | None = None if shape is None else tuple(shape)
         self.value = value
+        self.contents = contents
         self._type: Attribute | None = None
 
     @staticmethod

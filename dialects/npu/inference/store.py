@@ -11,7 +11,7 @@ from ..dims import Dim, Expr
 from ..dtypes import Array
 from ..support.errors import OpError
 from ..tensors.types import OpaqueType, TokenType, check_shape, spec_of
-from .facts import Fact, Ratio
+from .facts import NO_CONTENTS, Fact, Ratio
 from .solver import UNRANKED, Solver
 
 UNINFERRED = OpaqueType("not inferred yet")
@@ -58,7 +58,7 @@ class FactStore(Solver):
     def intern(self, fact: Fact) -> Fact:
         """The one object for all facts equal to `fact`, so that repeated layers hit the cache of rules."""
         value = fact.value
-        elements: Hashable = None
+        elements: Hashable = None if fact.contents is NO_CONTENTS else fact.contents
         if value is not None and value.dtype.hasobject:
             elements = tuple(value.flat)
             if not any(isinstance(item, Expr | Ratio) for item in elements):
@@ -75,7 +75,8 @@ class FactStore(Solver):
             if value is not None and value.dtype.hasobject:
                 items = list(map(self._resolve_item, value.flat))
                 value = Fact.of_items(fact.dtype, value.shape, items).value
-            known = self._current[fact] = self.intern(Fact(fact.dtype, shape, value))
+            contents = fact.contents.changed(self.resolve)
+            known = self._current[fact] = self.intern(Fact(fact.dtype, shape, value, contents))
         return known
 
     def _resolve_item(self, item: Dim | Ratio) -> Dim | Ratio:

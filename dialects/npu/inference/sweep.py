@@ -85,7 +85,7 @@ def visit_each(block: Block, visit: Visit) -> None:
 def _seen_from_outside(facts: FactStore, fact: Fact) -> Fact:
     """`fact` without the symbols of the region that has just ended."""
     if fact.shape is None:
-        return fact
+        return facts.intern(Fact(fact.dtype, None, contents=fact.contents.within(facts.is_in_scope)))
     shape = [dim if facts.is_in_scope(dim) else facts.fresh(_IN_REGION) for dim in fact.shape]
     items = fact.items
     keeps_elements = fact.constant is not None or (items is not None and all(map(facts.is_in_scope, items)))

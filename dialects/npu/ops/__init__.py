@@ -1,6 +1,6 @@
 """The ops. The core ones have a file each, and ONNX's are in families. A module's `__all__` lists its ops."""
 
-from . import cast, constant, control, load, opaque, pack, rank, start_of_sequence
+from . import cast, constant, control, load, opaque, optionals, pack, rank, sequences, start_of_sequence
 from .cast import *
 from .constant import *
 from .control import *
@@ -38,12 +38,14 @@ from .nn.recurrent import *
 from .nn.resize import *
 from .nn.unpooling import *
 from .opaque import *
+from .optionals import *
 from .pack import *
 from .quantized import integer_products, linear, packed
 from .quantized.integer_products import *
 from .quantized.linear import *
 from .quantized.packed import *
 from .rank import *
+from .sequences import *
 from .start_of_sequence import *
 from .tensor import assembly, bit_cast, cast_like, identity, indexing, selection, shapes, top_k, unique, views
 from .tensor.assembly import *
@@ -82,11 +84,13 @@ __all__ += recurrent.__all__
 __all__ += resize.__all__
 __all__ += unpooling.__all__
 __all__ += opaque.__all__
+__all__ += optionals.__all__
 __all__ += pack.__all__
 __all__ += integer_products.__all__
 __all__ += linear.__all__
 __all__ += packed.__all__
 __all__ += rank.__all__
+__all__ += sequences.__all__
 __all__ += start_of_sequence.__all__
 __all__ += assembly.__all__
 __all__ += bit_cast.__all__

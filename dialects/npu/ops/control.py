@@ -12,10 +12,11 @@ from ..core.fields import MANY, Input, IntProperty, IntsProperty, OptionalInput,
 from ..core.graphs import blocks_of, is_pure
 from ..core.op import NpuOp, Runtime
 from ..dims import Dim
-from ..dtypes import BOOL, BOOLEAN, I64, Array
+from ..dtypes import BOOL, BOOLEAN, I64, Array, DType
 from ..inference import Fact, Inference, normalize_axis
 from ..support.errors import OpError
 from ..support.text import count as counted
+from ..tensors.containers import innermost, is_container, is_open
 from ..tensors.types import spec_of
 from .common.checks import require_one_element
 
@@ -67,16 +68,25 @@ class RegionOp(NpuOp):
             raise OpError(f"{what} must yield {counted(values, 'value')}, not {len(yielded(block))}")
 
 
+def _are_alike(a: DType, b: DType) -> bool:
+    """Whether two different types that are no tensors may stand for one value."""
+    if is_container(a) and is_container(b):
+        return innermost(a) is innermost(b)
+    return a.kind == b.kind == "foreign"
+
+
 def _either(facts: Inference, a: Fact, b: Fact, what: str) -> Fact:
     """What holds of a value that is one or the other."""
     if a.dtype is not b.dtype:
-        if a.dtype.kind == b.dtype.kind == "foreign":
-            return a
+        if is_open(a.dtype) or is_open(b.dtype):
+            return (b if is_open(a.dtype) else a).reshaped(None)
+        if _are_alike(a.dtype, b.dtype):
+            return a.reshaped(None)
         raise OpError(f"{what} must have one element type, but have {a.dtype} and {b.dtype}")
     if a is b:
         return a
     if a.shape is None or b.shape is None or len(a.shape) != len(b.shape):
-        return a.reshaped(None)
+        return Fact(a.dtype, None, contents=a.contents.either(b.contents))
     return a.reshaped(x if x == y else facts.fresh(f"{what} differ in it") for x, y in zip(a.shape, b.shape))
 
 
@@ -150,7 +160,7 @@ class _RepeatingOp(RegionOp):
 
         def outside(fact: Fact) -> Fact:
             if fact.shape is None:
-                return fact
+                return fact.reshaped(None)
             stays = [isinstance(dim, int) or varying.isdisjoint(dim.symbols) for dim in fact.shape]
             shape = [dim if keep else facts.fresh(reason) for dim, keep in zip(fact.shape, stays)]
             return Fact(fact.dtype, shape, fact.constant)
@@ -165,7 +175,7 @@ class _RepeatingOp(RegionOp):
             then = Fact(then.dtype, kept)
         joined = _either(facts, now, then, "a carried value's old and new types")
         varying.update(dim for dim, old in zip(joined.shape or (), now.shape or ()) if dim != old)
-        return joined
+        return joined.retyped(now.dtype) if joined.dtype is not now.dtype else joined
 
     def stack(self, rows: Sequence[Array], index: int, axis: int = 0) -> Array:
         """The `rows` of the yielded value at `index`, stacked. Without rows, its type gives the shape."""
@@ -214,10 +224,12 @@ class LoopOp(_RepeatingOp):
         number_shape, cond_shape = self._counter_shapes()
         counters = Fact(I64, number_shape), Fact(BOOL, cond_shape, np.ones(cond_shape, bool))
         carried, (goes_on, *results) = self.settle(facts, counters, initial, (), 1)
-        if goes_on.dtype is not BOOL:
+        if goes_on.dtype is not BOOL and not is_open(goes_on.dtype):
             raise OpError(f"the body must yield a condition first, not {goes_on.type}")
         # The body may turn an optional sequence into a plain one, and ONNX gives the result that type.
-        carried = [new if old.dtype.kind == "foreign" else old for old, new in zip(carried, results)]
+        carried = [
+            new.reshaped(None) if old.dtype.kind == "foreign" else old for old, new in zip(carried, results)
+        ]
         limit = trips and trips.items
         if limit and goes_on.scalar and (cond is None or cond.scalar):
             length = facts.as_size(facts.maximum(limit[0], 0))

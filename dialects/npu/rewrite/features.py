@@ -11,6 +11,7 @@ class Feature(Enum):
     MOD = auto()
     INTEGER_MIN_MAX = auto()
     PER_AXIS_SCALES = auto()
+    COMPUTED_SPLIT = auto()
     RESHAPE_ALLOWZERO = auto()
     HARD_SWISH = auto()
     SHAPE_START_END = auto()

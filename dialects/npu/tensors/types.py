@@ -31,7 +31,7 @@ TOKEN = TokenType()
 
 @irdl_attr_definition
 class OpaqueType(Data[str], TypeAttribute):
-    """An ONNX type that the dialect doesn't define, such as a sequence. Empty when unknown."""
+    """An ONNX type that the dialect doesn't define, such as a map. Empty when unknown."""
 
     name = "npu.opaque"
 
@@ -42,6 +42,10 @@ class OpaqueType(Data[str], TypeAttribute):
 
     def print_parameter(self, printer: Printer) -> None:
         printer.print_string(f"<{quote(self.data)}>")
+
+
+UNKNOWN_TYPE = OpaqueType("")
+"""The type of a value that may be anything, tensor or not."""
 
 
 @irdl_attr_definition

@@ -17,7 +17,7 @@ from ....analysis.ranges import FORMATS, Range
 from ....devices import load_device
 from ....dialects.npu.core.graphs import entry_function, graphs_in, is_root, ops_in
 from ....dialects.npu.core.op import NpuOp
-from ....dialects.npu.dtypes import F32
+from ....dialects.npu.dtypes import F32, UNKNOWN
 from ....dialects.npu.ops.cast import CastOp
 from ....dialects.npu.rewrite.demotion import demote_declared_shapes
 from ....dialects.npu.rewrite.retyping import calls_to
@@ -153,7 +153,7 @@ def _computes_in_f32(op: NpuOp) -> bool:
     if op.is_constant or not op.results or reads_no_elements(op):
         return False
     if isinstance(op, CastOp):
-        return op.target is F32 and not op.source.is_float
+        return op.target is F32 and not op.source.is_float and op.source is not UNKNOWN
     return F32 in map(dtype_of, (*op.operands, *op.results))
 
 

@@ -1,5 +1,6 @@
 """Ops that join, repeat, pad or pick from tensors."""
 
+from collections.abc import Sequence
 from typing import Any, cast
 
 import numpy as np
@@ -53,10 +54,15 @@ class ConcatOp(NpuOp):
         return values[0].reshaped((*others[:axis], total, *others[axis:]))
 
     def compute(self, *values: Array) -> Array:
-        rank = values[0].ndim
-        axis = normalize_axis(self.axis, rank)
-        filled = [value for value in values if not _is_empty_along(value.shape, axis, rank)]
-        return np.concatenate(filled or values[:1], axis)
+        return concatenate(values, self.axis)
+
+
+def concatenate(values: Sequence[Array], axis: int) -> Array:
+    """`values` joined along `axis`. The other sizes of one that is empty along `axis` don't matter."""
+    rank = values[0].ndim
+    axis = normalize_axis(axis, rank)
+    filled = [value for value in values if not _is_empty_along(value.shape, axis, rank)]
+    return np.concatenate(filled or values[:1], axis)
 
 
 def _is_empty_along(shape: Shape | None, axis: int, rank: int) -> bool:

@@ -1,0 +1,35 @@
+"builtin.module"() ({
+  "func.func"() <{sym_name = "lists", function_type = (tensor<2x3xf32>, tensor<i64>) -> (tensor<*xf32>, tensor<*xf32>, tensor<i64>)}> ({
+  ^bb0(%x: tensor<2x3xf32>, %i: tensor<i64>):
+    %columns = "npu.split_to_sequence"(%x) <{axis = 1 : i64, keepdims = 0 : i64}> : (tensor<2x3xf32>) -> !npu.sequence<f32>
+    %picked = "npu.sequence_at"(%columns, %i) : (!npu.sequence<f32>, tensor<i64>) -> tensor<*xf32>
+    %fewer = "npu.sequence_erase"(%columns, %i) : (!npu.sequence<f32>, tensor<i64>) -> !npu.sequence<f32>
+    %negated = "npu.sequence_map"(%fewer) ({
+    ^bb0(%column: tensor<*xf32>):
+      %minus = "npu.neg"(%column) : (tensor<*xf32>) -> tensor<*xf32>
+      "npu.yield"(%minus) : (tensor<*xf32>) -> ()
+    }) : (!npu.sequence<f32>) -> !npu.sequence<f32>
+    %stack = "npu.concat_from_sequence"(%negated) <{axis = 0 : i64, new_axis = 1 : i64}> : (!npu.sequence<f32>) -> tensor<*xf32>
+    %empty = "npu.sequence_empty"() <{dtype = 1 : i64}> : () -> !npu.sequence<f32>
+    %single = "npu.sequence_insert"(%empty, %picked) : (!npu.sequence<f32>, tensor<*xf32>) -> !npu.sequence<f32>
+    %length = "npu.sequence_length"(%single) : (!npu.sequence<f32>) -> tensor<i64>
+    "func.return"(%picked, %stack, %length) : (tensor<*xf32>, tensor<*xf32>, tensor<i64>) -> ()
+  }) : () -> ()
+  "func.func"() <{sym_name = "optionals", function_type = (tensor<2xf32>) -> (tensor<*xf32>, tensor<i1>)}> ({
+  ^bb0(%x: tensor<2xf32>):
+    %pair = "npu.sequence_construct"(%x, %x) : (tensor<2xf32>, tensor<2xf32>) -> !npu.sequence<f32>
+    %some = "npu.optional"(%pair) : (!npu.sequence<f32>) -> !npu.optional<!npu.sequence<f32>>
+    %held = "npu.optional_get_element"(%some) : (!npu.optional<!npu.sequence<f32>>) -> !npu.sequence<f32>
+    %joined = "npu.concat_from_sequence"(%held) <{axis = 0 : i64}> : (!npu.sequence<f32>) -> tensor<*xf32>
+    %nothing = "npu.optional"() <{type = tensor<*xf32>}> : () -> !npu.optional<f32>
+    %has = "npu.optional_has_element"(%nothing) : (!npu.optional<f32>) -> tensor<i1>
+    "func.return"(%joined, %has) : (tensor<*xf32>, tensor<i1>) -> ()
+  }) : () -> ()
+  "func.func"() <{sym_name = "after_an_unknown_op", function_type = (tensor<2xf32>) -> tensor<*x!npu.unknown>, sym_visibility = "private"}> ({
+  ^bb0(%x: tensor<2xf32>):
+    %odd = "npu.opaque"(%x) <{op_type = "Odd", domain = "acme"}> : (tensor<2xf32>) -> tensor<*x!npu.unknown>
+    %y = "npu.relu"(%odd) : (tensor<*x!npu.unknown>) -> tensor<*x!npu.unknown>
+    "func.return"(%y) : (tensor<*x!npu.unknown>) -> ()
+  }) : () -> ()
+}) : () -> ()
+
