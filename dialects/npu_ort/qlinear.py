@@ -151,7 +151,8 @@ class QLinearSoftmaxOp(_UnaryOp):
 class _PoolOp(_UnaryOp, ABC):
     channels_last = BoolProperty(False)
 
-    def expand(self, build: Builder, x: Term, *parameters: Any) -> Term:
+    def expand(self, build: Builder, *operands: Any) -> Term:
+        x, *parameters = operands
         if not self.channels_last:
             return super().expand(build, x, *parameters)
         x.fact.require_rank("'x'", 3, MAX_RANK)
@@ -178,9 +179,9 @@ class QLinearAveragePoolOp(_PoolOp):
     strides = IntsProperty(())
     float_op = ops.AveragePoolOp
 
-    def expand(self, build: Builder, x: Term, *parameters: Any) -> Term:
-        result = super().expand(build, x, *parameters)
-        if self.count_include_pad and self._may_overhang(x.fact):
+    def expand(self, build: Builder, *operands: Any) -> Term:
+        result = super().expand(build, *operands)
+        if self.count_include_pad and self._may_overhang(operands[0].fact):
             raise OpError("'count_include_pad' isn't covered where a window may hang over the padding")
         return result
 

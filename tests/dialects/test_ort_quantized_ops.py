@@ -126,7 +126,7 @@ def test_activations_on_every_value(dtype, zeros):
 
 
 @BYTES
-@pytest.mark.parametrize("opset, axis", itertools.product([11, 13], [None, 0, 1]))
+@pytest.mark.parametrize("opset, axis", list(itertools.product([11, 13], [None, 0, 1])))
 def test_softmax(dtype, opset, axis):
     operands = [drawn(dtype, 4, 5, 6), f32(0.03), dtype(5), f32(1 / 256), dtype(np.iinfo(dtype).min)]
     check("QLinearSoftmax", operands, opset=opset, axis=axis, share_off=0.02)

@@ -1,7 +1,7 @@
 """The block formats of GGUF files. A decoder takes a row of bytes for each block, and gives rows of f32."""
 
 from collections.abc import Callable, Mapping
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -12,7 +12,8 @@ _NONLINEAR_LEVELS = (-127, -104, -83, -65, -49, -35, -22, -10, 1, 13, 25, 38, 53
 _TWICE_FLOAT4 = (0, 1, 2, 3, 4, 6, 8, 12, 0, -1, -2, -3, -4, -6, -8, -12)
 
 
-class BlockFormat(NamedTuple):
+@dataclass(frozen=True)
+class BlockFormat:
     """How many elements and bytes a block has. A format that needs a large codebook has no `decode`."""
 
     elements: int
