@@ -71,7 +71,7 @@ def fold_into_quantized(
 
 def _has_scales_along(op: DequantizeOp, data: TensorData, axis: int, channels: int) -> bool:
     """Whether `data` holds integers with all `channels` along `axis`, and no other axis varies in scale."""
-    if not data.dtype.is_integer or not data.size or data.shape[axis] != channels:
+    if not data.dtype.carrier.is_integer or not data.size or data.shape[axis] != channels:
         return False
     return units.is_per_tensor(op) or (not op.is_blocked and op.axis % len(data.shape) == axis)
 

@@ -10,7 +10,7 @@ from ...dialects.npu.core.op import NpuOp
 from ...dialects.npu.rewrite.block_table import BlockTable
 from ...dialects.npu.rewrite.editor import Editor
 from ...dialects.npu.rewrite.pattern import Pattern
-from ...dialects.npu.rewrite.units import may_be_shared
+from ...dialects.npu.rewrite.units import may_be_shared, tells_quantizers_apart
 from ...dialects.npu.support.xdsl_private import operands_of
 from ...dialects.npu.tensors.containers import ContainerType
 from ...dialects.npu.tensors.data import FileData, InlineData, TensorData
@@ -50,7 +50,8 @@ def _meaningful_attributes(op: Operation) -> Hashable:
 class ShareConstants(_Sharing):
     """constant(a), constant(a) -> constant(a)
 
-    The two have the same type, bytes and control edges.
+    The two have the same type, bytes and control edges. Two Q ops that make i8 of one tensor keep their own
+    zero points.
     """
 
     roots = (ops.ConstantOp,)
@@ -68,7 +69,7 @@ class ShareConstants(_Sharing):
         # Weights are read only if they begin alike.
         if other.data != data and self._digest(other.data) != self._digest(data):
             other = self.earlier(op, (key, self._digest(data)))
-        if other is not None:
+        if other is not None and not tells_quantizers_apart(op.result):
             edit.replace(op, other.result)
 
     def _head(self, data: TensorData) -> Hashable:

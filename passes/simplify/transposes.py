@@ -99,7 +99,7 @@ def _sliced(op: ops.SliceOp, facts: Inference) -> Sequence[int] | None:
 def _can_transpose_after(op: DequantizeOp, facts: Inference) -> bool:
     """Whether `_add_transpose` can transpose the result of `op` and keep the units around it whole."""
     integers = facts[op.operands[0]]
-    is_plain = integers.dtype.is_integer and integers.dtype.bits >= 8 and not op.is_blocked
+    is_plain = integers.dtype.is_integer and not op.is_blocked
     if not is_plain or not layouts.has_known_axis(op, integers.rank or 0):
         return False
     source = producer(op.operands[0])
@@ -167,7 +167,7 @@ class _Analysis:
         """A Q stays with the op of its unit, and a DQ with its Q. A DQ of a constant counts as a constant."""
         x = op.operands[0]
         integer = self._facts[op.result if isinstance(op, QuantizeOp) else x].dtype
-        if not integer.is_integer or integer.bits < 8 or not layouts.has_known_axis(op, rank):
+        if not integer.is_integer or not layouts.has_known_axis(op, rank):
             return False
         source = producer(x)
         if isinstance(op, DequantizeOp):
@@ -284,29 +284,27 @@ class MoveBeforeTranspose(Pattern):
             inputs[1] = edit.constant([pads[half + axis] for half in (0, len(order)) for axis in back])
         own = _result_order(op, order, facts)
         results: list[SSAValue] = list(edit.add_like(op, *inputs, **changes).results)
+        if isinstance(op, DequantizeOp) and own != tuple(range(len(own))) and facts[op.result].size != 1:
+            self._replace_dequantize(op, results[0], own, edit)
+            return
         if own != tuple(range(len(own))):
-            if isinstance(op, DequantizeOp) and facts[op.result].size != 1:
-                self._serve_outside_readers(op, results[0], own, edit)
             results = [r if facts[r].size == 1 else edit.add(ops.TransposeOp, r, perm=own) for r in results]
         edit.replace(op, results)
-        edit.erase_unused(map(producer, results))
 
-    def _serve_outside_readers(self, op: DequantizeOp, moved: SSAValue, order: Order, edit: Editor) -> None:
-        """Redirect the readers of `op` outside its group, in a way that keeps their units whole.
-
-        `moved` is the value whose transpose by `order` is the result of `op`.
-        """
-        restored: SSAValue | None = None
+    def _replace_dequantize(self, op: DequantizeOp, moved: SSAValue, order: Order, edit: Editor) -> None:
+        """Replace `op` with `moved` transposed by `order`, in a way that keeps the readers' units whole."""
+        plain = edit.add(ops.TransposeOp, moved, perm=order)
         for use in list(op.result.uses):
-            if isinstance(reader := use.operation, ops.TransposeOp):
+            if use.operation in self._chosen:
+                set_operand(use, plain, edit.rewriter)
+            elif isinstance(reader := use.operation, ops.TransposeOp):
                 merged = tuple(order[axis] for axis in reader.order(len(order)))
                 is_undone = merged == tuple(sorted(merged))
                 value = moved if is_undone else edit.add(ops.TransposeOp, moved, perm=merged)
                 if edit.replace_value(reader.result, value):
                     edit.rewriter.erase(reader)
-            elif isinstance(reader, NpuOp) and reader not in self._chosen:
-                restored = restored or _add_transpose(moved, order, edit)
-                set_operand(use, restored, edit.rewriter)
+        edit.replace(op, [_add_transpose(moved, order, edit) if op.result.first_use else None])
+        edit.erase_unused([producer(plain)])
 
     def _untransposed(self, value: SSAValue, order: Order, edit: Editor) -> SSAValue:
         """A value whose transpose by `order` is `value`."""

@@ -9,6 +9,7 @@ from onnx import helper, numpy_helper
 from .random_edge_idioms import EDGE_IDIOMS, extremes
 from .random_graphs import RandomGraph, all_nodes, described, is_tame, names_read
 from .random_idioms import IDIOMS
+from .random_quantized import Quantizer, quantized_step
 
 
 class Doubt(Flag):
@@ -31,7 +32,7 @@ _ROUNDING = {
 }
 _JUMPING = {
     *("ArgMax", "ArgMin", "Cast", "Ceil", "Equal", "Floor", "Greater", "Hardmax", "Less", "Mod"),
-    *("NonMaxSuppression", "NonZero", "Round", "Sign", "TopK", "Unique"),
+    *("NonMaxSuppression", "NonZero", "QuantizeLinear", "Round", "Sign", "TopK", "Unique"),
 }
 _CHOOSING = {"Clip", "Max", "MaxPool", "Min", "ReduceMax", "ReduceMin", "Relu", "Sign", "Unique", "Where"}
 _NO_DOUBT = Doubt(0)
@@ -72,6 +73,36 @@ class SteadyGraph(RandomGraph):
 
     def is_rounded(self, name):
         return Doubt.ROUNDED in self.doubts[name]
+
+
+class QuantizedGraph(RandomGraph):
+    """A random graph in which nearly every op stands between a DQ and a Q."""
+
+    opsets = (11, 13, 17, 19, 21)
+    input_shapes = (
+        ("n", 4),
+        (4, 4),
+        ("n", 2, 4),
+        (2, 4, "m"),
+        (1, 2, 4, 4),
+        ("n", 2, "m", 3),
+        (1, 3, "n", "m"),
+    )
+
+    def _grow(self):
+        self.quantizer = q = Quantizer(self, self.random.choice(["u1", "u1", "i1"]))
+        inputs = {value.name for value in self.values}
+
+        def idiom(g, x):
+            name = quantized_step(q, q.pair(x.name) if x.name in inputs else x.name, x.shape)
+            return None if name == x.name else name
+
+        for _ in range(self.random.randint(2, 6)):
+            self._try(idiom)
+
+    def is_rounded(self, name):
+        """No value is: the steps keep their arithmetic exact."""
+        return False
 
 
 # The operands that were attributes, from the second on, and the opset at which that ended.

@@ -6,7 +6,7 @@ from xdsl.ir import SSAValue
 from .. import dims, ops
 from ..core.graphs import producer
 from ..core.op import NpuOp
-from ..dtypes import I8, DType, widen
+from ..dtypes import F32, I8, DType, widen
 from ..inference import Shape
 from ..ops.constant import constant_data
 from ..ops.quantized.bases import DequantizeOp, QuantizeOp, ScalingOp
@@ -25,8 +25,8 @@ _MARGIN = 1 / 4
 
 def is_round_trip(dequantize: DequantizeOp, quantize: QuantizeOp) -> bool:
     """Whether `quantize` gives back every integer that `dequantize` can be given."""
-    integer, scale = spec_of(quantize.result.type).dtype, constant_data(quantize.scale)
-    if not integer.is_integer or spec_of(dequantize.operands[0].type).dtype is not integer:
+    integer, scale = units.integer_type(quantize), constant_data(quantize.scale)
+    if integer is None or units.integer_type(dequantize) is not integer:
         return False
     if scale is None or not scale.dtype.is_float or not units.same_parameters(dequantize, quantize):
         return False
@@ -36,6 +36,12 @@ def is_round_trip(dequantize: DequantizeOp, quantize: QuantizeOp) -> bool:
     sizes = np.abs(widen(scale.array()))
     least, most = float(sizes.min(initial=1)), float(sizes.max(initial=1))
     return all(_tells_steps_apart(dtype, 2**integer.bits - 1, least, most) for dtype in floats)
+
+
+def divides_in_f32(op: QuantizeOp) -> bool:
+    """Whether `op` has an f32 scale, and names no other type for the division."""
+    is_f32 = spec_of(op.scale.type).dtype is F32
+    return is_f32 and (not isinstance(op, ops.QuantizeLinearOp) or op.division_dtype(F32) is F32)
 
 
 def _tells_steps_apart(dtype: DType, steps: int, least: float, most: float) -> bool:
@@ -80,10 +86,9 @@ class DropClampBeforeQuantize(Pattern):
         clamp = sole_source(op.operands[0], NpuOp, op)
         if not isinstance(clamp, ops.ReluOp | ops.ClipOp):
             return
-        integer, scale = edit.facts[op.result].dtype, number_in(op.scale)
+        integer, scale = units.integer_type(op), number_in(op.scale)
         zero = 0 if op.zero_point is None else number_in(op.zero_point)
-        is_wide = edit.facts[op.scale].dtype.bits == 32 and "precision" not in op.properties
-        if not integer.is_integer or not is_wide or scale is None or scale <= 0 or zero is None:
+        if integer is None or not divides_in_f32(op) or scale is None or scale <= 0 or zero is None:
             return
         least, most = (0.0, np.inf) if isinstance(clamp, ops.ReluOp) else _clip_bounds(clamp)
         if least is None or most is None:

@@ -10,7 +10,7 @@ from xdsl.ir import Operation, SSAValue
 
 from ..core.graphs import producer
 from ..core.op import NpuOp
-from ..dtypes import I8
+from ..dtypes import I8, DType
 from ..ops import ClipOp, IdentityOp, MaxPoolOp, ReluOp, SliceOp, TransposeOp
 from ..ops.constant import constant_data
 from ..ops.quantized.bases import DequantizeOp, QuantizeOp, ScalingOp
@@ -102,9 +102,30 @@ def may_be_shared(op: Operation) -> bool:
     return not any(map(must_not_gain_readers, op.results))
 
 
+def tells_quantizers_apart(constant: SSAValue) -> bool:
+    """Whether `constant` is the zero point of one of several Q ops that make i8 of one tensor.
+
+    If they shared their constants, onnxruntime would merge them, and the one Q would have several readers.
+    """
+    for use in islice(constant.uses, _MAX_READERS):
+        quantize = use.operation
+        if isinstance(quantize, QuantizeOp) and quantize.zero_point is constant:
+            readers = [other.operation for other in islice(quantize.operands[0].uses, _MAX_READERS)]
+            has_twin = sum(isinstance(reader, QuantizeOp) for reader in readers) > 1
+            if has_twin and is_signed_activation(quantize.result):
+                return True
+    return False
+
+
 def may_hand_over(old: SSAValue, new: SSAValue) -> bool:
     """Whether the readers of `old` may read `new`, from which `old` is computed, in its place."""
-    return not old.has_more_than_one_use() or not is_signed_activation(new)
+    if not is_signed_activation(new):
+        return True
+    # onnxruntime drops a DQ and a Q that meet, which joins the readers of the two pairs.
+    dequantize = dequantize_before(new)
+    pair = (new,) if dequantize is None else (new, dequantize.result, dequantize.operands[0])
+    joins_readers = quantize_after(old) is not None and not all(value.has_one_use() for value in pair)
+    return not old.has_more_than_one_use() and not joins_readers
 
 
 def skippable_source(value: SSAValue) -> Operation | None:
@@ -131,6 +152,12 @@ def same_parameters(a: ScalingOp, b: ScalingOp) -> bool:
         return False
     has_same_blocks = a.properties.get("block_size") == b.properties.get("block_size")
     return is_per_tensor(a) or (a.axis == b.axis and (has_same_blocks or not (a.is_blocked or b.is_blocked)))
+
+
+def integer_type(op: ScalingOp) -> DType | None:
+    """The type that a Q gives or a DQ reads, if that is an integer of any width. None for a float."""
+    dtype = spec_of((op.result if isinstance(op, QuantizeOp) else op.operands[0]).type).dtype
+    return dtype if dtype.carrier.is_integer else None
 
 
 def is_per_tensor(op: ScalingOp) -> bool:
