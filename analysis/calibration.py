@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Collection, Mapping, Sequence
+from functools import partial
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -9,8 +10,10 @@ from xdsl.dialects.func import FuncOp
 from xdsl.ir import Block, Operation, SSAValue
 
 from ..dialects.npu.core.graphs import input_names
+from ..dialects.npu.core.op import NpuOp
 from ..dialects.npu.dtypes import F32, Array, dtype_of_numpy, round_to, widen
 from ..dialects.npu.ops import ConstantOp, OpaqueOp
+from ..dialects.npu.ops.expansion import ExpandingOp
 from ..dialects.npu.support.errors import FileError, RunError
 from ..dialects.npu.tensors.types import dtype_of
 from ..interpreter import Interpreter, Observer
@@ -73,6 +76,15 @@ class _Recorder(Observer):
     def finished(self, op: Operation, operands: Sequence[Any], results: Sequence[Any]) -> None:
         if type(op) is not ConstantOp:
             self._record(op.results, results)
+        if isinstance(op, ExpandingOp) and op.precision == "matrix" and dtype_of(op.result) is F32:
+            op.trace(operands, partial(self._record_inner, self.ranges[op.result]))
+
+    def _record_inner(
+        self, found: Range, op: NpuOp, operands: Sequence[Array | None], results: Sequence[Array]
+    ) -> None:
+        if op.numerics.sums_products:
+            (product := Range()).include(results[0])
+            found.inner_peak = max(found.inner_peak, product.peak)
 
     def _record(self, values: Sequence[SSAValue], arrays: Sequence[Any]) -> None:
         for value, array in zip(values, arrays):

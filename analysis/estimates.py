@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Collection, Iterable, Sequence
+from contextlib import suppress
 from functools import reduce
 
 import numpy as np
@@ -22,6 +23,9 @@ from ..dialects.npu.ops import (
     ScanOp,
 )
 from ..dialects.npu.ops.constant import constant_data
+from ..dialects.npu.ops.expansion import ExpandingOp
+from ..dialects.npu.ops.terms import NeedsShape
+from ..dialects.npu.rewrite.expansion import expansion_aside
 from ..dialects.npu.tensors.data import TensorData
 from ..dialects.npu.tensors.types import dtype_of, is_tensor_cast
 from .gains import HEADROOM, Gains
@@ -110,16 +114,34 @@ class Estimates:
         estimate = estimate._replace(overflows=overflows, is_extreme=estimate.is_extreme and overflows)
         self._known.update(dict.fromkeys(values, estimate))
 
-    def _sweep(self, block: Block) -> None:
+    def _sweep(self, block: Block, is_observed: bool = False) -> None:
         for op in block.ops:
             if op.regions:
                 self._record(op.results, self._through_regions(op))
             elif floats_among(op.results) and not _is_constant(op):
-                is_guessed = not any(result in self._observed for result in op.results)
+                is_guessed = not (is_observed or any(result in self._observed for result in op.results))
+                if isinstance(op, ExpandingOp) and self._through_expansion(op, is_guessed):
+                    continue
                 peak = self._gains.of_product(op) if is_guessed else None
                 self._record(op.results, self._infer(op, peak))
                 if is_guessed and (tighter := self._gains.follow(op, is_cast(op))) is not None:
                     self._record(op.results, tighter)
+
+    def _through_expansion(self, op: ExpandingOp, is_guessed: bool) -> bool:
+        """Estimate `op` as the ops that define it. False if it has rules of its own, or lacks a rank."""
+        if op.quantized or op.numerics != NpuOp.numerics:
+            return False
+        with suppress(NeedsShape), expansion_aside(op) as (block, values):
+            self._sweep(block, not is_guessed)
+            for result, value in zip(op.results, values):
+                if value is not None:
+                    self._record([result], self[value])
+                    self._gains.share(result, value)
+            products = [i.result for i in block.ops if isinstance(i, NpuOp) and i.numerics.sums_products]
+            if is_guessed and products:
+                self._gains.inner_peaks[op] = max(self[product].peak for product in products)
+            return True
+        return False
 
     def _through_regions(self, op: Operation) -> Estimate:
         """One estimate for all results, since a risky operand or yielded value may come out anywhere."""

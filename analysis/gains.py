@@ -97,6 +97,14 @@ class Gains:
             return Estimate(-HEADROOM * peak, HEADROOM * peak)
         return None
 
+    def share(self, value: SSAValue, equal: SSAValue) -> None:
+        """Give `value` the probe of a value that is `equal` to it."""
+        self._probes.pop(value, None)
+        if equal in self._probes:
+            self._probes[value] = self._probes[equal]
+        if self.is_from_constants(equal):
+            self._from_constants.add(value)
+
     def is_from_constants(self, value: SSAValue) -> bool:
         """Whether `value` is a constant, or a float that was computed from constants alone."""
         return value in self._from_constants or constant_data(value) is not None

@@ -40,6 +40,8 @@ class Range:
     smallest: float = math.inf
     """The least magnitude other than zero, if that was asked for."""
     is_whole: bool = True
+    inner_peak: float = 0.0
+    """The peak of the matrix products that an op computes on its way to the value, such as attention's."""
 
     @staticmethod
     def of(data: TensorData, *, smallest: bool = False) -> Range:

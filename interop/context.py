@@ -2,6 +2,7 @@
 
 from xdsl.context import Context
 from xdsl.dialects import get_all_dialects
+from xdsl.ir import Dialect
 from xdsl.universe import Universe
 
 from ..dialects.npu import NPU
@@ -10,10 +11,16 @@ from ..dialects.npu import NPU
 _COMPANIONS = ("builtin", "func", "tensor", "arith", "linalg", "math")
 
 
+def _ort_dialect() -> Dialect:
+    from ..dialects.npu_ort import NPU_ORT
+
+    return NPU_ORT
+
+
 def register_dialects(context: Context) -> None:
-    """Register `npu` and the xDSL dialects that it works with, where `context` lacks them."""
+    """Register our dialects and those of xDSL that they work with, where `context` lacks them."""
     stock = get_all_dialects()
-    wanted = {NPU.name: lambda: NPU} | {name: stock[name] for name in _COMPANIONS}
+    wanted = {NPU.name: lambda: NPU, "npu_ort": _ort_dialect} | {name: stock[name] for name in _COMPANIONS}
     known = {*context.registered_dialect_names, *(dialect.name for dialect in context.loaded_dialects)}
     for name in wanted.keys() - known:
         context.register_dialect(name, wanted[name])

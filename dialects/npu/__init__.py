@@ -26,6 +26,8 @@ from .inference.trait import InfersShapes
 from .loads import LOAD_ATTRIBUTES, Access, Layout, Plan, Tile, Transfer
 from .ops import *
 from .ops.common.elementwise import ElementwiseOp
+from .ops.expansion import ExpandingOp
+from .ops.terms import Builder, Term
 from .support.errors import FileError, LimitError, NpuError, OpError, RunError
 from .tensors.attributes import DenseAttr, WeightsAttr
 from .tensors.containers import OptionalType, SequenceType
@@ -55,8 +57,10 @@ __all__ = [
     "NPU",
     "Access",
     "BoolProperty",
+    "Builder",
     "DimsAttr",
     "ElementwiseOp",
+    "ExpandingOp",
     "Fact",
     "FileError",
     "FloatProperty",
@@ -80,6 +84,7 @@ __all__ = [
     "StringProperty",
     "StringsProperty",
     "TensorData",
+    "Term",
     "Tile",
     "TokenType",
     "Transfer",

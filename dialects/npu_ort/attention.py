@@ -48,18 +48,20 @@ class _MaskedAttentionOp(ExpandingOp):
         weights = build.add(ops.SoftmaxOp, plus(scores, penalty).having(scores.shape))
         return join_heads(weights.cast(value.dtype) @ value)
 
-    def _penalty(self, mask: Term, query: Term, keys: Term, past_length: Size) -> Term | None:
+    def _penalty(self, mask: Term, query: Term, keys: Term, past_length: Size) -> Term:
         """What `mask` adds to the scores: `mask_filter_value` at each key that it hides."""
         mask.fact.require_rank("the mask", 1, 4)
         if mask.rank == 1:
             return where(_outside_spans(mask, query, keys), self.mask_filter_value, 0)
-        if mask.rank == 2 and mask.shape[1] == 1:
-            return None  # It treats all keys alike.
         if mask.rank == 4:
             mask = mask.slice(2, past_length, past_length + query.size(2)).slice(3, 0, keys.size(0))
-        else:
-            mask = mask.unsqueeze(*range(1, 5 - mask.rank))
-        return where(mask > 0, 0, self.mask_filter_value)
+        is_hidden = mask < 1
+        if mask.rank == 2 and mask.shape[1] != keys.shape[0]:
+            # One column treats all keys alike, and a penalty on them all would only round their scores.
+            is_hidden &= mask.build.vector(mask.size(1)) > 1
+        if mask.rank < 4:
+            is_hidden = is_hidden.unsqueeze(*range(1, 5 - mask.rank))
+        return where(is_hidden, self.mask_filter_value, 0)
 
 
 def _in_future(query: Term, keys: Term, past_length: Size) -> Term:

@@ -121,6 +121,8 @@ class GroupQueryAttentionOp(ExpandingOp):
             raise OpError(f"{heads} heads don't divide into {groups} groups")
         if key is None or value is None:
             return split_heads(query, heads + 2 * groups).split(1, heads, groups, groups)
+        if key.fact.shape is not None and key.shape[1:2] == (0,):
+            raise OpError("an empty 'key', by which a layer reads another's cache, isn't covered")
         query = split_heads(query, heads)
         shape = (query.shape[0], groups, *query.shape[2:])
         return [

@@ -16,7 +16,7 @@ from ...dialects.npu.rewrite.refinement import refine_types
 from ...dialects.npu.support.errors import NpuError
 from ..base import NpuPass
 from .cleanup import TOKEN_OPS, erase_unused, remove_dialect
-from .composites import inline_composites
+from .composites import inline_composites, inline_expansions
 from .pattern import LowerToLinalg
 from .sizes import Facts
 
@@ -51,6 +51,7 @@ class ToLinalgPass(NpuPass):
         graphs = callees_first(op)
         for graph in graphs:
             inline_composites(graph)
+            inline_expansions(graph)
             refine_types(graph)
         for graph in graphs:
             self.apply_to_graph(graph)

@@ -9,6 +9,7 @@ from support.oracle import run
 from xdsl_npu import api
 from xdsl_npu.dialects.npu import NPU, NpuOp
 from xdsl_npu.dialects.npu.core.graphs import input_names, is_root
+from xdsl_npu.dialects.npu_ort import NPU_ORT
 
 FOLDER = Path(__file__).parent
 TEXTS = sorted(FOLDER.glob("v*/*.mlir"))
@@ -75,7 +76,8 @@ def test_the_device_still_says_what_it_did():
 def test_every_op_property_and_attribute_is_frozen_somewhere():
     paths = [path for path in TEXTS if path.stem.endswith("_generic")]
     ops = [op for path in paths for op in api.load(path).walk() if isinstance(op, NpuOp)]
+    defined = (*NPU.operations, *NPU_ORT.operations)
     frozen = {(op.name, name) for op in ops for name in ("", *op.properties)}
-    assert {(op.name, name) for op in NPU.operations for name in ("", *op.property_fields)} <= frozen
+    assert {(op.name, name) for op in defined for name in ("", *op.property_fields)} <= frozen
     spelled = set(re.findall(r"[#!](npu\.\w+)", "".join(path.read_text() for path in paths)))
     assert {attribute.name for attribute in NPU.attributes} <= spelled

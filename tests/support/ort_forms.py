@@ -33,7 +33,7 @@ class Form(NamedTuple):
         domain = "" if self.op_type in DEFAULT_DOMAIN else "com.microsoft"
         inputs = ["" if x is None else f"in{i}" for i, x in enumerate(self.operands)]
         outputs = ["" if mark == "_" else f"out{i}" for i, mark in enumerate(self.outputs)]
-        node = helper.make_node(self.op_type, inputs, outputs, domain=domain, **self.attributes)
+        node = helper.make_node(self.op_type, inputs, outputs, domain=domain or None, **self.attributes)
         fed = [
             helper.make_tensor_value_info(name, helper.np_dtype_to_tensor_dtype(x.dtype), declare(name, x))
             for name, x in arrays.items()

@@ -17,6 +17,7 @@ from xdsl_npu.dialects.npu.canonical import stock
 from xdsl_npu.dialects.npu.core.fields import REQUIRED
 from xdsl_npu.dialects.npu.core.signature import describe_dtypes
 from xdsl_npu.dialects.npu.rewrite.features import Feature
+from xdsl_npu.dialects.npu_ort import FAMILIES as ORT_FAMILIES
 from xdsl_npu.interop.onnx.catalog import onnx_type_of
 from xdsl_npu.passes import PASSES, fold, fusion, simplify
 from xdsl_npu.passes.fit import spellings
@@ -55,7 +56,7 @@ def _op(op):
         else f"{least} to {most if most < 99 else 'any'}",
         "Regions": "any" if op.region_names is None else ", ".join(f"`{name}`" for name in op.region_names),
         "Python": f"`{op.__name__}`",
-        "ONNX": (onnx_type_of(op) or ("", ""))[1],
+        "ONNX": ".".join(filter(None, onnx_type_of(op) or ())),
     }
     listed = "\n".join(f"- {label}: {text}" for label, text in facts.items() if text)
     return f"#### `{op.name}`\n\n{inspect.cleandoc(op.__doc__)}\n\n{listed}\n"
@@ -76,6 +77,11 @@ def ops_page():
     for title, (package, sections) in zip(("Core", *FAMILIES.values()), families.items()):
         summary = "The dialect's own ops, and control flow." if package == OPS else _summary(package)
         parts += [f"## {title}\n\n{summary}\n", *sections]
+    parts.append("## onnxruntime\n\nThe `npu_ort` dialect, which has [an overview](onnxruntime-ops.md).\n")
+    for family in ORT_FAMILIES:
+        title = family.__name__.rpartition(".")[2].replace("_", " ").capitalize()
+        parts.append(f"### {title}\n\n{_summary(family.__name__)}\n")
+        parts += [_op(getattr(family, name)) for name in family.__all__]
     return "\n".join(parts)
 
 

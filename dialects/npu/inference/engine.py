@@ -137,7 +137,7 @@ class Inference(FactStore):
     def check(self, op: ShapeInferenceInterface) -> None:
         """Raise OpError if the rule refuses `op` or contradicts its declared types. Keeps nothing."""
         try:
-            for result, fact in zip(op.results, self._apply(op)):
+            for result, fact in zip(op.results, self._apply(op, is_check=True)):
                 self.merge(result, fact)
         except NpuError as error:
             raise error.at(op) from None
@@ -165,15 +165,19 @@ class Inference(FactStore):
             return self.static_part(value.type, "its type may spell it with a callee's symbols")
         return foreign_constant_fact(self, owner) or super()._unvisited(value)
 
-    def _apply(self, op: ShapeInferenceInterface) -> Sequence[Fact]:
-        """The rule's results for `op`. A rule that taught nothing is run once for all equal layers."""
+    def _apply(self, op: ShapeInferenceInterface, *, is_check: bool = False) -> Sequence[Fact]:
+        """The rule's results for `op`. A rule that taught nothing is run once for all equal layers.
+
+        A local check keeps and learns nothing, so there equal layers may share their new symbols too.
+        """
         operands = [None if value is None else self[value] for value in op.inputs]
-        key = op.rule_key()
-        if key is not None and (cached := self._rules.get(key := (key, *operands))) is not None:
+        rule, shares_symbols = op.rule_key(), is_check and not self.learns
+        key = None if rule is None else (rule, shares_symbols, *operands)
+        if (cached := self._rules.get(key)) is not None:
             return cached[0]
         changes = self.changes
         results = list(map(self.intern, self._run_rule(op, operands, self._evaluates)))
-        if key is not None and changes == self.changes:
+        if key is not None and (shares_symbols or changes == self.changes):
             # The key holds the ids of the properties, which must therefore stay alive.
             self._rules[key] = results, tuple(op.properties.values())
         return results

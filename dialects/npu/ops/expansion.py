@@ -1,8 +1,8 @@
 """The base of the ops that are defined by other ops."""
 
 from abc import abstractmethod
-from collections.abc import Mapping, Sequence
-from typing import Any, ClassVar
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, ClassVar, TypeAlias
 
 from xdsl.ir import Attribute
 
@@ -14,6 +14,9 @@ from ..support.errors import OpError, RunError
 from ..tensors.data import TensorData
 from .common.checks import dtype_of_array
 from .terms import Builder, NeedsShape, Term
+
+Watch: TypeAlias = Callable[[NpuOp, Sequence[Array | None], Sequence[Array]], None]
+"""Takes an op, its operands and its results."""
 
 
 class ExpandingOp(NpuOp):
@@ -27,7 +30,8 @@ class ExpandingOp(NpuOp):
                 return x * build.add(SigmoidOp, x)
 
     `rewrite.expansion.expand_op` puts the expansion into a graph. The kernel runs it on narrow floats as
-    f32 and rounds once, unless `widens` is false.
+    f32 and rounds once, unless `widens` is false. Unless the op declares `numerics`, its ranges are those of
+    its expansion.
     """
 
     lists_absent_inputs: ClassVar[bool] = False
@@ -65,13 +69,20 @@ class ExpandingOp(NpuOp):
         return [term.fact.reshaped(facts.current(term.fact).shape) for term in terms if term]
 
     def compute(self, *operands: Array | None) -> list[Array]:
-        return self._run(_ArrayBuilder(len(self.results)), operands)
+        return self.trace(operands, None)
 
     def runtimes_agree(self, *operands: Array | None) -> bool:
-        self._run(build := _ArrayBuilder(len(self.results), compares=True), operands)
-        return build.runtimes_agree
+        agreed: list[bool] = []
 
-    def _run(self, build: "_ArrayBuilder", operands: Sequence[Array | None]) -> list[Array]:
+        def compare(op: NpuOp, arrays: Sequence[Array | None], results: Sequence[Array]) -> None:
+            agreed.append(op.runtimes_agree(*op._padded(arrays)))
+
+        self.trace(operands, compare)
+        return all(agreed)
+
+    def trace(self, operands: Sequence[Array | None], watch: Watch | None) -> list[Array]:
+        """What `compute` gives. `watch` is shown each op of the expansion, once that has run."""
+        build = _ArrayBuilder(len(self.results), watch)
         try:
             terms = self.expanded(build, [None if array is None else build.term(array) for array in operands])
         except OpError as error:
@@ -106,11 +117,9 @@ class _FactBuilder(Builder):
 class _ArrayBuilder(_FactBuilder):
     """Runs each op's kernel, once its rule has checked the operands and given the results' types."""
 
-    def __init__(self, results: int, *, compares: bool = False) -> None:
+    def __init__(self, results: int, watch: Watch | None) -> None:
         super().__init__(Inference(), [True] * results)
-        self.runtimes_agree = True
-        """With `compares`: whether other runtimes agree on every op so far."""
-        self._compares = compares
+        self._watch = watch
 
     def term(self, array: Array) -> Term:
         dtype = dtype_of_array(array)
@@ -119,10 +128,10 @@ class _ArrayBuilder(_FactBuilder):
 
     def _terms(self, op: NpuOp, operands: Sequence[Term | None], results: Sequence[Fact]) -> list[Term]:
         arrays = [term and term.held for term in operands]
-        if self._compares:
-            absent = [None] * (len(op.input_fields) - len(arrays))
-            self.runtimes_agree &= op.runtimes_agree(*arrays, *absent)
-        return list(map(self.term, op.evaluate(arrays, [fact.dtype for fact in results])))
+        computed = op.evaluate(arrays, [fact.dtype for fact in results])
+        if self._watch is not None:
+            self._watch(op, arrays, computed)
+        return list(map(self.term, computed))
 
     def add_constant(self, data: TensorData) -> Term:
         return self.term(data.array())

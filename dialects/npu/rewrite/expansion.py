@@ -1,11 +1,14 @@
 """Spells out an op that is defined by its expansion."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Generator, Mapping, Sequence
+from contextlib import contextmanager
 
-from xdsl.ir import Attribute, Operation, SSAValue
+from xdsl.ir import Attribute, Block, Operation, SSAValue
 
 from ..core.op import NpuOp
+from ..inference import Inference
 from ..ops.constant import constant_data
+from ..ops.control import YieldOp
 from ..ops.expansion import ExpandingOp
 from ..ops.terms import Builder, Term
 from ..support.errors import NpuError
@@ -16,7 +19,7 @@ from .editor import Editor, is_dead
 def expand_op(op: ExpandingOp, edit: Editor) -> list[SSAValue | None]:
     """The values that can replace the results of `op`, computed by its expansion, which this inserts.
 
-    `edit` must be anchored at `op`, which stays: `edit.replace(op, expand_op(op, edit))`. An unused result
+    They go before the anchor, and `op` stays: `edit.replace(op, expand_op(op, edit))`. An unused result
     may get None. Raises NeedsShape, with the graph unchanged, if the expansion depends on a rank or a size
     that isn't known. The new ops may be expanding ops in their turn.
     """
@@ -30,6 +33,19 @@ def expand_op(op: ExpandingOp, edit: Editor) -> list[SSAValue | None]:
     finally:
         build.erase_all_but(values)
     return values
+
+
+@contextmanager
+def expansion_aside(op: ExpandingOp) -> Generator[tuple[Block, list[SSAValue | None]]]:
+    """A block outside the graph that holds the expansion of `op`, and the values for its results.
+
+    This is for an analysis. The block reads the operands of `op` until the context ends. Raises NeedsShape.
+    """
+    block = Block([end := YieldOp.assemble((), {}, ())])
+    try:
+        yield block, expand_op(op, Editor(end, Inference()))
+    finally:
+        block.drop_all_references()
 
 
 class GraphBuilder(Builder):

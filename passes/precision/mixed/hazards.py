@@ -45,6 +45,9 @@ class Hazards:
 
     def inside(self, op: Operation) -> Reason | None:
         """Why the narrow type would spoil a sum that `op` computes on the way to its results, or None."""
+        seen = self._observed.get(op.results[0])
+        if seen is not None and seen.inner_peak:
+            return self.of_range(Range(-seen.inner_peak, seen.inner_peak), "a sum inside it reaches")
         peak = self._estimates.inner_peak(op)
         return None if peak is None else self.of_range(Range(-peak, peak), "a sum inside it may reach")
 
