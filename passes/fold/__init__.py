@@ -34,7 +34,7 @@ class FoldPass(InferringPass):
 
     `budget` is the number of bytes by which folding may grow a function's constants: by default 1% of
     them, and at least 32 KiB. A result of up to 256 bytes is free, since the op took as much room. A weight
-    that other ops read is never duplicated, and one of 8 bits is never widened.
+    that other ops read is never duplicated, and one of 8 bits or fewer is never widened.
     """
 
     name = "npu-fold"

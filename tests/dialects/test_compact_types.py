@@ -239,3 +239,14 @@ def test_gguf_blocks_decode_as_in_the_reference(name):
         node = helper.make_node("DequantizePacked", ["x"], ["y"], **properties)
         (wanted,) = ReferenceEvaluator(node).run(None, {"x": x})
     np.testing.assert_array_equal(run(ops.DequantizePackedOp, x, **properties), wanted, strict=True)
+
+
+@pytest.mark.parametrize("axis, block, blocks", [(0, 2, (3, 11)), (-1, 4, (6, 3)), (1, 16, (6, 1))])
+def test_a_blocked_dq_is_spelled_exactly(axis, block, blocks):
+    scale = np.random.default_rng(1).uniform(0.3, 1, blocks).astype(np.float16)
+    body = f"y = DequantizeLinear <axis = {axis}, block_size = {block}> (w, s, z)"
+    head = f"g (float16{list(blocks)} s) => (float16[6,11] y)"
+    model = with_weights(f"{head} {{ {body} }}", 21, w=drawn(I4, 6, 11), z=drawn(I4, *blocks))
+    spelled = oracle.optimised(model, 1, without=["DequantizeLinear"])
+    assert "DequantizeLinear" not in oracle.op_types(spelled)
+    np.testing.assert_array_equal(oracle.run(spelled, {"s": scale}), oracle.run(model, {"s": scale}))

@@ -247,3 +247,17 @@ def test_a_form_that_is_not_covered_is_carried(op_type, arrays, attributes):
     assert [i for i, name in enumerate(node.input) if name] == [
         i for i, a in enumerate(arrays) if a is not None
     ]
+
+
+@pytest.mark.parametrize("opset", [11, 21])
+@pytest.mark.parametrize("bits, zeros", [(4, "none"), (4, "float"), (2, "packed"), (8, "packed")])
+def test_nbits_is_spelled_at_an_opset_that_lacks_its_types(opset, bits, zeros):
+    operands, attributes = nbits(bits, 37, 67, zeros)
+    model, feed = model_of("MatMulNBits", operands, [0], **attributes)
+    model.opset_import[0].version = opset
+    spelled = oracle.optimised(model, 1, without=["MatMulNBits"])
+    onnx.checker.check_model(spelled, full_check=True)
+    assert spelled.opset_import[0].version == opset
+    assert "MatMulNBits" not in oracle.op_types(spelled)
+    assert max(len(tensor.raw_data) for tensor in spelled.graph.initializer) <= 48 * 67
+    np.testing.assert_allclose(oracle.run(spelled, feed)[0], oracle.run(model, feed)[0], 0, 2**bits * 1e-5)

@@ -1,6 +1,6 @@
 """The ways to write one op with other ops, a file for each family."""
 
-from . import activations, definitions, gathers, reductions
+from . import activations, definitions, gathers, low_bits, reductions
 from .base import Spelling
 
 FAMILIES: dict[str, tuple[Spelling, ...]] = {
@@ -8,6 +8,7 @@ FAMILIES: dict[str, tuple[Spelling, ...]] = {
     "Activations": activations.SPELLINGS,
     "Reductions": reductions.SPELLINGS,
     "Reading by position": gathers.SPELLINGS,
+    "Low-bit weights": low_bits.SPELLINGS,
 }
 """The spellings under the headings that the manual gives them."""
 SPELLINGS = tuple(spelling for family in FAMILIES.values() for spelling in family)

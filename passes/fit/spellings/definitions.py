@@ -5,7 +5,6 @@ from xdsl.ir import Block, SSAValue
 from ....dialects.npu import ops
 from ....dialects.npu.core.graphs import CONSTANT_NODE, producer
 from ....dialects.npu.core.op import NpuOp
-from ....dialects.npu.dtypes import FLOAT8
 from ....dialects.npu.ops.constant import constant_data
 from ....dialects.npu.ops.control import yielded
 from ....dialects.npu.ops.expansion import ExpandingOp
@@ -39,7 +38,7 @@ def _cast_like(op: ops.CastLikeOp, operands: list[SSAValue], edit: Editor) -> SS
     source, target = term(operands[0], edit), term(operands[1], edit).dtype
     if source.dtype is target:
         return source.held
-    properties = ops.CastOp.encode({"saturate": True} if op.saturate and target in FLOAT8 else {})
+    properties = ops.CastOp.encode(ops.CastOp.onnx_properties(target, bool(op.saturate), op.round_mode))
     return edit.insert(ops.CastOp.of(source.held, target, properties)).result
 
 
