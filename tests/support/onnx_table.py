@@ -17,7 +17,7 @@ VERDICTS = {
     "passed": "Every output has the expected type, shape and values, within the case's own tolerance.",
     "random": "The type and shape are right. The values are the interpreter's own draws.",
     "refused": "An error names the op, input or opset that can't run: an opaque op, strings, "
-    "elements that the dialect only carries, such as 4-bit ones, or opset 1. One AveragePool is refused "
+    "elements that the dialect only carries, such as complex ones, or opset 1. One AveragePool is refused "
     "because ONNX and onnxruntime divide its overhanging dilated windows differently.",
     "unattainable": "The result differs from the expected one, and `onnx.reference` gives the same result. "
     "These spell LogSoftmax as `x - log(sum(exp(x)))` on inputs whose sum rounds to 1, so the graph gives "
