@@ -1,7 +1,10 @@
 """Reads samples, and runs them to learn the range of each value."""
 
+import os
 from collections import defaultdict
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Generator, Iterable, Mapping, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import partial
 from typing import Any, TypeAlias
 
@@ -14,7 +17,7 @@ from ..dialects.npu.core.op import NpuOp
 from ..dialects.npu.dtypes import F32, Array, dtype_of_numpy, round_to, widen
 from ..dialects.npu.ops import ConstantOp, OpaqueOp
 from ..dialects.npu.ops.expansion import ExpandingOp
-from ..dialects.npu.support.errors import FileError, RunError
+from ..dialects.npu.support.errors import FileError, RunError, UnreadableError
 from ..dialects.npu.tensors.types import dtype_of
 from ..interpreter import Interpreter, Observer
 from ..interpreter.arrays import load_arrays
@@ -22,17 +25,49 @@ from ..interpreter.inputs import bind_inputs
 from .ranges import Range
 
 Progress: TypeAlias = Callable[[int, int], None]
+_Convert: TypeAlias = Callable[[Mapping[str, Array], Collection[str]], Mapping[str, Array]]
+
+_convert: ContextVar[_Convert | None] = ContextVar("convert", default=None)
+
+
+@contextmanager
+def converting_samples(convert: _Convert) -> Generator[None]:
+    """A context in which `read_sample` puts a file's arrays and the inputs' names through `convert`."""
+    token = _convert.set(convert)
+    try:
+        yield
+    finally:
+        _convert.reset(token)
+
+
+def sample_files(paths: Iterable[str]) -> list[str]:
+    """`paths`, with the `.npz` files in each folder in its place, sorted. Raises FileError if it has none."""
+    files: list[str] = []
+    for path in paths:
+        if not os.path.isdir(path):
+            files.append(path)
+            continue
+        try:
+            # Some systems put a hidden file of metadata beside each file.
+            names = [name for name in os.listdir(path) if name.lower().endswith(".npz") and name[0] != "."]
+        except OSError as error:
+            raise UnreadableError(f"can't read '{path}': {error.strerror or error}") from None
+        if not names:
+            raise FileError(f"the folder '{path}' holds no .npz file")
+        files += (os.path.join(path, name) for name in sorted(names))
+    return files
 
 
 def read_sample(path: str, function: FuncOp) -> dict[str, Array]:
     """The arrays of an `.npz` file, by input name. A bad sample is a FileError that names the input."""
-    sample = fit_sample(load_arrays(path), function)
+    given, convert = load_arrays(path), _convert.get()
     try:
+        sample = fit_sample(convert(given, input_names(function)) if convert else given, function)
         bind_inputs(function, sample)
     except RunError as error:
         raise FileError(f"the sample '{path}' doesn't fit the model: {error.message}") from None
     for name, array in sample.items():
-        if array.dtype.kind == "f" and not np.isfinite(array).all():
+        if name in given and array.dtype.kind == "f" and not np.isfinite(array).all():
             elements = np.atleast_1d(array)
             where = np.argwhere(~np.isfinite(elements))[0]
             raise FileError(
@@ -99,6 +134,7 @@ def calibrate(
 
     For the `watched` values, the smallest magnitude is measured too.
     """
+    paths = sample_files(paths)
     # A bad last file shouldn't cost the time that all the others take.
     for path in paths[1:]:
         read_sample(path, function)

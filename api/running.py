@@ -1,9 +1,11 @@
 """Registering the passes, transforming a module, and running it."""
 
+import json
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Literal
 
+import numpy as np
 from numpy.typing import ArrayLike
 from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
@@ -13,7 +15,7 @@ from xdsl.passes import ModulePass, PassPipeline
 from ..dialects.npu import Inference
 from ..dialects.npu.core.graphs import entry_function
 from ..dialects.npu.core.verify import verify
-from ..dialects.npu.dtypes import Array
+from ..dialects.npu.dtypes import Array, widen
 from ..dialects.npu.rewrite import driver
 from ..dialects.npu.rewrite.demotion import demote_declared_shapes
 from ..dialects.npu.rewrite.pattern import Pattern
@@ -36,7 +38,12 @@ def register(context: Context) -> dict[str, Callable[[], type[ModulePass]]]:
 def pipeline(
     level: int,
     *,
+    cut_from: Iterable[str] = (),
+    cut_to: Iterable[str] = (),
     dims: Mapping[str, int] | None = None,
+    input_shapes: Mapping[str, Sequence[int | str | None]] | None = None,
+    input_values: Mapping[str, ArrayLike | os.PathLike[str]] | None = None,
+    freeze_defaults: bool = False,
     precision: Literal["fp16", "bf16"] | None = None,
     calibrate: Iterable[str | os.PathLike[str]] = (),
     device: str | os.PathLike[str] | None = None,
@@ -46,13 +53,33 @@ def pipeline(
     fold_budget: int | None = None,
     disable: Iterable[str] = (),
 ) -> PassPipeline:
-    """The passes that `npu-opt -O{level}` runs with the flags of these names."""
+    """The passes that `npu-opt -O{level}` runs with the flags of these names.
+
+    In `input_shapes`, None leaves a size as it is. Each of `input_values` is an array or a number, which is
+    broadcast to the input's shape, or the path of a `.npy` file.
+    """
+    shapes = dict(input_shapes or {})
+    values: list[str] = []
+    for name, value in (input_values or {}).items():
+        if isinstance(value, str | os.PathLike):
+            values.append(f"{name}={os.fspath(value)}")
+        elif (array := widen(np.asarray(value))).size:
+            values.append(f"{name}={json.dumps(array.tolist(), default=repr)}")
+        else:
+            # JSON can't spell the sizes that follow a 0.
+            shapes.setdefault(name, array.shape)
+            values.append(f"{name}=0")
     samples = tuple(os.fspath(path) for path in calibrate)
     if samples and precision is None:
         raise NpuError("samples to calibrate on need a precision")
     passes = pipeline_passes(
         level,
+        cut_from=_names(cut_from),
+        cut_to=_names(cut_to),
         dims=dims,
+        input_shapes=[f"{name}={','.join(map(str, shape))}" for name, shape in shapes.items()],
+        input_values=values,
+        freeze_defaults=freeze_defaults,
         fold_budget=fold_budget,
         precision=None if precision is None else {"precision": precision, "calibrate": samples},
         device=None if device is None else os.fspath(device),
@@ -62,6 +89,11 @@ def pipeline(
         disabled=disable,
     )
     return Pipeline(tuple(passes))
+
+
+def _names(given: Iterable[str]) -> tuple[str, ...]:
+    """`given` as a tuple. A lone string is one name, rather than its letters."""
+    return (given,) if isinstance(given, str) else tuple(given)
 
 
 def optimize(module: ModuleOp, passes: int | PassPipeline = 2) -> None:

@@ -9,6 +9,7 @@ _NAMES = (
     "npu-analyze-loads",
     "npu-auto-cast",
     "npu-check-device",
+    "npu-cut",
     "npu-fit",
     "npu-fold",
     "npu-form-loads",
@@ -30,6 +31,8 @@ def _import_pass(name: str) -> type[ModulePass]:
             from .precision.auto_cast import AutoCastPass as Pass
         case "npu-check-device":
             from .precision.check_device import CheckDevicePass as Pass
+        case "npu-cut":
+            from .shapes.cut import CutPass as Pass
         case "npu-fit":
             from .fit.fit import FitPass as Pass
         case "npu-fold":

@@ -1,15 +1,15 @@
 """`--check`: runs a module before and after each pass, and finds where the results first differ."""
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.dialects.func import CallOp, FuncOp
-from xdsl.ir import Block, BlockArgument, Operation, OpResult
+from xdsl.ir import Block, BlockArgument, Operation, OpResult, SSAValue
 from xdsl.passes import ModulePass
 
-from ..dialects.npu.core.graphs import entry_function, input_names, is_root, output_names
+from ..dialects.npu.core.graphs import entry_function, input_defaults, input_names, is_root, output_names
 from ..dialects.npu.dims import Dim, evaluate
 from ..dialects.npu.dtypes import BF16, F16, Array, round_to, widen
 from ..dialects.npu.support.errors import NpuError, RunError
@@ -26,6 +26,11 @@ from ..interpreter.containers import (
 from ..interpreter.inputs import bind_sizes, input_spec
 from ..interpreter.samples import seeded_inputs
 from .base import NpuPass
+from .shapes.cut import CutPass
+from .shapes.interface import InterfacePass
+from .shapes.named_values import find_values
+from .shapes.samples import Sample, SampleConverter, only
+from .shapes.specialize import SpecializePass
 
 _DEFAULT_TOLERANCES = ((BF16, 5e-2), (F16, 1e-2))
 F32_TOLERANCE = 1e-4
@@ -69,6 +74,26 @@ class _TypeAuditor(Observer):
             return True
         claims = [None if dim is None else evaluate(dim, self._sizes) for dim in declared]
         return len(claims) == len(shape) and all(claim in (None, size) for claim, size in zip(claims, shape))
+
+
+class _Watcher(Observer):
+    """Keeps the arrays of some values, by their names."""
+
+    def __init__(self, values: Mapping[str, SSAValue]) -> None:
+        self.arrays: dict[str, Array] = {}
+        self._names: dict[SSAValue, list[str]] = {}
+        for name, value in values.items():
+            self._names.setdefault(value, []).append(name)
+
+    def entered(self, block: Block, arguments: Sequence[Any]) -> None:
+        self._keep(block.args, arguments)
+
+    def finished(self, op: Operation, operands: Sequence[Any], results: Sequence[Any]) -> None:
+        self._keep(op.results, results)
+
+    def _keep(self, values: Sequence[SSAValue], arrays: Sequence[Any]) -> None:
+        for value, array in zip(values, arrays):
+            self.arrays.update(dict.fromkeys(self._names.get(value, ()), array))
 
 
 def _identity(result: OpResult) -> Hashable | None:
@@ -134,7 +159,7 @@ class _Trial:
 
     def __init__(self, function: FuncOp, inputs: Mapping[str, Array], label: str) -> None:
         self.name, self.label = function.sym_name.data, label
-        self._inputs = gathered(inputs, sequence_inputs(function))
+        self.inputs = gathered(inputs, sequence_inputs(function))
         self.outputs, auditor = self.run(function, exact_inputs=True)
         # A type that was wrong from the start is no pass's fault.
         self.types_hold = auditor.wrong_type is None
@@ -143,7 +168,7 @@ class _Trial:
         self, function: FuncOp, *, keeps_values: bool = False, exact_inputs: bool = False
     ) -> tuple[list[Array], _TypeAuditor]:
         """The outputs of `function` on this trial's inputs, and the auditor that watched the run."""
-        inputs = dict(self._inputs)
+        inputs = dict(self.inputs)
         if not exact_inputs:
             # A pass may have been asked to narrow the inputs, or to make constants of their defaults.
             arguments = zip(input_names(function), function.args)
@@ -153,74 +178,166 @@ class _Trial:
 
 
 class Checker:
-    """Runs a module when it is made and again after each pass, and compares the results.
+    """Runs a module before and after each pass, and compares the results.
 
-    `samples` are inputs by their file's name. Without any, each public function runs on seeded inputs at
-    two sizes, of which those in `fixed` stay as given.
+    `samples` are inputs by their file's name, for the module as it is or as a cut or `npu-specialize` leaves
+    it. Without any, each public function runs on seeded inputs at two sizes, of which those in `fixed` stay
+    as given.
     """
 
     def __init__(
         self,
         module: ModuleOp,
-        samples: Mapping[str, Mapping[str, Array]] | None = None,
+        samples: Mapping[str, Sample] | None = None,
         tolerance: float | None = None,
         fixed: Mapping[str, int] | None = None,
     ) -> None:
+        self.notes: dict[str, None] = {}
+        """What the user should hear of how the check went."""
         self._tolerance = tolerance
+        self._fixed = fixed
         self._before = module.clone()
-        self._trials: list[_Trial] = []
-        for label, inputs in (samples or {}).items():
+        self._samples = samples or {}
+        self._converter = SampleConverter()
+        self._changes: list[tuple[InterfacePass, ModuleOp, ModuleOp]] = []
+        """Each pass that changed the interface since the last trials, with the module before and after."""
+        self._trials: list[_Trial] | None = None
+
+    def finish(self) -> int:
+        """Make any check that was put off, and return how many sets of inputs the passes were checked on."""
+        return len(self._current_trials())
+
+    def after(self, applied: ModulePass, module: ModuleOp) -> None:
+        """Raise CheckError, naming the first value that differs, if `applied` has changed a result.
+
+        The check of a pass that changes the interface is put off until the last such pass in a row has run.
+        """
+        changed = module.clone()
+        if isinstance(applied, InterfacePass):
+            self._converter.before(applied, self._before)
+            self._changes.append((applied, self._before, changed))
+            self._trials = None
+        else:
+            for trial in self._current_trials():
+                self._compare(applied, trial, self._before, module)
+        self._before = changed
+
+    def _current_trials(self) -> list[_Trial]:
+        if self._trials is None:
+            self._trials = list(self._given_trials() if self._samples else self._seeded_trials())
+            for trial in self._trials:
+                self._check_specialising(trial)
+            for applied, before, after in self._changes:
+                if isinstance(applied, CutPass):
+                    self._check_cut(applied, before, after)
+            self._changes = []
+        return self._trials
+
+    def _given_trials(self) -> Iterator[_Trial]:
+        function = entry_function(self._before)
+        for label, sample in self._samples.items():
             try:
-                self._trials.append(_Trial(entry_function(module), inputs, label))
+                yield _Trial(function, self._converter.convert(sample, input_names(function)), label)
             except RunError as error:
                 error.message = f"{error.message} (with {label})"
                 raise
-        if not samples:
-            roots = [op for op in module.ops if isinstance(op, FuncOp) and is_root(op)]
-            for function in roots or [entry_function(module)]:
-                for variant in (0, 1):
-                    inputs = seeded_inputs(function, variant, fixed)
-                    shapes = ", ".join(f"{name} {value_text(array)}" for name, array in inputs.items())
-                    self._trials.append(_Trial(function, inputs, f"seeded inputs ({shapes})"))
 
-    @property
-    def runs(self) -> int:
-        """How many sets of inputs each pass is checked on."""
-        return len(self._trials)
-
-    def after(self, applied: ModulePass, module: ModuleOp) -> None:
-        """Raise CheckError, naming the first value that differs, if `applied` has changed a result."""
-        is_exact = not isinstance(applied, NpuPass) or applied.is_exact
-        for trial in self._trials:
-            function = entry_function(module, trial.name)
-            tolerance = 0.0 if is_exact else self._tolerance_for(function)
-            try:
-                outputs, auditor = trial.run(function)
-            except RunError as error:
-                raise CheckError(f"after {applied.name} the model fails on {trial.label}: {error}") from None
-            if len(outputs) != len(trial.outputs):
-                raise CheckError(f"{applied.name} changed the number of outputs of @{trial.name}")
-            for name, old, new in zip(output_names(function), trial.outputs, outputs):
-                if (change := difference(old, new, tolerance)) is not None:
-                    itself = f"the output '{name}' itself"
-                    first = self._first_difference(trial, function, tolerance) or itself
-                    raise CheckError(
-                        f"{applied.name} changed output '{name}' on {trial.label}: {change}\n"
-                        f"the first value that differs is {first}"
+    def _seeded_trials(self) -> Iterator[_Trial]:
+        roots = [op for op in self._before.ops if isinstance(op, FuncOp) and is_root(op)]
+        for function in roots or [entry_function(self._before)]:
+            for variant in (0, 1):
+                try:
+                    inputs = seeded_inputs(function, variant, self._fixed)
+                except RunError:
+                    # A value at a cut may be a shape or an index, which only the ops before it get right.
+                    if (uncut := self._converter.uncut) is None:
+                        raise
+                    inputs = seeded_inputs(
+                        entry_function(uncut, function.sym_name.data), variant, self._fixed
                     )
-            if trial.types_hold and auditor.wrong_type is not None:
-                raise CheckError(f"{applied.name} wrote a wrong type: on {trial.label}, {auditor.wrong_type}")
-            trial.outputs = outputs
-        self._before = module.clone()
+                    inputs = self._converter.convert(inputs, input_names(function))
+                yield _Trial(function, inputs, seeded_label(inputs))
+
+    def _check_specialising(self, trial: _Trial) -> None:
+        """Hold each `npu-specialize` after the last cut against the module before it, on `trial`'s inputs."""
+        given, inputs = self._samples.get(trial.label, {}), trial.inputs
+        for applied, before, after in reversed(self._changes):
+            if not isinstance(applied, SpecializePass):
+                return
+            function = entry_function(before, trial.name)
+            fixed = applied.fixed_arrays(function, inputs)
+            self.notes.update(dict.fromkeys(overruled_inputs(trial.label, given, fixed)))
+            inputs = {**only(given, input_names(function)), **inputs, **fixed}
+            try:
+                reference = _Trial(function, inputs, trial.label)
+            except RunError as error:
+                raise CheckError(f"before {applied.name} the model fails on {trial.label}: {error}") from None
+            self._compare(applied, reference, before, after)
+
+    def _check_cut(self, cut: CutPass, before: ModuleOp, after: ModuleOp) -> None:
+        """Hold `after` against the values that a run of the whole of `before` has at the cut."""
+        whole, part = entry_function(before.clone()), entry_function(after)
+        watcher = _Watcher(find_values(whole, (*input_names(part), *output_names(part))))
+        entries = zip(input_names(whole), input_defaults(whole))
+        required = {name for name, default in entries if default is None}
+        usable = [(label, sample) for label, sample in self._samples.items() if required <= sample.keys()]
+        try:
+            label, sample = usable[0] if usable else ("seeded inputs", seeded_inputs(whole, 0, self._fixed))
+            Interpreter(whole, reproducible=True).run(only(sample, input_names(whole)), watcher)
+        except RunError as error:
+            self.notes[f"--check starts after the cut, as the whole model can't be run: {error}"] = None
+            return
+        try:
+            outputs = Interpreter(part, reproducible=True).run(only(watcher.arrays, input_names(part)))
+        except RunError as error:
+            raise CheckError(f"after {cut.name} the model fails on {label}: {error}") from None
+        for name, array in outputs.items():
+            if (change := difference(watcher.arrays[name], array, 0)) is not None:
+                raise CheckError(f"{cut.name} changed output '{name}' on {label}: {change}")
+
+    def _compare(self, applied: ModulePass, trial: _Trial, before: ModuleOp, after: ModuleOp) -> None:
+        """Raise CheckError unless `after` gives the outputs in `trial`, and then keep its own there."""
+        function = entry_function(after, trial.name)
+        is_exact = not isinstance(applied, NpuPass) or applied.is_exact
+        tolerance = 0.0 if is_exact else self._tolerance_for(function)
+        try:
+            outputs, auditor = trial.run(function)
+        except RunError as error:
+            raise CheckError(f"after {applied.name} the model fails on {trial.label}: {error}") from None
+        if len(outputs) != len(trial.outputs):
+            raise CheckError(f"{applied.name} changed the number of outputs of @{trial.name}")
+        for name, old, new in zip(output_names(function), trial.outputs, outputs):
+            if (change := difference(old, new, tolerance)) is not None:
+                first = _first_difference(trial, entry_function(before, trial.name), function, tolerance)
+                raise CheckError(
+                    f"{applied.name} changed output '{name}' on {trial.label}: {change}\n"
+                    f"the first value that differs is {first or f'the output {name!r} itself'}"
+                )
+        if trial.types_hold and auditor.wrong_type is not None:
+            raise CheckError(f"{applied.name} wrote a wrong type: on {trial.label}, {auditor.wrong_type}")
+        trial.outputs = outputs
 
     def _tolerance_for(self, function: FuncOp) -> float:
         """The given tolerance, or else the default for the coarsest float type in `function`."""
         return default_tolerance(function) if self._tolerance is None else self._tolerance
 
-    def _first_difference(self, trial: _Trial, function: FuncOp, tolerance: float) -> str | None:
-        """A description of the first value that the last pass changed, or None if none is found."""
-        old = trial.run(entry_function(self._before, trial.name), keeps_values=True)[1].values
-        for key, (result, array) in trial.run(function, keeps_values=True)[1].values.items():
-            if key in old and (change := difference(old[key][1], array, tolerance)) is not None:
-                return f"{_describe(result)}: {change}"
-        return None
+
+def _first_difference(trial: _Trial, before: FuncOp, after: FuncOp, tolerance: float) -> str | None:
+    """A description of the first value that differs between two functions, or None if none is found."""
+    old = trial.run(before, keeps_values=True)[1].values
+    for key, (result, array) in trial.run(after, keeps_values=True)[1].values.items():
+        if key in old and (change := difference(old[key][1], array, tolerance)) is not None:
+            return f"{_describe(result)}: {change}"
+    return None
+
+
+def seeded_label(inputs: Sample) -> str:
+    """What messages call a set of seeded inputs."""
+    shapes = ", ".join(f"{name} {value_text(array)}" for name, array in inputs.items())
+    return f"seeded inputs ({shapes})" if shapes else "seeded inputs"
+
+
+def overruled_inputs(label: str, sample: Sample, fixed: Sample) -> list[str]:
+    """A note for each input to which `sample` gives another value than the `fixed` one."""
+    names = [name for name in fixed if name in sample and not np.array_equal(sample[name], fixed[name])]
+    return [f"--check uses the fixed value of '{name}', and not the one in {label}" for name in names]

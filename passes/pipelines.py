@@ -1,6 +1,8 @@
 """The -O pipelines."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from itertools import pairwise
 from typing import TYPE_CHECKING
 
 from xdsl.context import Context
@@ -12,9 +14,11 @@ from ..dialects.npu.inference import Inference
 from ..dialects.npu.support.errors import NpuError
 from . import PASSES
 from .base import CalibratingPass, InferringPass, map_graphs
+from .shapes.interface import InterfacePass
 
 if TYPE_CHECKING:
     from ..analysis.calibration import Progress
+    from .shapes.samples import SampleConverter
 
 
 class PassRunner:
@@ -24,10 +28,28 @@ class PassRunner:
         self._context = context
         self._module = module
         self._facts: dict[Operation, Inference] = {}
+        self._samples: SampleConverter | None = None
+
+    def forget_facts(self) -> None:
+        """Call after anything but `apply` has changed the module."""
+        self._facts = {}
+
+    def converting_samples(self) -> AbstractContextManager[None]:
+        """A context in which samples for the model as it first was also fit the model as it is now."""
+        if self._samples is None:
+            return nullcontext()
+        from ..analysis.calibration import converting_samples
+
+        return converting_samples(self._samples.convert)
 
     def apply(self, applied: ModulePass, progress: "Progress | None" = None) -> None:
         """Apply one pass to the module. A pass that runs samples reports them to `progress`."""
         known, self._facts = self._facts, {}
+        if isinstance(applied, InterfacePass):
+            from .shapes.samples import SampleConverter
+
+            self._samples = self._samples or SampleConverter()
+            self._samples.before(applied, self._module)
         if isinstance(applied, InferringPass):
             if applied.starts_afresh:
                 known.clear()
@@ -36,7 +58,8 @@ class PassRunner:
                 lambda graph: applied.rewrite(graph, known.pop(graph, None) or Inference.of(graph)),
             )
         elif isinstance(applied, CalibratingPass):
-            applied.apply_to_graph(self._module, progress)
+            with self.converting_samples():
+                applied.apply_to_graph(self._module, progress)
         else:
             applied.apply(self._context, self._module)
 
@@ -45,18 +68,21 @@ class Pipeline(PassPipeline):
     """xDSL's pipeline, run by a `PassRunner` so that shapes aren't inferred again for each pass."""
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
-        if self.callback is not None:
-            # The callback may change the module between passes, which would leave the facts stale.
-            super().apply(ctx, op)
-            return
         runner = PassRunner(ctx, op)
-        for applied in self.passes:
-            runner.apply(applied)
+        for previous, following in pairwise((None, *self.passes, None)):
+            if self.callback is not None:
+                self.callback(previous, op, following)
+                # The callback may have changed the module.
+                runner.forget_facts()
+            if following is not None:
+                runner.apply(following)
 
 
 def pipeline_passes(
     level: int,
     *,
+    cut_from: Sequence[str] = (),
+    cut_to: Sequence[str] = (),
     dims: Mapping[str, int] | None = None,
     input_shapes: Sequence[str] = (),
     input_values: Sequence[str] = (),
@@ -80,6 +106,8 @@ def pipeline_passes(
     if unknown := disabled.difference(PASSES, (applied.name for applied in extra)):
         raise NpuError(f"there is no pass '{min(unknown)}' to disable; the passes are: {', '.join(PASSES)}")
     passes: list[ModulePass] = []
+    if cut_from or cut_to:
+        passes += [_create("npu-cut", inputs=tuple(cut_from), outputs=tuple(cut_to))]
     if dims or input_shapes or input_values or freeze_defaults:
         sizes = tuple(f"{name}={size}" for name, size in (dims or {}).items())
         shapes, values = tuple(input_shapes), tuple(input_values)

@@ -9,7 +9,7 @@ from typing import Any
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.dialects.func import FuncOp
 
-from ..analysis.calibration import fit_sample, read_sample, run_sample
+from ..analysis.calibration import fit_sample, read_sample, run_sample, sample_files
 from ..analysis.measuring import Fault, FaultFinder, share_of_peak
 from ..dialects.npu.core.graphs import entry_function
 from ..dialects.npu.core.op import NpuOp
@@ -38,7 +38,7 @@ def precision_report(
     Without a conversion, `after` is only examined. `samples` are paths of `.npz` files.
     """
     decisions = conversion.decisions(before) if conversion else []
-    samples = samples or (conversion.calibrate if conversion else ())
+    samples = sample_files(samples or (conversion.calibrate if conversion else ()))
     casts, dtypes = casts_in(after), _ops_by_dtype(after)
     data: dict[str, Any] = {
         "precision": conversion and conversion.precision,

@@ -72,6 +72,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "3: also rewrites that may change rounding",
     )
     _add_list(passes.add_argument, "--disable-pass", metavar="NAME", help="leave a pass out")
+    _add_list(passes.add_argument, "--cut-from", metavar="VALUE", help="make this value an input")
+    _add_list(passes.add_argument, "--cut-to", metavar="VALUE", help="make these values the only outputs")
     _add_list(
         passes.add_argument,
         "--dim",
@@ -109,7 +111,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     precision.add_argument(
         "--precision", choices=("fp16", "bf16"), help="convert to 16 bits where that is safe"
     )
-    _add_list(precision.add_argument, "--calibrate", metavar="X.npz", help="sample inputs")
+    _add_list(
+        precision.add_argument, "--calibrate", metavar="X.npz", help="sample inputs, or a folder of them"
+    )
     _add_list(precision.add_argument, "--narrow-op", metavar="TYPE", help="this op goes narrow")
     _add_list(precision.add_argument, "--narrow-node", metavar="NAME", help="this node goes narrow")
     _add_list(precision.add_argument, "--wide-op", metavar="TYPE", help="this op stays in f32")
@@ -226,6 +230,8 @@ def passes_of(args: argparse.Namespace, available: _PassFactories) -> list[Modul
     default_level = 1 if args.dim or args.input_shape else 0
     return pipeline_passes(
         default_level if args.level is None else args.level,
+        cut_from=args.cut_from,
+        cut_to=args.cut_to,
         dims=dict(args.dim),
         input_shapes=args.input_shape,
         input_values=args.input_value,

@@ -3,6 +3,7 @@
 import argparse
 from collections.abc import Generator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -17,7 +18,7 @@ from ..interop.onnx.runtime import Session
 from ..interpreter.arrays import load_arrays
 from ..passes.base import NpuPass
 from ..passes.checking import F32_TOLERANCE, CheckError, default_tolerance
-from ..passes.runtime_checking import Allowance, RuntimeChecker
+from ..passes.runtime_checking import Allowance, Opener, RuntimeChecker
 from .command import say
 
 _EXACT_TOLERANCE = 1e-5
@@ -50,21 +51,23 @@ class RuntimeCheck:
         samples = {path: load_arrays(path) for path in args.check if path}
         try:
             with self._original(source, file_format) as original:
-                self._checker = RuntimeChecker(original, function, samples, _fixed_sizes(passes))
+                self._checker = RuntimeChecker(original, module, samples, passes)
         except RunError as error:
             error.message = f"onnxruntime can't run the original, so nothing can be checked: {error.message}"
             raise
+        for note in self._checker.notes:
+            say(f"note: {note}")
 
     @contextmanager
-    def _original(self, source: Source, file_format: FileFormat | None) -> Generator[Session]:
+    def _original(self, source: Source, file_format: FileFormat | None) -> Generator[Opener]:
         if file_format is None or not file_format.is_onnx:
             say("note: the input is not ONNX, so onnxruntime runs its export as the original")
             with self._exported(FORMATS["onnx"]) as path:
-                yield Session(path)
+                yield partial(Session, path, False, None)
         elif source.copy is not None:
-            yield Session(source.copy, not file_format.is_binary, Path(source.name).parent)
+            yield partial(Session, source.copy, not file_format.is_binary, Path(source.name).parent)
         else:
-            yield Session(Path(source.name), not file_format.is_binary)
+            yield partial(Session, Path(source.name), not file_format.is_binary, None)
 
     @contextmanager
     def _exported(self, file_format: FileFormat, opset: int | None = None) -> Generator[Path]:
@@ -101,11 +104,3 @@ class RuntimeCheck:
         """`check_file` on a temporary export of the module, for when no ONNX file is being written."""
         with self._exported(self._format, self._args.opset) as path:
             self.check_file(path)
-
-
-def _fixed_sizes(passes: Sequence[ModulePass]) -> dict[str, int]:
-    """The sizes that `--dim` and `npu-specialize` fix."""
-    from ..passes.shapes.specialize import SpecializePass
-
-    specializing = [applied for applied in passes if isinstance(applied, SpecializePass)]
-    return {name: size for applied in specializing for name, size in applied.sizes().items()}

@@ -60,6 +60,7 @@ def transform(
             _verify_after(applied, module)
         if checker and ends_checks:
             say(f"note: --check stops before {applied.name}, whose result the interpreter can't run")
+            checker.finish()
             checker = None
         if checker:
             checker.after(applied, module)
@@ -70,12 +71,16 @@ def transform(
             print(f"IR after {applied.name}:\n{text}\n\n\n")
     if checker:
         after = "the pass" if len(passes) == 1 else f"each of {len(passes)} passes"
-        say(f"check: the results hold after {after}, on {count(checker.runs, 'set')} of inputs")
+        runs = count(checker.finish(), "set")
+        for note in checker.notes:
+            say(f"note: {note}")
+        say(f"check: the results hold after {after}, on {runs} of inputs")
     if args.precision and "precision" not in args.report and not _has_narrow_values(module):
         say(f"note: --precision {args.precision} left every op as it was; --report precision says why")
     if args.device and "device" not in args.report:
         _warn_of_host_casts(module, args.device)
-    return reporter.reports(module)
+    with runner.converting_samples():
+        return reporter.reports(module)
 
 
 def _verify_after(applied: ModulePass, module: ModuleOp) -> None:

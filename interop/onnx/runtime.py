@@ -8,14 +8,17 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from xdsl.ir import Attribute
 
 from ...dialects.npu.dtypes import BY_CODE, RUNNABLE, Array, DType, round_to
 from ...dialects.npu.support.decoding import decode_text
 from ...dialects.npu.support.errors import NpuError, RunError
 from ...dialects.npu.tensors.packing import from_bytes, to_bytes
 from ..files import reading
+from .extraction import Extract
 from .protos import pb
 from .text_form import parse_text_form
+from .value_types import write_type
 from .walking import nested
 
 _RANDOM_OPS = ("RandomNormal", "RandomNormalLike", "RandomUniform", "RandomUniformLike")
@@ -72,10 +75,12 @@ def _dtype(declared: pb.TypeProto) -> DType | None:
 class Session:
     """One model in onnxruntime. Each method raises RunError with onnxruntime's message.
 
-    `folder` holds the external data, if that isn't beside `path`.
+    `folder` holds the external data, if that isn't beside `path`. With `part`, only that much is run.
     """
 
-    def __init__(self, path: Path, is_text: bool = False, folder: Path | None = None) -> None:
+    def __init__(
+        self, path: Path, is_text: bool = False, folder: Path | None = None, part: Extract | None = None
+    ) -> None:
         self._runtime = import_onnxruntime()
         self._folder = folder or path.parent
         with _as_run_error(), reading(path) as file:
@@ -83,8 +88,10 @@ class Session:
                 model = parse_text_form(decode_text(file.read(), str(path)), str(path))
             else:
                 model = pb.ModelProto.FromString(file.read())
+        if part is not None:
+            part.apply(model)
         self._is_random = _seed_random_nodes(model)
-        is_as_stored = not (is_text or self._is_random or folder)
+        is_as_stored = not (is_text or self._is_random or folder or part)
         self._model = str(path) if is_as_stored else model.SerializeToString()
         # Copies, because a part of the model would keep all of it in memory.
         self.inputs, self.outputs = (
@@ -106,6 +113,12 @@ class Session:
             return self._runtime.InferenceSession(
                 self._model, options, ["CPUExecutionProvider"], enable_fallback=False
             )
+
+    def redeclare(self, types: Mapping[str, Attribute]) -> None:
+        """Have `foreign_inputs` draw values of these types, for the inputs of these names."""
+        for name, declared in types.items():
+            if name in self.inputs and self.input_dtype(name) is None:
+                self.inputs[name] = write_type(declared)
 
     def input_dtype(self, name: str) -> DType | None:
         """The element type of the input `name`, or None if that is no tensor of numbers."""

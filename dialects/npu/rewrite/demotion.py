@@ -114,8 +114,8 @@ def _inferred_values(op: Operation) -> Sequence[SSAValue]:
     return (*op.results, *arguments[2 if isinstance(op, LoopOp) else 0 :])
 
 
-def _infer_afresh(graph: Operation) -> Sequence[CallOp]:
-    """Forget the shapes of `graph` and infer them again. Returns the calls whose types have changed."""
+def types_afresh(graph: Operation) -> dict[SSAValue, Attribute]:
+    """The new type of each value of `graph` that inferring its shapes from nothing would change."""
     body = _ops_of_graph(graph)
     before = {value: value.type for op in body for value in _inferred_values(op) if _is_ranked(value)}
     for op in body:
@@ -130,7 +130,13 @@ def _infer_afresh(graph: Operation) -> Sequence[CallOp]:
         for value, old in before.items():
             set_type_in_place(value, old)
     mark_unreachable(facts)
-    lost = {value: old for value, old in before.items() if after[value] != old}
+    return {value: new for value, new in after.items() if new != before[value]}
+
+
+def _infer_afresh(graph: Operation) -> Sequence[CallOp]:
+    """Forget the shapes of `graph` and infer them again. Returns the calls whose types have changed."""
+    body, after = _ops_of_graph(graph), types_afresh(graph)
+    lost = {value: value.type for value in after}
     for op in body:
         for key, values in _hinted_values(op):
             if any(value in lost for value in values):

@@ -53,7 +53,7 @@ class MixedPrecisionPass(CalibratingPass):
     f32 if one of its values would overflow, be flushed to zero where that matters, or lose integers.
 
     - `precision`: fp16 or bf16.
-    - `calibrate`: `.npz` files of sample inputs, on which ranges are measured.
+    - `calibrate`: `.npz` files of sample inputs, or folders of them, on which ranges are measured.
     - `margin`: a value must stay this many times below the narrow type's largest.
     - `device`: ops that this device would promote stay in f32.
     - `narrow-ops`, `wide-ops`: op types, as `mat_mul` or `MatMul`. Unsafe ranges still keep an op in f32.
