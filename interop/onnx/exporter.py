@@ -6,16 +6,13 @@ from typing import NamedTuple
 
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.dialects.func import FuncOp
-from xdsl.ir import Attribute
 
 from ...dialects.npu.core import graphs
 from ...dialects.npu.core.fields import IntProperty, int_attr
 from ...dialects.npu.support.errors import NpuError
 from ...dialects.npu.support.locations import SourceNode
 from ...dialects.npu.support.text import text_of
-from ...dialects.npu.tensors.containers import is_container, is_open
 from ...dialects.npu.tensors.data import TensorData
-from ...dialects.npu.tensors.types import dtype_of, spec_of, tensor_type
 from . import notes
 from .doubts import is_doubtful
 from .graph_export import GraphExporter
@@ -23,6 +20,7 @@ from .importer import DEFAULT_NOTES, OTHER_OPSETS, SERIALISED_DEFAULT, SERIALISE
 from .inner_notes import write_inner_notes
 from .nodes import Inexpressible
 from .opsets import runtime_gaps
+from .output_types import output_types
 from .preparation import exportable_function
 from .protos import pb
 from .reconciling import hide_vendor_shapes_from_branches, reconcile_shapes
@@ -151,10 +149,11 @@ def _export_at(
             graph.initializer.append(notes.from_hex(pb.TensorProto, serialised))
         elif (serialised := text_of(entry.data.get(SPARSE_DEFAULT))) is not None:
             graph.sparse_initializer.append(notes.from_hex(pb.SparseTensorProto, serialised))
-    for info, entry, value in zip(graph.output, graphs.result_attributes(function), block.last_op.operands):
-        declared = entry.data.get(graphs.DECLARED_TYPE)
-        if declared is not None and not is_container(dtype_of(value)):
-            info.type.CopyFrom(write_type(_filled_in(value.type, declared)))
+    for info, entry, declared in zip(
+        graph.output, graphs.result_attributes(function), output_types(function)
+    ):
+        if declared is not None:
+            info.type.CopyFrom(write_type(declared))
         write_value_notes(info, entry.data)
     # We declare inner values too, and ONNX's checker holds their types against the IR version.
     model.ir_version = max(model.ir_version, 0, *map(ir_version_for, exporter.described_dtypes))
@@ -181,13 +180,3 @@ def _restore_spelling(written: pb.TypeProto, original: pb.TypeProto) -> None:
     for dim, before in zip(written.tensor_type.shape.dim, original.tensor_type.shape.dim):
         if read_dim(dim) == read_dim(before):
             dim.CopyFrom(before)
-
-
-def _filled_in(inferred: Attribute, declared: Attribute) -> Attribute:
-    """The `inferred` type, with the rank and sizes that it lacks taken from the `declared` one."""
-    (dtype, shape), said = spec_of(inferred), spec_of(declared).shape
-    if is_open(dtype):
-        return declared
-    if shape is None or said is None or len(said) != len(shape):
-        return tensor_type(dtype, said if shape is None else shape)
-    return tensor_type(dtype, [old if new is None else new for new, old in zip(shape, said)])

@@ -24,6 +24,7 @@ from .catalog import Catalog
 from .domains import implied_version, unimported_notes
 from .graph_import import GraphImporter
 from .graph_names import graphs_under, subgraphs
+from .output_types import renames_a_size
 from .protos import pb
 from .raising import RAISING_PATTERNS
 from .references import read_references
@@ -211,7 +212,8 @@ def _output_attributes(value: pb.ValueInfoProto, result: SSAValue) -> Dictionary
     said, dtype = spec_of(declared).dtype, innermost(dtype)
     if said is not dtype and {said.kind, dtype.kind}.isdisjoint(("foreign", "unknown")):
         raise NpuError(f"output '{value.name}' is declared with {said} elements, but its node gives {dtype}")
-    if (shape is None or None in shape) and declared not in (
+    adds = shape is None or None in shape or renames_a_size(declared, result.type)
+    if adds and declared not in (
         UNKNOWN_TYPE,
         result.type,
         tensor_type(dtype, None),

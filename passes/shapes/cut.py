@@ -15,7 +15,8 @@ from ...dialects.npu.rewrite.demotion import demote_declared_shapes, types_afres
 from ...dialects.npu.rewrite.refinement import refine_types
 from ...dialects.npu.rewrite.retyping import BatchRewriter, calls_to, repair_uses, set_type
 from ...dialects.npu.support.errors import NpuError
-from ...dialects.npu.tensors.types import OpaqueType, TokenType, spec_of, tensor_type
+from ...dialects.npu.tensors.containers import is_open
+from ...dialects.npu.tensors.types import TokenType, dtype_of, spec_of, tensor_type
 from .interface import InterfacePass, inputs_by_name, named
 from .named_values import find_values
 from .names import listed
@@ -44,6 +45,8 @@ class CutPass(InterfacePass):
             return
         if len(graph.body.blocks) > 1 or calls_to(graph):
             raise NpuError(f"can't cut @{graph.sym_name.data}, which has callers or several blocks", graph)
+        # Text may leave its types to inference, and a new input needs all that is known.
+        refine_types(graph)
         found = find_values(graph, (*self.inputs, *self.outputs))
         starts, ends = ({name: found[name] for name in names} for names in (self.inputs, self.outputs))
         _require_usable(starts, ends)
@@ -85,7 +88,7 @@ def _require_usable(starts: Mapping[str, SSAValue], ends: Mapping[str, SSAValue]
             raise NpuError(f"can't cut at '{name}', which is a control edge")
     first_names: dict[SSAValue, str] = {}
     for name, value in starts.items():
-        if value.type == OpaqueType(""):
+        if is_open(dtype_of(value)):
             raise NpuError(f"can't make '{name}' an input: the model doesn't tell its type")
         if (first := first_names.setdefault(value, name)) != name:
             raise NpuError(f"'{first}' and '{name}' are one value, which can't be two inputs")

@@ -78,7 +78,7 @@ class InputSizes:
     def _declared(self, argument: BlockArgument, given: DeclaredShape) -> DeclaredShape:
         """The declared shape of `argument`. Raises NpuError if `given` has another rank."""
         declared = shape_in(argument.type)
-        if with_shape(argument.type, lambda _: [None] * (len(declared or ()) + 1)) is argument.type:
+        if with_shape(argument.type, lambda _: [None] * (len(declared or ()) + 1)) == argument.type:
             name = self._names[argument.index]
             raise NpuError(f"input '{name}' has type {argument.type}, whose shape can't be set")
         if declared is not None and len(declared) != len(given):

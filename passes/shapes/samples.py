@@ -10,6 +10,8 @@ from xdsl.dialects.func import FuncOp
 from ...dialects.npu.core.graphs import entry_function, input_names, is_root
 from ...dialects.npu.dtypes import Array
 from ...dialects.npu.support.errors import RunError
+from ...interpreter import Interpreter
+from ...interpreter.containers import gathered, sequence_inputs
 from .cut import CutPass
 from .interface import InterfacePass
 from .names import listed
@@ -26,13 +28,15 @@ class SampleConverter:
         self.uncut: ModuleOp | None = None
         """The module before the first cut that made new inputs."""
         self._old_inputs: set[str] = set()
+        self._sequences: list[str] = []
         self._cut_at: list[str] = []
         self._leading_parts: dict[CutPass, FuncOp] = {}
 
     def before(self, applied: InterfacePass, module: ModuleOp) -> None:
         """Call before `applied` changes `module`."""
-        roots = (op for op in module.ops if isinstance(op, FuncOp) and is_root(op))
-        self._old_inputs.update(name for root in roots for name in input_names(root))
+        for root in (op for op in module.ops if isinstance(op, FuncOp) and is_root(op)):
+            self._old_inputs.update(input_names(root))
+            self._sequences += sequence_inputs(root)
         if isinstance(applied, CutPass) and (new := [n for n in applied.inputs if n not in self._old_inputs]):
             self.uncut = self.uncut or module.clone()
             self._cut_at += new
@@ -44,6 +48,7 @@ class SampleConverter:
 
         The interpreter gives those values, unless there is a `compute`. Raises RunError if that fails.
         """
+        sample = gathered(sample, (*self._sequences, *self._cut_at))
         if missing := [name for name in self._cut_at if name in inputs and name not in sample]:
             part = CutPass(tuple(name for name in self._cut_at if name in sample), tuple(missing))
             try:
@@ -56,8 +61,6 @@ class SampleConverter:
         }
 
     def _interpret(self, part: CutPass, sample: Sample) -> Sample:
-        from ...interpreter import Interpreter
-
         if part not in self._leading_parts:
             assert self.uncut is not None
             part.apply(Context(), module := self.uncut.clone())

@@ -83,6 +83,9 @@ def substitute_sizes(
                 old = value.type
                 keeps_sizes = is_given or isinstance(old, OpaqueType)
                 new = input_types[value] if value in input_types else _substituted(old, bindings, keeps_sizes)
+                if isinstance(op, ops.IdentityOp) and isinstance(old, OpaqueType):
+                    # Inference doesn't look into such a type, but demands that the two are equal.
+                    new = op.input.type
                 if new is not old:
                     set_type_in_place(value, new)
                     repair_uses(list(value.uses), value, old, rewriter)
