@@ -151,7 +151,7 @@ class Gains:
         """The probe that the kernel of `op` gives, which works on each channel alone."""
         floats, steep = _floats(op), op.steep_operand
         is_unbounded = any(self._estimate_of(value).growth for value in floats)
-        if is_unbounded or (steep is not None and not self.is_from_constants(steep)):
+        if is_unbounded or (steep is not None and not self._is_fixed_divisor(steep)):
             return None
         if (aligned := self._aligned(floats)) is None:
             return None
@@ -165,6 +165,12 @@ class Gains:
             return probes.bounded(op.evaluate(operands, [F32])[0])
         except KERNEL_ERRORS:
             return None
+
+    def _is_fixed_divisor(self, value: SSAValue) -> bool:
+        """Whether `value` comes of constants, and has a probe that holds no 0 that the data needn't hold."""
+        estimate = self._estimate_of(value)
+        is_drawn = self._probe(value) is None
+        return self.is_from_constants(value) and not (is_drawn and estimate.low <= 0 <= estimate.high)
 
     def _normalized(self, op: NpuOp) -> Array | None:
         """The probe after a normalisation: ordinary data again, times its scale and plus its bias."""
