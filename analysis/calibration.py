@@ -14,7 +14,7 @@ from xdsl.ir import Block, Operation, SSAValue
 
 from ..dialects.npu.core.graphs import input_names
 from ..dialects.npu.core.op import NpuOp
-from ..dialects.npu.dtypes import F32, Array, dtype_of_numpy, round_to, widen
+from ..dialects.npu.dtypes import F32, Array, DType, dtype_of_numpy, round_to, widen
 from ..dialects.npu.ops import ConstantOp, OpaqueOp
 from ..dialects.npu.ops.expansion import ExpandingOp
 from ..dialects.npu.support.errors import FileError, RunError, UnreadableError
@@ -99,11 +99,12 @@ def run_sample(
 
 
 class _Recorder(Observer):
-    """Gathers the range of each f32 value that a run computes."""
+    """Gathers the range of each value of the `dtypes` that a run computes."""
 
-    def __init__(self, watched: Collection[SSAValue]) -> None:
+    def __init__(self, watched: Collection[SSAValue], dtypes: Collection[DType]) -> None:
         self.ranges: defaultdict[SSAValue, Range] = defaultdict(Range)
         self._watched = watched
+        self._dtypes = dtypes
 
     def entered(self, block: Block, arguments: Sequence[Any]) -> None:
         self._record(block.args, arguments)
@@ -123,14 +124,18 @@ class _Recorder(Observer):
 
     def _record(self, values: Sequence[SSAValue], arrays: Sequence[Any]) -> None:
         for value, array in zip(values, arrays):
-            if dtype_of(value) is F32:
+            if dtype_of(value) in self._dtypes:
                 self.ranges[value].include(array, smallest=value in self._watched)
 
 
 def calibrate(
-    function: FuncOp, paths: Sequence[str], watched: Collection[SSAValue], progress: Progress | None
+    function: FuncOp,
+    paths: Sequence[str],
+    watched: Collection[SSAValue],
+    progress: Progress | None,
+    dtypes: Collection[DType] = (F32,),
 ) -> dict[SSAValue, Range]:
-    """The ranges of the f32 values that the samples reach. One sample is in memory at a time.
+    """The ranges of the values of the `dtypes` that the samples reach. One sample is in memory at a time.
 
     For the `watched` values, the smallest magnitude is measured too.
     """
@@ -138,7 +143,7 @@ def calibrate(
     # A bad last file shouldn't cost the time that all the others take.
     for path in paths[1:]:
         read_sample(path, function)
-    interpreter, recorder = Interpreter(function), _Recorder(watched)
+    interpreter, recorder = Interpreter(function), _Recorder(watched, dtypes)
     for done, path in enumerate(paths):
         sample = read_sample(path, function)
         if progress:

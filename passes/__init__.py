@@ -15,6 +15,7 @@ _NAMES = (
     "npu-form-loads",
     "npu-infer-shapes",
     "npu-inline",
+    "npu-keep-in-range",
     "npu-mixed-precision",
     "npu-simplify",
     "npu-specialize",
@@ -43,6 +44,8 @@ def _import_pass(name: str) -> type[ModulePass]:
             from .shapes.infer import InferShapesPass as Pass
         case "npu-inline":
             from .inline import InlinePass as Pass
+        case "npu-keep-in-range":
+            from .fit.ranges import KeepInRangePass as Pass
         case "npu-mixed-precision":
             from .precision.mixed import MixedPrecisionPass as Pass
         case "npu-simplify":
