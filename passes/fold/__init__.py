@@ -14,6 +14,7 @@ from ..base import InferringPass
 from .branches import InlineDecidedIf
 from .budget import Budget
 from .constants import FoldConstants
+from .quantized import FoldConstantUnit
 from .sizes import share_sizes
 
 FROM_FACTS = (
@@ -50,7 +51,7 @@ class FoldPass(InferringPass):
             # Going backwards, the steps that lead to a known result are erased rather than folded one by one.
             sweep(graph, FROM_FACTS, facts, backwards=True)
             constants, branches = FoldConstants(budget), InlineDecidedIf()
-            changed = sweep(graph, (constants, branches, *CANCELLING), facts)
+            changed = sweep(graph, (constants, FoldConstantUnit(budget), branches, *CANCELLING), facts)
             if constants.revealed or branches.inlined:
                 facts = refine_types(graph)
             elif not (share_sizes(graph, facts) or changed):

@@ -8,10 +8,9 @@ from xdsl.ir import SSAValue
 
 from ...dialects.npu import ops
 from ...dialects.npu.canonical.known import FREE_BYTES
-from ...dialects.npu.canonical.quantization import divides_in_f32
 from ...dialects.npu.core.graphs import blocks_of, captured_values
 from ...dialects.npu.core.op import KERNEL_ERRORS, NpuOp
-from ...dialects.npu.dtypes import BOOL, COMPACT, F32, FLOAT8, I8, UI8, Array
+from ...dialects.npu.dtypes import BOOL, COMPACT, FLOAT8, I8, UI8, Array
 from ...dialects.npu.inference import MAX_TRACKED_ELEMENTS, Fact
 from ...dialects.npu.ops.common.elementwise import ElementwiseOp
 from ...dialects.npu.ops.constant import constant_data
@@ -19,7 +18,6 @@ from ...dialects.npu.ops.quantized.bases import QuantizeOp
 from ...dialects.npu.ops.tensor.views import ReshapingOp, ViewOp
 from ...dialects.npu.rewrite.editor import Editor
 from ...dialects.npu.rewrite.pattern import Pattern
-from ...dialects.npu.rewrite.units import integer_type
 from ...dialects.npu.support.errors import FileError
 from ...dialects.npu.support.limits import MAX_FOLDED_TRIPS
 from ...dialects.npu.tensors.data import INLINE_BYTES, InlineData, TensorData
@@ -27,11 +25,11 @@ from ...dialects.npu.tensors.foreign import foreign_constant
 from ...interpreter.machine import Program, contiguous
 from ..deferred import derived
 from .budget import Budget, result_bytes
+from .quantized import quantizes_portably
 
 _QUANTIZED = COMPACT | FLOAT8 | {I8, UI8}
 _MAX_SPLAT_ELEMENTS = 1 << 24
 _MAX_REGION_ELEMENTS = 1 << 20
-_LARGEST_QUOTIENT = 2.0**30
 
 
 class FoldConstants(Pattern):
@@ -66,7 +64,7 @@ class FoldConstants(Pattern):
             return
         if self._budget.growth(op, read, expected or 0, edit.facts) is None:
             return
-        if isinstance(op, QuantizeOp) and not _quantizes_portably(op):
+        if isinstance(op, QuantizeOp) and (x := constant_data(read[0])) and not quantizes_portably(op, x):
             return
         if (results := self._evaluate(op, read, expected, edit)) is None:
             return
@@ -136,19 +134,6 @@ def _can_be_read(value: SSAValue) -> bool:
     if data is None or data.dtype.kind == "stored":
         return False
     return not isinstance(data, InlineData) or not data.is_splat or data.size <= _MAX_SPLAT_ELEMENTS
-
-
-def _quantizes_portably(op: QuantizeOp) -> bool:
-    """Whether all runtimes make the same integers of the constant that `op` reads, a piece at a time.
-
-    They differ on NaN, on quotients past 32 bits, on 8-bit floats, and on the type in which f16 is divided.
-    """
-    x, scale = constant_data(op.operands[0]), constant_data(op.scale)
-    assert x is not None and scale is not None
-    if x.dtype is not F32 or not divides_in_f32(op) or integer_type(op) is None:
-        return False
-    limit = float(np.abs(scale.array()).min(initial=np.inf)) * _LARGEST_QUOTIENT
-    return all(float(np.abs(chunk).max(initial=0)) < limit for chunk in x.stored_chunks())
 
 
 def _cannot_fail(op: NpuOp, result: Fact) -> bool:

@@ -86,6 +86,7 @@ def arithmetic(q, x, shape):
         [size if q.g.chance() else 1 for size in _fixed(shape)][q.g.random.randint(0, len(shape)) :],
     )
     other = q.constant(sizes, g.random.randrange(len(sizes)) if sizes and g.chance(0.2) else None)
+    other = q.pair(g.add("Sub", other, q.constant([]))) if g.chance(0.15) else other
     y = q.pair(g.add(g.random.choice(["Add", "Mul"]), q.read(x), other))
     return q.pair(g.add("Add", q.read(x), y)) if g.chance(0.4) else y
 
