@@ -125,6 +125,7 @@ EXACT = {
     "a Q of f16 stays": (MATRIX, "q = Q(halves, half, u) w = DQ(q, s, u) y = Add(x, w)", "Q DQ Add"),
     "a unit of constants folds": (MATRIX, "a = DQ(row, s, u) b = Add(a, a) c = QDQ(b, coarse, u) d = Mul(c, a) w = QDQ(d, s, u) y = Add(x, w)", "DQ Add"),
     "a unit whose last bit may differ stays": (MATRIX, "a = DQ(row, s, u) b = Tanh(a) w = QDQ(b, s, u) y = Add(x, w)", "DQ Tanh Q DQ Add"),
+    "a shape needs no DQ": ("uint8[n,m] x", "d = DQ(x, s, u) y = Size(d)", "Size"),
     "each unit keeps its DQ": ("uint8[4] x", "a = DQ(x, s, u) b = DQ(x, s, u) c = Neg(a) d = Abs(b) e = Q(c, s, u) f = Q(d, s, u) y = BitwiseOr(e, f)", "DQ DQ Neg Abs Q Q BitwiseOr"),
     "a DQ outside any unit is shared": ("uint8[4] x", "a = DQ(x, s, u) b = DQ(x, s, u) c = Neg(a) y = Add(c, b)", "DQ Neg Add"),
 }  # fmt: skip

@@ -8,6 +8,7 @@ from ..core.graphs import producer
 from ..core.op import NpuOp
 from ..dtypes import F32, I8, DType, widen
 from ..inference import Shape
+from ..ops.common.shape_reader import ShapeReaderOp
 from ..ops.constant import constant_data
 from ..ops.quantized.bases import DequantizeOp, QuantizeOp, ScalingOp
 from ..ops.tensor.views import ReshapingOp, ViewOp
@@ -101,6 +102,21 @@ class DropClampBeforeQuantize(Pattern):
 def _clip_bounds(op: ops.ClipOp) -> tuple[float | None, float | None]:
     """The least and the greatest result of `op`. None stands for a bound that isn't constant."""
     return -np.inf if op.min is None else number_in(op.min), np.inf if op.max is None else number_in(op.max)
+
+
+class ShapeOfIntegers(Pattern):
+    """shape(dequantize(q)) -> shape(q)
+
+    A size or a rank counts too. Otherwise a runtime would dequantise a whole tensor only to measure it.
+    """
+
+    roots = (ShapeReaderOp,)
+
+    def rewrite(self, op: ShapeReaderOp, edit: Editor) -> None:
+        source = units.skippable_source(op.input)
+        # Most opsets can't read the shape of a narrower or a float type.
+        if isinstance(source, DequantizeOp) and edit.facts[source.operands[0]].dtype.is_integer:
+            edit.set_inputs(op, [source.operands[0]])
 
 
 def axis_after_reshape(op: ScalingOp, have: Shape, want: Shape) -> dict[str, int] | None:

@@ -36,6 +36,7 @@ def exact_patterns(features: Features) -> tuple[Pattern, ...]:
         packing.SliceOfConcat(),
         quantization.DropRequantization(),
         quantization.DropClampBeforeQuantize(),
+        quantization.ShapeOfIntegers(),
         quantization.MergeReshapesAcrossQuantization(),
     )
 
