@@ -25,6 +25,13 @@ def with_vendor(graph, opset=17):
     return model
 
 
+def stale_file(folder, name, suffix):
+    """A copy in which the vendor's op is one that import only carries."""
+    text = (STALE / f"{name}{suffix}").read_text().replace("Gelu", "Trilu")
+    (path := folder / f"{name}{suffix}").write_text(text)
+    return path
+
+
 def assert_same_results(original, result, feed):
     onnx.checker.check_model(result, full_check=True)
     for wanted, got in zip(run(original, feed), run(result, feed), strict=True):
@@ -42,9 +49,11 @@ def written_types(graph):
     ["-O0", "-O3", "--dim n=2 -O3", "-p canonicalize", "-p shape-inference,canonicalize", "-p npu-fold"],
 )
 def test_results_hold_at_another_size_than_the_declared_one(tmp_path, name, suffix, flags):
-    npu_opt(STALE / f"{name}{suffix}", *flags.split(), "--verify-each", "-o", tmp_path / "a.mlir").succeeded()
+    npu_opt(
+        stale_file(tmp_path, name, suffix), *flags.split(), "--verify-each", "-o", tmp_path / "a.mlir"
+    ).succeeded()
     npu_opt(tmp_path / "a.mlir", "-o", tmp_path / "a.onnx").succeeded()
-    original = onnx.parser.parse_model((STALE / f"{name}.onnxtxt").read_text())
+    original = onnx.parser.parse_model(stale_file(tmp_path, name, ".onnxtxt").read_text())
     result = onnx.load(tmp_path / "a.onnx")
     # Without a rank, a Softmax over one inner axis has no form before opset 13.
     assert result.opset_import == original.opset_import or (name, suffix) == ("old_softmax", ".mlir")
@@ -60,8 +69,8 @@ def test_loading_printing_and_exporting_leave_old_text_as_it_is(name):
 
 
 @pytest.mark.parametrize("suffix", [".mlir", ".onnxtxt"])
-def test_hints_are_written_back(suffix):
-    module = api.load(STALE / f"downstream{suffix}")
+def test_hints_are_written_back(tmp_path, suffix):
+    module = api.load(stale_file(tmp_path, "downstream", suffix))
     api.optimize(module, 3)
     assert written_types(api.to_proto(module).graph)["g"] == "FLOAT, 1x3"
 
@@ -76,7 +85,7 @@ def test_patterns_and_precision_see_no_stale_shape():
 
 def test_fixed_sizes_reach_the_hints():
     model = with_vendor(
-        "g (float[n,3] x) => (float[n,3] y) <float[n,3] g> { g = com.microsoft.Gelu(x)  y = Neg(g) }"
+        "g (float[n,3] x) => (float[n,3] y) <float[n,3] g> { g = com.microsoft.Trilu(x)  y = Neg(g) }"
     )
     assert set(written_types(optimised(model, 1, dims={"n": 2}).graph).values()) == {"FLOAT, 2x3"}
 
@@ -118,7 +127,7 @@ def test_a_stale_size_is_dropped_where_only_the_runtime_can_complete_the_shape()
     model = with_vendor(
         """g (float[1,2,n] x) => (float[?,?] flat, float[?,?,?] y)
         <int64[6] pads = {0,0,0,0,0,1}, float[2,2,1] w = {1,2,3,4}, float[1] half = {0.5}, float[?,?,1] a> {
-            a = com.microsoft.Gelu(x)
+            a = com.microsoft.Trilu(x)
             flat = Flatten(a)
             b = Pad(a, pads)
             c = Conv <strides = [2]> (b, w)
@@ -136,7 +145,7 @@ def test_a_stale_size_is_dropped_where_only_the_runtime_can_complete_the_shape()
 def test_fixed_sizes_do_not_make_the_runtime_refuse_a_branch_after_a_vendors_op(size):
     model = with_vendor(
         """g (float[2,n] x) => (float y) <int64 one = {1}, int64[1] last = {-1}, float[?,?] a> {
-            a = com.microsoft.Gelu(x)
+            a = com.microsoft.Trilu(x)
             shape = Shape(a)
             width = Gather(shape, one)
             is_one = Equal(width, one)
@@ -196,16 +205,16 @@ def test_what_onnx_infers_is_used_and_overrules_the_declaration():
 @pytest.mark.parametrize(
     "declared, nodes",
     [
-        ("float[3] g", "g = com.microsoft.Gelu(x)"),
+        ("float[3] g", "g = com.microsoft.Trilu(x)"),
         (
             "float[1,3] h",
-            "h = com.microsoft.Gelu(x)  e = Unsqueeze(h, two)  t = Unsqueeze(e, two)  g = Det(t)",
+            "h = com.microsoft.Trilu(x)  e = Unsqueeze(h, two)  t = Unsqueeze(e, two)  g = Det(t)",
         ),
-        ("string[1,3] t", "h = com.microsoft.Gelu(x)  t = Cast <to = 8> (h)  g = Cast <to = 1> (t)"),
+        ("string[1,3] t", "h = com.microsoft.Trilu(x)  t = Cast <to = 8> (h)  g = Cast <to = 1> (t)"),
         ("seq(float[1,3]) q", "q = SequenceConstruct(x)  g = SequenceAt(q, zero)"),
         (
             "float[1,3] g",
-            """h = com.microsoft.Gelu(x)
+            """h = com.microsoft.Trilu(x)
             g = Loop(one, "", h) <body = b (int64 i, bool c, float[?,3] a) => (bool d, float[1,3] n) {
                 d = Identity(c)  n = Neg(a)
             }>""",
@@ -213,8 +222,8 @@ def test_what_onnx_infers_is_used_and_overrules_the_declaration():
         (
             "float[1,3] h",
             """c = Greater(one, zero)
-            g = If(c) <then_branch = t () => (float[1,?] a) { a = com.microsoft.Gelu(x) },
-                       else_branch = e () => (float[1,?] b) { b = com.microsoft.Gelu(x) }>""",
+            g = If(c) <then_branch = t () => (float[1,?] a) { a = com.microsoft.Trilu(x) },
+                       else_branch = e () => (float[1,?] b) { b = com.microsoft.Trilu(x) }>""",
         ),
         (
             "float[1,3] g",
@@ -238,7 +247,7 @@ def test_no_declared_shape_reaches_a_rewrite(declared, nodes):
 def test_a_functions_value_info_is_a_hint_too():
     model = with_vendor("g (float[n,3] x) => (int64[2] size) { g = local.F(x)  size = Shape(g) }")
     function = onnx.parser.parse_function(
-        '<domain: "local", opset_import: ["com.microsoft": 1]> F (a) => (b) { b = com.microsoft.Gelu(a) }'
+        '<domain: "local", opset_import: ["com.microsoft": 1]> F (a) => (b) { b = com.microsoft.Trilu(a) }'
     )
     function.value_info.append(helper.make_tensor_value_info("b", onnx.TensorProto.FLOAT, [1, 3]))
     model.functions.append(function)

@@ -183,7 +183,7 @@ def test_a_signal_without_its_last_axis_gets_one():
 
 def test_axes_become_an_input_on_an_operand_of_unknown_type():
     graph = """g (float[2,3] x) => (float[?,?] y) {
-        a = com.microsoft.Gelu (x) b = Unsqueeze <axes = [0]> (a) c, d = Split <axis = 1> (b)
+        a = com.microsoft.Trilu (x) b = Unsqueeze <axes = [0]> (a) c, d = Split <axis = 1> (b)
         y = ReduceSum <axes = [1], keepdims = 0> (d) }"""
     model = parse(graph, 11)
     model.opset_import.add(domain="com.microsoft", version=1)

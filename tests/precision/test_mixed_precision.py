@@ -162,11 +162,13 @@ def test_loop_bodies(convert, body):
 
 
 def test_opaque_ops_keep_their_types(convert):
-    model = named(model_of("a = MatMul(x, w) b = com.microsoft.Gelu(a) y = MatMul(b, w)", "float[2,2] b"))
+    model = named(model_of("a = MatMul(x, w) b = com.microsoft.Trilu(a) y = MatMul(b, w)", "float[2,2] b"))
     result = convert(model)
     assert narrow_nodes(result) == {"a", "y"}
     assert_close(model, result, [X], in_true_fp16=False)
-    with pytest.raises(NpuError, match=r"can't run com\.microsoft\.Gelu.*convert this model without samples"):
+    with pytest.raises(
+        NpuError, match=r"can't run com\.microsoft\.Trilu.*convert this model without samples"
+    ):
         convert(model, [X])
 
 
