@@ -14,6 +14,7 @@ import numpy as np
 from ...dialects.npu.dtypes import ANY, BY_CODE
 from ...dialects.npu.ops.opaque import STANDARD_DOMAINS
 from ...dialects.npu.tensors.data import TensorData
+from .catalog import standard_ops
 from .graph_names import graphs_under, outer_names, rename_values, subgraphs
 from .names import Names
 from .protos import pb
@@ -48,11 +49,23 @@ def hide_vendor_shapes_from_branches(model: pb.ModelProto, weights: Sequence[pb.
     branch would fail, and refuse the model although that branch is never taken.
     """
     if any(entry.domain not in STANDARD_DOMAINS for entry in model.opset_import):
-        declared = (
-            info for graph in graphs_under(model.graph) for info in (*graph.value_info, *graph.output)
-        )
-        tensors = {info.name for info in declared if BY_CODE.get(info.type.tensor_type.elem_type) in ANY}
-        _Walk(model, weights).hide_in_branches(model.graph, tensors, set())
+        _Walk(model, weights).hide_in_branches(model.graph, _tensor_names(model), set())
+
+
+def _tensor_names(model: pb.ModelProto) -> set[str]:
+    """The values that a Reshape can take: by their types or, if they have none, by an op that reads them."""
+    graphs = graphs_under(model.graph)
+    infos = (info for graph in graphs for info in (*graph.value_info, *graph.output) if info.HasField("type"))
+    declared = {info.name: BY_CODE.get(info.type.tensor_type.elem_type) in ANY for info in infos}
+    readers = (node for graph in graphs for node in graph.node if _reads_only_tensors(node))
+    untyped = {name for node in readers for name in node.input if name not in declared}
+    return untyped.union(name for name, is_tensor in declared.items() if is_tensor)
+
+
+def _reads_only_tensors(node: pb.NodeProto) -> bool:
+    op_class = None if node.domain else standard_ops().get(node.op_type)
+    fields = op_class.input_fields if op_class else ()
+    return bool(fields) and all(field.dtypes is not None and not field.or_non_tensor for field in fields)
 
 
 def _is_accepted(model: pb.ModelProto, weights: Sequence[pb.TensorProto]) -> bool:

@@ -205,3 +205,13 @@ def test_a_domain_that_is_not_imported_is_taken_with_a_note(imports, node, domai
     assert {entry.domain: entry.version for entry in exported.opset_import}[domain] == version
     if domain != "acme":
         assert_same_results(onnx.parser.parse_model(text), exported, {"x": X[None]})
+
+
+def test_a_branch_that_fixed_sizes_rule_out_is_hidden_from_the_runtime():
+    model = parse(
+        """g (float[n,4] x, bool yes) => (int64[?] y) <int64[1] axes = {0}> { u = acme.Same(x)
+            y = If(yes) <then_branch = t () => (int64[?] a) { s = Squeeze(u, axes) a = Shape(s) },
+                else_branch = e () => (int64[?] b) { b = Shape(x) }> }"""
+    )
+    exported = api.to_proto(optimised_module(model, 3, dims={"n": 2}))
+    assert_same_results(model, exported, {"x": X, "yes": np.array(False)})
