@@ -16,6 +16,7 @@ from ..dialects.npu.dtypes import BOOL, F32, I8, I16, UI8, UI16
 from ..dialects.npu.ops import (
     CastLikeOp,
     CastOp,
+    CompositeOp,
     ConstantOfShapeOp,
     EinsumOp,
     GemmOp,
@@ -23,6 +24,7 @@ from ..dialects.npu.ops import (
     ScanOp,
 )
 from ..dialects.npu.ops.constant import constant_data
+from ..dialects.npu.ops.control import yielded
 from ..dialects.npu.ops.expansion import ExpandingOp
 from ..dialects.npu.ops.terms import NeedsShape
 from ..dialects.npu.rewrite.expansion import expansion_aside
@@ -51,6 +53,15 @@ def floats_among(values: Iterable[SSAValue]) -> list[SSAValue]:
     return [value for value in values if dtype_of(value).is_float]
 
 
+def from_operands(op: CompositeOp) -> set[SSAValue]:
+    """The floats in the body of `op` that are computed from the elements of its float operands."""
+    found = set(floats_among(op.regions[0].block.args))
+    for inner in op.regions[0].walk():
+        if not found.isdisjoint(inner.operands[:1] if is_cast(inner) else inner.operands):
+            found.update(floats_among(inner.results))
+    return found
+
+
 class Estimates:
     """An `Estimate` for each float value of a graph: `estimates[value]`.
 
@@ -65,6 +76,8 @@ class Estimates:
         self._observed = observed
         self._known: dict[SSAValue, Estimate] = {}
         self._repeated: set[Operation] = set()
+        self._from_sizes: set[SSAValue] = set()
+        """The values in the bodies of composite ops that are made of sizes, indices and constants alone."""
         self._defaults: dict[SSAValue, TensorData] = {}
         if isinstance(graph, FuncOp) and not graph.is_declaration:
             defaults = zip(graph.args, input_defaults(graph))
@@ -116,7 +129,9 @@ class Estimates:
 
     def _sweep(self, block: Block, is_observed: bool = False) -> None:
         for op in block.ops:
-            if op.regions:
+            if isinstance(op, CompositeOp):
+                self._through_body(op, is_observed)
+            elif op.regions:
                 self._record(op.results, self._through_regions(op))
             elif floats_among(op.results) and not _is_constant(op):
                 is_guessed = not (is_observed or any(result in self._observed for result in op.results))
@@ -126,6 +141,20 @@ class Estimates:
                 self._record(op.results, self._infer(op, peak))
                 if is_guessed and (tighter := self._gains.follow(op, is_cast(op))) is not None:
                     self._record(op.results, tighter)
+
+    def _through_body(self, op: CompositeOp, is_observed: bool) -> None:
+        """Estimate `op` as the ops of its body."""
+        body = op.regions[0].block
+        self._equate(body.args, op.operands)
+        data = from_operands(op)
+        self._from_sizes.update(value for inner in body.ops for value in inner.results if value not in data)
+        self._sweep(body, is_observed)
+        self._equate(op.results, yielded(body))
+
+    def _equate(self, values: Iterable[SSAValue], sources: Iterable[SSAValue]) -> None:
+        for value, source in zip(values, sources):
+            self._record([value], self[source])
+            self._gains.share(value, source)
 
     def _through_expansion(self, op: ExpandingOp, is_guessed: bool) -> bool:
         """Estimate `op` as the ops that define it. False if it has rules of its own, or lacks a rank."""
@@ -161,12 +190,12 @@ class Estimates:
 
     def _sweep_regions(self, op: Operation, entering: Estimate, follows_gain: bool) -> Estimate:
         """Estimate the regions of `op` for arguments like `entering`. Returns an estimate for its results."""
-        yielded: list[SSAValue] = []
+        leaving: list[SSAValue] = []
         for block in inner_blocks(op):
             self._record(block.args, entering)
             self._sweep(block)
-            yielded += block.last_op.operands if block.last_op else ()
-        return self._worst_of((*op.operands, *yielded), follows_gain)
+            leaving += block.last_op.operands if block.last_op else ()
+        return self._worst_of((*op.operands, *leaving), follows_gain)
 
     def _worst_of(self, values: Iterable[SSAValue], counts_large: bool = False) -> Estimate:
         """The hull of the `values` that grow or are out of range, for a result that no rule covers.
@@ -190,7 +219,10 @@ class Estimates:
         if product_peak is not None:
             return Estimate(-product_peak, product_peak)
         if (estimate := op.estimate_range(*floats)) is not None:
-            return estimate
+            # The inverse of a size, as in attention's scale, is at most 1.
+            return (
+                between(0, 1) if estimate.growth == "inverse" and op.result in self._from_sizes else estimate
+            )
         if op.moves_data:
             shared = [v for i, v in enumerate(op.inputs) if v is not None and op.input_field(i).shared]
             return hull(*(self[value] for value in shared))

@@ -66,6 +66,6 @@ def device_report(before: ModuleOp, after: ModuleOp, device: Device) -> Report:
 
 def _place(op: NpuOp, device: Device) -> str:
     """Where and how `op` runs: one of `_PLACES`."""
-    if isinstance(op, CarriedOp):
-        return "host"
-    return "promoted" if any(needs_promotion(op, dtype, device) for dtype in PROMOTABLE) else "native"
+    if any(needs_promotion(op, dtype, device) for dtype in PROMOTABLE):
+        return "promoted"
+    return "host" if isinstance(op, CarriedOp) else "native"

@@ -44,7 +44,8 @@ class NarrowSupport:
 
     def lack(self, op: NpuOp, operands: Collection[int], results: Collection[int]) -> str | None:
         """Why these of `op.operands` and `op.results` can't be narrow, or None if they can."""
-        domain, op_type = onnx_type_of(type(op)) or ("", "")
+        is_carried = isinstance(op, CarriedOp)
+        domain, op_type = (op.domain, op.op_type) if is_carried else onnx_type_of(type(op)) or ("", "")
         if self._narrow is F16 and _onnxruntime_lacks_f16(op):
             return f"onnxruntime can't run this {op_type} in {self._narrow}"
         if self._opset is None:

@@ -13,6 +13,7 @@ from ...dialects.npu.support.errors import NpuError
 from ...dialects.npu.support.text import count
 from ...dialects.npu.tensors.types import dtype_of
 from ..base import NpuPass
+from .casts.composites import is_promoted
 
 PROMOTABLE = (BF16, F16)
 
@@ -39,7 +40,7 @@ class CheckDevicePass(NpuPass):
 
 def needs_promotion(op: Operation, dtype: DType, device: Device) -> bool:
     """Whether `op` reads or writes `dtype`, in which `device` doesn't compute it."""
-    return device.promotes(op, dtype) and dtype in map(dtype_of, (*op.operands, *op.results))
+    return dtype in map(dtype_of, (*op.operands, *op.results)) and is_promoted(op, dtype, device)
 
 
 def check_device(graph: Operation, device: Device) -> None:

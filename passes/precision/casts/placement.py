@@ -16,12 +16,14 @@ from ....dialects.npu.ops.cast import CastOp
 from ....dialects.npu.ops.common.shape_reader import ShapeReaderOp
 from ....dialects.npu.ops.constant import ConstantOp, constant_data
 from ....dialects.npu.ops.load import LoadOp
+from ....dialects.npu.ops.opaque import CompositeOp
 from ....dialects.npu.ops.start_of_sequence import AfterAllOp
 from ....dialects.npu.rewrite.editor import Editor
 from ....dialects.npu.rewrite.pattern import Pattern
 from ....dialects.npu.support.xdsl_private import set_type_in_place
 from ....dialects.npu.tensors.data import INLINE_BYTES
 from ....dialects.npu.tensors.types import dtype_of, retyped
+from .composites import follow_operands
 from .min_cut import NARROW, WIDE, Net, narrow_nodes
 from .values import elements_of, new_cast, sweep_every_branch
 
@@ -156,6 +158,8 @@ class _Retype(Pattern):
             self._retype_operands(op, choice.operands if choice else (), edit)
         if choice is not None:
             self._retype_results([op.results[index] for index in choice.results], choice, edit)
+            if isinstance(op, CompositeOp):
+                follow_operands(op)
 
     def _retype_operands(self, op: Operation, chosen: Sequence[int], edit: Editor) -> None:
         operands, chosen_indices = list(op.operands), set(chosen)

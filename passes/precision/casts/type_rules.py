@@ -5,8 +5,11 @@ from collections.abc import Collection, Hashable
 from ....dialects.npu.core.op import NpuOp
 from ....dialects.npu.dtypes import DType
 from ....dialects.npu.inference import Fact, Inference
+from ....dialects.npu.ops.control import yielded
+from ....dialects.npu.ops.opaque import CompositeOp
 from ....dialects.npu.support.errors import OpError
 from ....dialects.npu.tensors.types import dtype_of
+from .composites import body_with
 from .placement import Choice
 
 
@@ -18,12 +21,15 @@ class TypeRules:
 
     def choice(self, op: NpuOp, operands: Collection[int], dtype: DType) -> Choice | None:
         """What changes along with `operands`, counted among `op.operands`. None if `op` refuses `dtype`."""
-        if op.regions or not operands:
+        if not operands or (op.regions and not isinstance(op, CompositeOp)):
             return None
         chosen = set(operands)
         given = [dtype if index in chosen else dtype_of(value) for index, value in enumerate(op.operands)]
         key = type(op), len(op.results), *op.properties.items(), *given, *map(dtype_of, op.results)
-        if key not in self._known:
+        if isinstance(op, CompositeOp):
+            body = body_with(op, given[: len(given) - len(op.tokens)])
+            self._known[key] = body and tuple(map(dtype_of, yielded(body)))
+        elif key not in self._known:
             self._known[key] = _result_dtypes(op, given)
         if (inferred := self._known[key]) is None:
             return None

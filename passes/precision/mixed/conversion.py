@@ -28,6 +28,7 @@ from ....interop.onnx.narrow_types import NarrowSupport
 from ...base import CalibratingPass
 from ..casts.chains import shorten_casts
 from ..casts.placement import Choice, Placement, reads_no_elements
+from .bodies import with_bodies
 from .decisions import Decision, Reason
 from .hazards import Hazards
 from .interface import Interface
@@ -104,7 +105,7 @@ class MixedPrecisionPass(CalibratingPass):
         for graph in graphs_in(root):
             shorten_casts(graph, ())
         graphs = {graph: ops_in(graph) for graph in graphs_in(root)}
-        roles = {graph: Roles(ops, narrow.dtype) for graph, ops in graphs.items()}
+        roles = {graph: Roles(list(with_bodies(ops)), narrow.dtype) for graph, ops in graphs.items()}
         watched = {value for found in roles.values() for value in found.near_zero}
         observed = self._observe(root, watched, progress)
         support = NarrowSupport(root, narrow.dtype)

@@ -11,11 +11,15 @@ from ....dialects.npu.core.graphs import producer
 from ....dialects.npu.dtypes import round_to, widen
 from ....dialects.npu.ops.cast import CastOp
 from ....dialects.npu.ops.constant import constant_data
+from ....dialects.npu.ops.opaque import CompositeOp
 from ....dialects.npu.tensors.data import TensorData
+from .bodies import narrowed_values
 from .decisions import Reason
-from .roles import Roles, numerics_of
+from .roles import Roles, masks_of, numerics_of
 
 _GROWTH = {"power": "a power", "sum": "a sum", "inverse": "an inverse"}
+_STEPS_OF_A_SCORE = 32
+"""A masked score must still be told to this fraction of 1."""
 
 
 class Hazards:
@@ -48,8 +52,31 @@ class Hazards:
         seen = self._observed.get(op.results[0])
         if seen is not None and seen.inner_peak:
             return self.of_range(Range(-seen.inner_peak, seen.inner_peak), "a sum inside it reaches")
+        if isinstance(op, CompositeOp):
+            return self._in_body(op)
         peak = self._estimates.inner_peak(op)
         return None if peak is None else self.of_range(Range(-peak, peak), "a sum inside it may reach")
+
+    def _in_body(self, op: CompositeOp) -> Reason | None:
+        for value in narrowed_values(op, self._narrow.dtype):
+            if reason := self.of(value):
+                return reason._replace(detail=f"a value inside it {reason.detail}")
+        return None
+
+    def of_masks(self, op: CompositeOp) -> Reason | None:
+        """Why a mask that `op` adds to the scores of a softmax needs f32, or None.
+
+        In a row that is all masked, a finite mask leaves the scores to decide, and a large one rounds them
+        away. An infinite one is the same in any type.
+        """
+        for mask in masks_of(op):
+            seen = self._observed.get(mask)
+            if seen is None and self._roles.is_from_inputs(mask):
+                return Reason("sensitive", "adds a mask to its scores that no sample bounds")
+            peak = max(self._estimates[mask].peak, seen.peak if seen else 0)
+            if peak > self._narrow.largest_whole / _STEPS_OF_A_SCORE:
+                return Reason("sensitive", f"adds a mask to its scores that may reach {peak:.3g}")
+        return None
 
     def of_range(self, found: Range, verb: str, margin: float | None = None) -> Reason | None:
         """Why the narrow type can't hold the range `found`, or None. `verb` starts the reason's detail."""

@@ -14,16 +14,19 @@ from ....dialects.npu.core.op import NpuOp
 from ....dialects.npu.dtypes import F32, DType, round_to, widen
 from ....dialects.npu.ops.cast import CastOp
 from ....dialects.npu.ops.constant import constant_data
+from ....dialects.npu.ops.opaque import CompositeOp
 from ....dialects.npu.ops.quantized.linear import DequantizeLinearOp
 from ....dialects.npu.support.errors import NpuError
 from ....dialects.npu.support.locations import source_name
 from ....dialects.npu.tensors.types import dtype_of
 from ....interop.onnx.narrow_types import NarrowSupport
+from ..casts import composites
 from ..casts.placement import Choice
 from ..casts.type_rules import TypeRules
+from .bodies import precision_of
 from .decisions import Reason
 from .hazards import Hazards
-from .requests import Requests
+from .requests import Requests, type_names
 
 
 @dataclass(frozen=True)
@@ -43,7 +46,7 @@ class Policy:
         """The choice for `op`, and the reason. The choice is None if `op` can't change its type."""
         choice = self._choice(op)
         node = source_name(op) if self.nodes.narrow or self.nodes.wide else ""
-        is_promoted = self.device is not None and self.device.promotes(op, self.narrow)
+        is_promoted = self.device is not None and composites.is_promoted(op, self.narrow, self.device)
         if choice is None:
             if node in self.nodes.narrow and not isinstance(op, CastOp):
                 raise NpuError(f"is asked to be narrow, but can't be changed to {self.narrow}", op)
@@ -51,7 +54,7 @@ class Policy:
         if node in self.nodes.narrow:
             self._check_request(op, choice, is_promoted)
             return choice._replace(dtype=self.narrow), Reason("requested", "by name")
-        if node in self.nodes.wide or op.name in self.op_types.wide:
+        if node in self.nodes.wide or type_names(op) & self.op_types.wide:
             reason = Reason("requested", "by name" if node in self.nodes.wide else "by op type")
         elif self.device is not None and is_promoted:
             reason = Reason("device", f"{self.device.name} computes it in f32")
@@ -59,23 +62,24 @@ class Policy:
             reason = Reason("unsupported", lack)
         else:
             reason = self._hazard(op, choice)
-        if reason is None and op.name in self.op_types.narrow:
+        if reason is None and type_names(op) & self.op_types.narrow:
             return choice._replace(dtype=self.narrow), Reason("requested", "by op type")
-        if reason := reason or self._reason_of_kind(op, choice):
+        kind = precision_of(op, self.delicate)
+        if reason := reason or self._reason_of_kind(op, kind, choice):
             return choice._replace(dtype=F32), reason
-        if op.precision == "matrix":
+        if kind == "matrix":
             return choice._replace(dtype=self.narrow), Reason("matrix", "is a matrix op")
         return choice, Reason("placement", "converts the fewest bytes")
 
-    def _reason_of_kind(self, op: NpuOp, choice: Choice) -> Reason | None:
+    def _reason_of_kind(self, op: NpuOp, kind: str, choice: Choice) -> Reason | None:
         """Why `op` stays in f32 although its ranges are safe, or None."""
         if _stands_for_integer_op(op, choice):
             return Reason(
                 "quantized", "reads dequantized values, so a runtime can compute it on the integers"
             )
-        if op in self.delicate or op.precision == "sensitive":
+        if op in self.delicate or kind == "sensitive":
             return Reason("sensitive", self.delicate.get(op, "is of a kind that needs range or precision"))
-        return None
+        return self.hazards.of_masks(op) if isinstance(op, CompositeOp) else None
 
     def _choice(self, op: NpuOp) -> Choice | None:
         """The operands and results of `op` that would go narrow together, or None if none can."""
@@ -85,10 +89,11 @@ class Policy:
         if op.quantized or not op.is_pure:
             return None
         given = [(index, value) for index, value in enumerate(op.inputs) if value is not None]
+        floats_agree = op.numerics.floats_agree or isinstance(op, CompositeOp)
         operands = [
             position
             for position, (index, value) in enumerate(given)
-            if dtype_of(value) is F32 and (op.input_field(index).shared or op.numerics.floats_agree)
+            if dtype_of(value) is F32 and (op.input_field(index).shared or floats_agree)
         ]
         return self._rules.choice(op, operands, self.narrow)
 

@@ -8,6 +8,7 @@ from xdsl.ir import Operation
 
 from ....dialects.npu import NPU
 from ....dialects.npu.core.op import NpuOp
+from ....dialects.npu.ops.opaque import CompositeOp
 from ....dialects.npu.support.errors import NpuError
 from ....dialects.npu.support.locations import source_name
 
@@ -28,11 +29,19 @@ def op_requests(narrow: Sequence[str], wide: Sequence[str], ops: Sequence[Operat
     for kind in classes:
         if issubclass(kind, NpuOp) and kind.onnx_type is not None:
             known.setdefault(_plain(kind.onnx_type[1]), kind.name)
+    for op in ops:
+        if isinstance(op, CompositeOp):
+            known[_plain(op.op_type)] = op.op_type
     for name in (*narrow, *wide):
         if _plain(name) not in known:
             spelled = [full.removeprefix("npu.") for full in known.values()]
             raise NpuError(f"there is no op type {name!r}{_hint(name.lower(), spelled)}")
     return _disjoint(*((known[_plain(name)] for name in names) for names in (narrow, wide)))
+
+
+def type_names(op: NpuOp) -> set[str]:
+    """The names by which `op_requests` may list `op`."""
+    return {op.name, op.op_type} if isinstance(op, CompositeOp) else {op.name}
 
 
 def node_requests(narrow: Sequence[str], wide: Sequence[str], ops: Sequence[Operation]) -> Requests:

@@ -13,6 +13,7 @@ from ....dialects.npu.dtypes import BF16, F32, DType
 from ....dialects.npu.ops.cast import CastOp
 from ....dialects.npu.ops.common.elementwise import ElementwiseOp
 from ....dialects.npu.ops.constant import constant_data
+from ....dialects.npu.ops.opaque import CompositeOp
 from ....dialects.npu.tensors.types import dtype_of, is_tensor_cast
 from ..casts.values import reachable
 
@@ -40,9 +41,25 @@ def _behind(start: Iterable[SSAValue], passes: Callable[[Operation], bool]) -> s
 
     def sources(value: SSAValue) -> Iterable[SSAValue]:
         op = producer(value)
-        return floats_among(op.operands) if op is not None and passes(op) else ()
+        if op is None or not passes(op):
+            return ()
+        # The second operand of a CastLike gives only its type.
+        return floats_among(op.operands[:1] if is_cast(op) else op.operands)
 
     return reachable(floats_among(start), sources)
+
+
+def masks_of(op: CompositeOp) -> list[SSAValue]:
+    """The operands of `op` that reach the scores of a softmax in its body other than through a matrix op."""
+    body = op.regions[0].block
+    scores = (inner.operands[0] for inner in body.ops if numerics_of(inner).normalizes_scores)
+    added = _behind(scores, _passes_elements_on)
+    return [value for value, argument in zip(op.operands, body.args) if argument in added]
+
+
+def _passes_elements_on(op: Operation) -> bool:
+    """Whether the elements of each float operand of `op` show in its results, without a matrix product."""
+    return not (_is_matrix(op) or isinstance(op, CompositeOp))
 
 
 class Roles:
@@ -51,6 +68,7 @@ class Roles:
     def __init__(self, ops: Sequence[Operation], narrow: DType) -> None:
         self._ops = [op for op in ops if isinstance(op, NpuOp)]
         self._narrow = narrow
+        self._from_inputs: dict[SSAValue, bool] = {}
         self.counts: set[SSAValue] = set()
         """Integers of any size held as floats, such as positions, and their multiples."""
         for op in ops:
@@ -61,6 +79,12 @@ class Roles:
         self.near_zero = _behind(steep.values(), lambda op: numerics_of(op).guards_zero or _moves_data(op))
         """Values whose smallest elements matter, because something divides by them or takes a logarithm."""
         self._steep: list[Operation] = [op for op, value in steep.items() if constant_data(value) is None]
+
+    def is_from_inputs(self, value: SSAValue) -> bool:
+        """Whether `value` is made of the floats of an input, with no matrix op in between."""
+        if value not in self._from_inputs:
+            self._from_inputs[value] = None in map(producer, _behind([value], _passes_elements_on))
+        return self._from_inputs[value]
 
     def _gives_counts(self, op: Operation) -> bool:
         numerics = numerics_of(op)
