@@ -209,7 +209,7 @@ class LoopOp(_RepeatingOp):
     cond = OptionalInput(BOOLEAN, shared=False)
     initial = VariadicInput(None, least=0)
 
-    def _counter_shapes(self) -> list[tuple[int, ...]]:
+    def counter_shapes(self) -> list[tuple[int, ...]]:
         """The shapes of the trip's number and the condition: ONNX has scalars or one-element vectors."""
         return [(1,) if spec_of(argument.type).shape else () for argument in self.body.args[:2]]
 
@@ -221,7 +221,7 @@ class LoopOp(_RepeatingOp):
         if len(self.results) < len(initial):
             raise OpError(f"must give at least its {counted(len(initial), 'carried value')}")
         self.check_block(self.body, "the body", 2 + len(initial), 1 + len(self.results))
-        number_shape, cond_shape = self._counter_shapes()
+        number_shape, cond_shape = self.counter_shapes()
         counters = Fact(I64, number_shape), Fact(BOOL, cond_shape, np.ones(cond_shape, bool))
         carried, (goes_on, *results) = self.settle(facts, counters, initial, (), 1)
         if goes_on.dtype is not BOOL and not is_open(goes_on.dtype):
@@ -239,7 +239,7 @@ class LoopOp(_RepeatingOp):
 
     def run(self, runtime: Runtime, operands: Sequence[Any]) -> Sequence[Any]:
         trips, cond, *carried = (*operands, None, None)[: max(len(operands), 2)]
-        number_shape, cond_shape = self._counter_shapes()
+        number_shape, cond_shape = self.counter_shapes()
         stacks: list[list[Array]] = [[] for _ in self.results[len(carried) :]]
         for number in count() if trips is None else range(trips.item()):
             if cond is not None and not cond.item():
@@ -268,7 +268,7 @@ class ScanOp(_RepeatingOp):
     scan_output_directions = IntsProperty().optional()
 
     @staticmethod
-    def _listed(given: tuple[int, ...] | None, number: int) -> tuple[int, ...]:
+    def listed(given: tuple[int, ...] | None, number: int) -> tuple[int, ...]:
         """A property with an entry for each of `number` scanned tensors, by default zeros."""
         if given is not None and len(given) != number:
             raise OpError(
@@ -283,11 +283,11 @@ class ScanOp(_RepeatingOp):
                 f"num_scan_inputs is {self.num_scan_inputs}, which doesn't fit the operands and results"
             )
         self.check_block(self.body, "the body", len(values), len(self.results))
-        self._listed(self.scan_input_directions, self.num_scan_inputs)
-        self._listed(self.scan_output_directions, len(self.results) - states)
+        self.listed(self.scan_input_directions, self.num_scan_inputs)
+        self.listed(self.scan_output_directions, len(self.results) - states)
         length: Dim = facts.unknown("the rank of what is scanned is unknown")
         rows: list[Fact] = []
-        for value, axis in zip(values[states:], self._listed(self.scan_input_axes, self.num_scan_inputs)):
+        for value, axis in zip(values[states:], self.listed(self.scan_input_axes, self.num_scan_inputs)):
             shape = None if value.shape is None else list(value.shape)
             if shape is not None:
                 length = facts.equal(
@@ -295,15 +295,13 @@ class ScanOp(_RepeatingOp):
                 )
             rows.append(value.reshaped(shape))
         carried, results = self.settle(facts, (), values[:states], rows, 0)
-        axes = self._listed(self.scan_output_axes, len(results) - states)
+        axes = self.listed(self.scan_output_axes, len(results) - states)
         return [*carried, *(_stacked(facts, row, length, axis) for row, axis in zip(results[states:], axes))]
 
     def run(self, runtime: Runtime, operands: Sequence[Any]) -> Sequence[Any]:
         number = self.num_scan_inputs
         states = list(operands[:-number])
-        axes, backwards = (
-            self._listed(v, number) for v in (self.scan_input_axes, self.scan_input_directions)
-        )
+        axes, backwards = (self.listed(v, number) for v in (self.scan_input_axes, self.scan_input_directions))
         sources = [
             np.moveaxis(x, a, 0)[:: -1 if b else 1] for x, a, b in zip(operands[-number:], axes, backwards)
         ]
@@ -314,7 +312,7 @@ class ScanOp(_RepeatingOp):
             for rows, row in zip(stacks, results[len(states) :]):
                 rows.append(row)
         axes, backwards = (
-            self._listed(v, len(stacks)) for v in (self.scan_output_axes, self.scan_output_directions)
+            self.listed(v, len(stacks)) for v in (self.scan_output_axes, self.scan_output_directions)
         )
         return states + [
             self.stack(rows[:: -1 if back else 1], index, axis)

@@ -1,6 +1,19 @@
 """The ways to write one op with other ops, a file for each family."""
 
-from . import activations, definitions, gathers, low_bits, reductions
+from . import (
+    activations,
+    control,
+    definitions,
+    einsum,
+    gathers,
+    low_bits,
+    movement,
+    quantized,
+    recurrent,
+    reductions,
+    sampling,
+    scatters,
+)
 from .base import Spelling
 
 FAMILIES: dict[str, tuple[Spelling, ...]] = {
@@ -9,6 +22,13 @@ FAMILIES: dict[str, tuple[Spelling, ...]] = {
     "Reductions": reductions.SPELLINGS,
     "Reading by position": gathers.SPELLINGS,
     "Low-bit weights": low_bits.SPELLINGS,
+    "Writing by position": scatters.SPELLINGS,
+    "Moving data": movement.SPELLINGS,
+    "Einsum": einsum.SPELLINGS,
+    "Sampling": sampling.SPELLINGS,
+    "Quantised ops": quantized.SPELLINGS,
+    "Loops and branches": control.SPELLINGS,
+    "Recurrent layers": recurrent.SPELLINGS,
 }
 """The spellings under the headings that the manual gives them."""
 SPELLINGS = tuple(spelling for family in FAMILIES.values() for spelling in family)

@@ -56,7 +56,7 @@ class Places:
             columns: list[Array] = [owners, *indices.reshape(self.count, indices.shape[-1]).T]
             sizes = [batches, *sizes[self._batch :]]
         else:
-            columns = list(np.indices(indices.shape, sparse=True))
+            columns = list(np.ix_(*map(range, indices.shape)))
             columns[self.axis] = indices
         for column, size in zip(columns, sizes):
             if (wrong := column[(column < -size) | (column >= size)]).size:

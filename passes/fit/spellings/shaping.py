@@ -3,7 +3,6 @@
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from functools import reduce
-from operator import mul
 
 import numpy as np
 
@@ -37,10 +36,11 @@ def product(sizes: Iterable[Size]) -> Size:
     """The product of `sizes`."""
     listed = list(sizes)
     number = math.prod(size for size in listed if isinstance(size, int))
-    factors: list[Size] = [size for size in listed if isinstance(size, Term)]
+    factors = [size for size in listed if isinstance(size, Term)]
     if not factors or number == 0:
         return number
-    return reduce(mul, factors if number == 1 else [*factors, number])
+    total = reduce(Term.__mul__, factors)
+    return total if number == 1 else total * number
 
 
 def require_room(elements: int) -> None:

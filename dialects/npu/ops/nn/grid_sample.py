@@ -15,7 +15,7 @@ from .resampling import Filter
 
 __all__ = ["GridSampleOp"]
 
-_CUBIC_COEFFICIENT = -0.75
+CUBIC_COEFFICIENT = -0.75
 _FAR = 2**30
 """Coordinates are clamped to this, so that they fit an index."""
 
@@ -61,7 +61,7 @@ class GridSampleOp(NpuOp):
             taps = [(np.rint(centres).astype(np.int64), np.ones_like(centres))]
         else:
             below, is_cubic = np.floor(centres), self.mode == "cubic"
-            curve = Filter(_CUBIC_COEFFICIENT if is_cubic else None)
+            curve = Filter(CUBIC_COEFFICIENT if is_cubic else None)
             taps = [
                 (below.astype(np.int64) + offset, curve.weights(np.abs(centres - below - offset)))
                 for offset in (range(-1, 3) if is_cubic else range(2))

@@ -122,25 +122,28 @@ class _RecurrentOp(NpuOp, ABC):
     def estimate_range(self, *operands: Estimate) -> Estimate:
         return intervals.UNKNOWN if self.is_bounded else intervals.FAST_GROWING()
 
-    def _functions(self) -> list[_Function]:
-        """The activations of all directions. Those that take an alpha or a beta use up the lists in order."""
+    def activation_calls(self) -> list[tuple[str, list[float]]]:
+        """The activations of all directions, each as its name in lower case and its alpha and beta.
+
+        Those that take an alpha or a beta use up the lists in order.
+        """
         default = self.default_activations * self._directions
         names = self.activations or default
         # ONNX's default for RNN names two functions, whatever the direction.
         if len(names) != len(default) and (self.gates, len(names)) != (1, 2):
             raise OpError(f"'activations' must name {count(len(default), 'function')}, not {len(names)}")
         given = iter(self.activation_alpha), iter(self.activation_beta)
-        functions: list[_Function] = []
+        calls: list[tuple[str, list[float]]] = []
         for name in names:
             if name.lower() not in _ACTIVATIONS:
                 raise OpError(f"{quote(name)} is no activation; they are {', '.join(_ACTIVATIONS)}")
-            function, defaults = _ACTIVATIONS[name.lower()]
-            functions.append(_bound(function, [next(*pair) for pair in zip(given, defaults)]))
-        return functions
+            _, defaults = _ACTIVATIONS[name.lower()]
+            calls.append((name.lower(), [next(*pair) for pair in zip(given, defaults)]))
+        return calls
 
     def infer(self, facts: Inference, x: Fact, w: Fact, r: Fact, *optional: Fact | None) -> Sequence[Fact]:
         bias, lengths, *initial = optional
-        self._functions()
+        self.activation_calls()
         if self.clip is not None and not self.clip > 0:
             raise OpError(f"'clip' must be positive, not {self.clip}")
         steps, batch, width = shape_of_rank(facts, x, 3, "'x'")
@@ -181,7 +184,8 @@ class _RecurrentOp(NpuOp, ABC):
         for state, given in zip(states, initial):
             if given is not None:
                 state[:] = given.swapaxes(0, 1) if self.layout else given
-        functions, each = self._functions(), len(self.default_activations)
+        functions = [_bound(_ACTIVATIONS[name][0], given) for name, given in self.activation_calls()]
+        each = len(self.default_activations)
         for side in range(directions):
             own = None if peepholes is None else peepholes[side].reshape(3, hidden)
             cell = _Cell(r[side].T, bias[side, rows:], own, functions[side * each :], self.clip)

@@ -74,8 +74,8 @@ class Filter(NamedTuple):
         outer = ((a * distance - 5 * a) * distance + 8 * a) * distance - 4 * a
         return np.select([distance <= 1, distance < 2], [inner, outer])
 
-    def apply(self, x: Array, stretch: Stretch, coordinates: Array) -> Array:
-        """`x` interpolated at `coordinates` along the axis of `stretch`."""
+    def taps(self, stretch: Stretch, coordinates: Array) -> tuple[Array, Array]:
+        """The positions that are read, which may lie outside, and their weights: a column for each point."""
         squeeze = min(stretch.scale, 1) if self.antialias else 1
         reach = math.ceil((1 if self.cubic is None else 2) / squeeze)
         offsets: Array = np.arange(1 - reach, reach + 1)
@@ -85,7 +85,11 @@ class Filter(NamedTuple):
             weights *= (taps >= 0) & (taps < stretch.old)
         if self.exclude_outside or self.antialias:
             weights /= weights.sum(0)
-        axis = stretch.axis
+        return taps, weights
+
+    def apply(self, x: Array, stretch: Stretch, coordinates: Array) -> Array:
+        """`x` interpolated at `coordinates` along the axis of `stretch`."""
+        (taps, weights), axis = self.taps(stretch, coordinates), stretch.axis
         terms = (
             x.take(tap, axis, mode="clip") * along(weight, axis, x.ndim)
             for tap, weight in zip(taps, weights.astype(x.dtype))

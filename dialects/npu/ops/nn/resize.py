@@ -154,11 +154,12 @@ class ResizeOp(NpuOp):
         scale = (min if self.keep_aspect_ratio_policy == "not_larger" else max)(scales)
         return [int(float(scale * np.float32(old)) + 0.5) for old in lengths], [float(scale)] * len(lengths)
 
-    def _stretches(
-        self, x: Array, roi: Array | None, scales: Array | None, target: Array | None
+    def stretches(
+        self, shape: Sequence[int], roi: Array | None, scales: Array | None, target: Array | None
     ) -> list[Stretch]:
-        axes = self._axes(x.ndim)
-        lengths = [x.shape[axis] for axis in axes]
+        """What becomes of each of `axes`, for an operand of this shape."""
+        axes = self._axes(len(shape))
+        lengths = [shape[axis] for axis in axes]
         if target is not None and target.size:
             resized, factors = self._fit(lengths, target.tolist())
         else:
@@ -172,7 +173,7 @@ class ResizeOp(NpuOp):
         check_arrays(self, x, roi, scales, target)
         stretches = [
             s
-            for s in self._stretches(x, roi, scales, target)
+            for s in self.stretches(x.shape, roi, scales, target)
             if (s.scale, s.start, s.end) != (1, 0, 1) or s.old != s.new
         ]
         shape = list(x.shape)
