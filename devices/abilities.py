@@ -21,7 +21,7 @@ EVERY_RANK = range(MAX_RANK + 1)
 class Refusal(NamedTuple):
     """Why a device doesn't run an op."""
 
-    kind: Literal["size", "op", "type", "rank", "property", "operand", "wrong", "constants"]
+    kind: Literal["size", "op", "type", "rank", "property", "operand", "wrong", "constants", "company"]
     text: str
     """A clause for a message, such as "the device has no f64"."""
 
@@ -32,6 +32,8 @@ class OperandRule:
 
     types: DTypes | None = None
     constant: bool = False
+    single: bool = False
+    """Whether the operand must have just one element."""
     least: float | None = None
     """The least element, where the operand is a constant."""
 
@@ -39,6 +41,8 @@ class OperandRule:
         """Why `value` can't be the operand called `name`, or None if it can."""
         if self.types is not None and dtype_of(value) not in self.types:
             return Refusal("type", f"the device doesn't take {dtype_of(value)} as its operand '{name}'")
+        if self.single and any(size != 1 for size in spec_of(value.type).shape or ()):
+            return Refusal("operand", f"the device needs its operand '{name}' to have just one element")
         if (data := constant_data(value)) is None:
             needs_constant = Refusal("operand", f"the device needs its operand '{name}' to be a constant")
             return needs_constant if self.constant else None
@@ -99,7 +103,7 @@ class Abilities:
         forms = self.forms_of(op)
         if not forms:
             return Refusal("op", "the device has no such op")
-        if refusal := self.tensor_refusal(op):
+        if refusal := self.shape_refusal(op) or self._type_refusal(op):
             return refusal
         failures = [list(form.refusals(op)) for form in forms]
         if all(failures):
@@ -115,23 +119,31 @@ class Abilities:
             return () if isinstance(op, CarriedOp) else (Form(),)
         return self.ops.get(table_key(op), ())
 
-    def tensor_refusal(self, op: NpuOp) -> Refusal | None:
-        """Why the device can't hold one of the tensors of `op`, or None."""
+    def shape_refusal(self, op: NpuOp) -> Refusal | None:
+        """Why the device can't hold a tensor of `op` in its shape, or None."""
         for value in _tensors(op):
-            dtype, shape = spec_of(value.type)
-            if self.static_shapes and (shape is None or not all(isinstance(size, int) for size in shape)):
+            shape = spec_of(value.type).shape
+            if self.static_shapes and not is_static(value):
                 return Refusal("size", f"the device needs static shapes, not {shape_text(shape)}")
+            if (rank := len(shape or ())) > self.max_rank:
+                return Refusal("rank", f"the device has ranks up to {self.max_rank}, not {rank}")
+            if not self.empty_tensors and 0 in (shape or ()) and constant_data(value) is None:
+                return Refusal("operand", f"the device has no empty tensors, such as {shape_text(shape)}")
+        return None
+
+    def _type_refusal(self, op: NpuOp) -> Refusal | None:
+        for value in _tensors(op):
             # A constant may be a mere setting, such as the i64 sizes of a Reshape.
-            is_data = constant_data(value) is None or dtype.is_float
+            is_data = (dtype := dtype_of(value)).is_float or constant_data(value) is None
             if is_data and self.types is not None and dtype not in self.types:
                 return Refusal("type", f"the device has no {dtype}")
-            if shape is not None and len(shape) > self.max_rank:
-                return Refusal(
-                    "rank", f"the device has no rank above {self.max_rank}, and this has {len(shape)}"
-                )
-            if not self.empty_tensors and 0 in (shape or ()) and constant_data(value) is None:
-                return Refusal("size", f"the device has no empty tensors, such as {shape_text(shape)}")
         return None
+
+
+def is_static(value: SSAValue) -> bool:
+    """Whether the type of `value` gives each of its sizes as a number."""
+    shape = spec_of(value.type).shape
+    return shape is not None and all(isinstance(size, int) for size in shape)
 
 
 def table_key(op: NpuOp) -> str:

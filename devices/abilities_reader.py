@@ -163,10 +163,11 @@ class AbilitiesReader:
         return tuple(settings)
 
     def _operand_rule(self, path: KeyPath) -> OperandRule:
-        given = self._file.keys(path, ("types", "constant", "least"))
+        given = self._file.keys(path, ("types", "constant", "single", "least"))
         return OperandRule(
             self._types_at((*path, "types")),
             "constant" in given and self._file.get((*path, "constant"), bool),
+            "single" in given and self._file.get((*path, "single"), bool),
             self._file.get((*path, "least"), int) if "least" in given else None,
         )
 

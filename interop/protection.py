@@ -82,3 +82,9 @@ class Protection:
         for output in self._outputs:
             if same_file(output, companion):
                 raise _refusal(output, "the new model's weights go to the same file")
+
+    def require_no_output_in(self, folder: Path) -> None:
+        """Raise FileError if an output is `folder` or lies in it, as the run writes that whole folder."""
+        for output in self._outputs:
+            if isinstance(output, Path) and output.resolve().is_relative_to(folder.resolve()):
+                raise _refusal(output, f"the folder '{folder}' is another output of this run")

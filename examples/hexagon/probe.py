@@ -1,0 +1,336 @@
+"""Writes the device file of hexagon-v75 from what Qualcomm's compiler and emulator do with one-op models.
+
+    python examples/hexagon/probe.py > devices/hexagon-v75.toml
+
+A form of an op is listed if the compiler takes it and the emulator's result is right. It takes some minutes.
+"""
+
+import json
+import sys
+from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures.process import BrokenProcessPool
+from importlib.metadata import version
+from itertools import groupby, permutations
+from typing import NamedTuple
+
+import emulator
+import numpy as np
+from trials import TRIALS, Operand, Shape, Trial
+from xdsl.dialects.builtin import IntegerAttr, ModuleOp, i64
+from xdsl.dialects.func import FuncOp, ReturnOp
+from xdsl.ir import Block, Region, SSAValue
+
+from xdsl_npu import api
+from xdsl_npu.dialects.npu import NPU, AbsOp, ConstantOp, NpuOp, dtypes, tensor_type
+
+OPSET = 23
+NEWEST_OPSET = 29
+TOLERANCE = 0.005
+"""A share of the result's peak: five roundings to f16."""
+SHAPES = [(), (6,), (4, 6), (2, 4, 6), (2, 4, 4, 6), (2, 4, 4, 4, 6), (2, 2, 2, 2, 2, 6)]
+TYPES = [dtypes.BY_NAME[name] for name in ("f32", "f16", "bf16", "f64", "i1", "i8", "ui8", "i16", "ui16")]
+TYPES += [dtypes.I32, dtypes.UI32, dtypes.I64]
+CLASSES = {op.name.removeprefix("npu."): op for op in NPU.operations}
+MISCOMPUTES = {"mul(x, hard_sigmoid(x, alpha=1/6))": "mul(hard_sigmoid(x, alpha=1/6), x)"}
+
+
+class Model(NamedTuple):
+    """A function of one op, and inputs for it."""
+
+    module: ModuleOp
+    op: NpuOp
+    inputs: dict[str, np.ndarray]
+
+
+def elements_of(operand: Operand, dtype: dtypes.DType, rng: np.random.Generator) -> np.ndarray:
+    """Floats that f16 holds exactly, and integers that it doesn't."""
+    if operand.elements is not None:
+        return np.array(operand.elements).astype(dtype.numpy)
+    if dtype is dtypes.BOOL:
+        return np.asarray(rng.random(operand.shape) < 0.5)
+    most = 64 if dtype.is_float else 5000 if dtype.bits >= 32 else 5
+    least = 1 if operand.is_positive or dtype.kind == "unsigned" else -most
+    whole = rng.integers(least, most, operand.shape)
+    return np.asarray(whole / 16 if dtype.is_float else whole).astype(dtype.numpy)
+
+
+def build(
+    name: str,
+    operands: Sequence[Operand | None],
+    dtype: dtypes.DType,
+    company: bool = False,
+    **options: object,
+) -> Model:
+    """The model of one op. Raises NpuError if the op has no such form."""
+    block, rng, inputs, values = Block(), np.random.default_rng(0), {}, []
+
+    def accompanied(value: SSAValue) -> SSAValue:
+        if company and value.type.element_type == dtypes.F32.attribute:
+            block.add_op(AbsOp(value))
+            return block.last_op.result
+        return value
+
+    for operand in operands:
+        if operand is None:
+            values.append(None)
+            continue
+        array = elements_of(operand, operand.dtype or dtype, rng)
+        if operand.is_constant:
+            block.add_op(constant := ConstantOp(array))
+            values.append(constant.result)
+        else:
+            declared = tensor_type(operand.dtype or dtype, array.shape)
+            values.append(accompanied(block.insert_arg(declared, len(inputs))))
+            inputs[f"arg{len(inputs)}"] = array
+    op = CLASSES[name](*values, **options)
+    block.add_op(op)
+    block.add_op(ReturnOp(*map(accompanied, op.results)))
+    function = FuncOp("main", ([value.type for value in block.args], op.result_types), Region(block))
+    return Model(ModuleOp([function], {"npu.opset": IntegerAttr(OPSET, i64)}), op, inputs)
+
+
+def rank_of(op: NpuOp) -> int:
+    return max(len(value.type.get_shape()) for value in (*op.operands, *op.results))
+
+
+def emulate(model: bytes, inputs: Mapping[str, np.ndarray]) -> list[np.ndarray] | None:
+    """The outputs in the emulator, or None if the compiler refuses the model."""
+    try:
+        return list(emulator.run(emulator.on_hexagon(model), inputs).values())
+    except Exception:  # onnxruntime's errors share no other base
+        return None
+
+
+class Prober:
+    """Tries models in a process of their own, since some make the compiler crash."""
+
+    def __init__(self) -> None:
+        self._pool = ProcessPoolExecutor(1)
+        self.wrong: dict[str, set[str]] = {}
+        """For each op, the types in which some form compiles but gives a wrong result."""
+
+    def outputs(self, module: ModuleOp, inputs: Mapping[str, np.ndarray], opset: int) -> list | None:
+        """The outputs of `module` in the emulator, or None if it doesn't get that far."""
+        proto = api.to_proto(module, opset=opset)
+        # Only named nodes show some of the compiler's faults.
+        for index, node in enumerate(proto.graph.node):
+            node.name = f"node{index}"
+        try:
+            return self._pool.submit(emulate, proto.SerializeToString(), inputs).result()
+        except BrokenProcessPool:
+            self._pool = ProcessPoolExecutor(1)
+            return None
+
+    def is_right(self, model: Model, opset: int = OPSET) -> bool:
+        """Whether the compiler takes `model`, and the emulator then gives our interpreter's result."""
+        if (found := self.outputs(model.module, model.inputs, opset)) is None:
+            return False
+        for want, got in zip(api.run(model.module, model.inputs).values(), found):
+            if not emulator.share_of_peak(want, got) <= (TOLERANCE if want.dtype.kind == "f" else 0):
+                types = (str(value.type.element_type) for value in model.op.operands[:1])
+                self.wrong.setdefault(model.op.bare_name, set()).update(types)
+                return False
+        return True
+
+
+class OpProbe:
+    """Finds the forms of one op."""
+
+    def __init__(self, prober: Prober, name: str, trial: Trial) -> None:
+        self._prober, self._name, self._trial = prober, name, trial
+
+    def model(
+        self, dtype: dtypes.DType, shape: Shape, swaps: Mapping[int, Operand] = {}, **changes: object
+    ) -> Model | None:
+        """The trial with other operands and properties, or None if the op has no such form."""
+        trial = self._trial
+        try:
+            operands = [swaps.get(index, operand) for index, operand in enumerate(trial.operands(shape))]
+            properties = {**trial.properties(shape), **changes}
+            model = build(
+                self._name, operands, dtype, trial.needs_company, results=trial.results, **properties
+            )
+            api.run(model.module, model.inputs)
+            api.to_proto(model.module, opset=OPSET)
+        except (api.NpuError, IndexError, ValueError):
+            return None
+        return model
+
+    def forms(self) -> Iterator[dict[str, object]]:
+        """A form for each group of types that run at the same ranks."""
+        working = {dtype: shapes for dtype in TYPES if (shapes := self._working_shapes(dtype))}
+        groups: dict[tuple[int, int], list[dtypes.DType]] = {}
+        for dtype, shapes in working.items():
+            for span in runs_of(sorted(shapes)):
+                groups.setdefault(span, []).append(dtype)
+        for span, types in groups.items():
+            shape = working[types[0]][min(max(span[0], 4), span[1])]
+            form = {"types": [dtype.name for dtype in types], "ranks": list(span)}
+            when, operands = self._settings(types[0], shape), self._operand_rules(types[0], shape)
+            if self._name == "quantize_linear":
+                # The type on trial is that of the result, which the zero point gives.
+                operands["y_zero_point"] = operands.get("y_zero_point", {}) | {"types": form.pop("types")}
+            yield form | {key: part for key, part in (("when", when), ("operands", operands)) if part}
+
+    def _working_shapes(self, dtype: dtypes.DType) -> dict[int, Shape]:
+        """A shape at which the op works, for each rank at which all that were tried do."""
+        models = {shape: model for shape in SHAPES if (model := self.model(dtype, shape))}
+        verdicts = {shape: self._prober.is_right(model) for shape, model in models.items()}
+        failing = {rank_of(models[shape].op) for shape, works in verdicts.items() if not works}
+        return {rank_of(m.op): shape for shape, m in models.items() if rank_of(m.op) not in failing}
+
+    def _settings(self, dtype: dtypes.DType, shape: Shape) -> dict[str, list[object]]:
+        """The values that work, for each property of which some value doesn't."""
+        settings, plain = {}, self.model(dtype, shape).op
+        for name, field in plain.property_fields.items():
+            given = getattr(plain, name)
+            is_list = isinstance(given, tuple)
+            others = self._trial.variants.get(name) or field.choices
+            allowed, is_limited = [given[0] if is_list and given else given], False
+            for value in others or ([not given] if isinstance(given, bool) else []):
+                if value in allowed:
+                    continue
+                model = self._variant(dtype, shape, name, (value,) * len(given) if is_list else value)
+                if model is not None and self._prober.is_right(model):
+                    allowed.append(value)
+                else:
+                    is_limited = True
+            if is_limited:
+                settings[name] = allowed
+        return settings
+
+    def _variant(self, dtype: dtypes.DType, shape: Shape, name: str, value: object) -> Model | None:
+        """The trial with one other property. A norm's weights follow its axis."""
+        if name == "axis" and self._name in ("layer_normalization", "rms_normalization"):
+            weights = {i: Operand(shape[value:], is_constant=True) for i in (1, 2)}
+            return self.model(dtype, shape, weights, axis=value)
+        return self.model(dtype, shape, **{name: value})
+
+    def _operand_rules(self, dtype: dtypes.DType, shape: Shape) -> dict[str, dict[str, object]]:
+        rules, plain = {}, self.model(dtype, shape).op
+        for index, operand in enumerate(self._trial.operands(shape)):
+            if operand is None or not operand.is_constant:
+                continue
+            changes = {"constant": (True, {index: operand._replace(is_constant=False)})}
+            if operand.negative is not None:
+                changes["least"] = 0, {index: operand._replace(elements=operand.negative)}
+            if operand.may_be_per_axis and shape[1:]:
+                # The zero point follows the scale.
+                pair = enumerate(self._trial.operands(shape)[index:], index)
+                changes["single"] = True, {i: o._replace(elements=[o.elements] * shape[1]) for i, o in pair}
+            for key, (limit, swaps) in changes.items():
+                model = self.model(dtype, shape, swaps)
+                if model is None or not self._prober.is_right(model):
+                    rules.setdefault(plain.input_field(index).name, {})[key] = limit
+        return rules
+
+
+def runs_of(ranks: Sequence[int]) -> list[tuple[int, int]]:
+    """The first and last of each run of consecutive `ranks`."""
+    runs = [[rank for _, rank in run] for _, run in groupby(enumerate(ranks), lambda pair: pair[1] - pair[0])]
+    return [(run[0], run[-1]) for run in runs]
+
+
+def native_casts(prober: Prober) -> dict[str, list[str]]:
+    """For each type, those that the device casts it to. Values are in the range of both."""
+    casts: dict[str, list[str]] = {}
+    for source, target in permutations(TYPES, 2):
+        least = 0 if "unsigned" in (source.kind, target.kind) else -3
+        operand = Operand(elements=np.arange(least, 4, 0.25).reshape(4, -1))
+        if prober.is_right(build("cast", [operand], source, to=target)):
+            casts.setdefault(source.name, []).append(target.name)
+    return casts
+
+
+def run_text(prober: Prober, kind: str, body: str, x: np.ndarray) -> np.ndarray | None:
+    """The `%y` that `body` gives for `%x`, in the emulator. Both have the type `!t`."""
+    module = api.parse(
+        f"!t = tensor<{kind}>\nfunc.func @main(%x: !t) -> !t {{\n{body}\nfunc.return %y : !t\n}}"
+    )
+    outputs = prober.outputs(module, {"arg0": x}, OPSET)
+    return outputs and outputs[0]
+
+
+def general_limits(prober: Prober) -> dict[str, object]:
+    """What holds for every op."""
+    double, floats = "%y = npu.add %x, %x : !t", np.float32([1, 40000])
+    on_constant = "%c = npu.constant dense<1.0> : !t\n%s = npu.softmax %c : !t\n%y = npu.add %x, %s : !t"
+    arithmetic = {}
+    if run_text(prober, "2xf32", double, floats)[1] != 80000:
+        arithmetic["f32"] = "f16"
+    if run_text(prober, "2xi64", double, np.int64([1, 2**30]))[1] != 2**31:
+        arithmetic["i64"] = "i32"
+    return {
+        "static_shapes": run_text(prober, "?xf32", double, floats) is None,
+        "empty_tensors": run_text(prober, "0xf32", double, floats[:0]) is not None,
+        "constant_ops": run_text(prober, "2xf32", on_constant, floats) is not None,
+        "arithmetic": arithmetic,
+    }
+
+
+def has_hard_swish_fault(prober: Prober) -> bool:
+    """Whether `x * hard_sigmoid(x)` comes out wrong, and right with its operands swapped."""
+    x = np.linspace(-4, 4, 8, dtype=np.float32)
+    gate = "%gate = npu.hard_sigmoid %x {alpha = 0.16666667} : !t\n"
+    plain, swapped = (
+        emulator.share_of_peak(x * np.clip(x / 6 + 0.5, 0, 1), run_text(prober, "8xf32", gate + product, x))
+        for product in ("%y = npu.mul %x, %gate : !t", "%y = npu.mul %gate, %x : !t")
+    )
+    return swapped <= TOLERANCE < plain
+
+
+def highest_opset(prober: Prober, table: Mapping[str, list[dict]]) -> int:
+    """The highest opset at which the first form of every op still works."""
+    models = []
+    for name, (form, *_) in table.items():
+        probe, dtype = OpProbe(prober, name, TRIALS[name]), dtypes.BY_NAME[form.get("types", ["ui8"])[0]]
+        tried = filter(None, (probe.model(dtype, shape) for shape in SHAPES))
+        models.append(next(model for model in tried if rank_of(model.op) == form["ranks"][1]))
+    later = range(NEWEST_OPSET, OPSET, -1)
+    return next((opset for opset in later if all(prober.is_right(m, opset) for m in models)), OPSET)
+
+
+def toml(value: object) -> str:
+    """`value` as one line of TOML."""
+    if isinstance(value, dict):
+        return f"{{ {', '.join(f'{key} = {toml(part)}' for key, part in value.items())} }}"
+    if isinstance(value, list):
+        return f"[{', '.join(map(toml, value))}]"
+    return str(np.float32(value)) if isinstance(value, float) else json.dumps(value)
+
+
+def device_file(prober: Prober) -> Iterator[str]:
+    """The lines of the device file."""
+    table = {}
+    for name, trial in sorted(TRIALS.items()):
+        print(name, end=" ", file=sys.stderr, flush=True)
+        if forms := list(OpProbe(prober, name, trial).forms()):
+            table[name] = forms
+    forms, casts = [form for forms in table.values() for form in forms], native_casts(prober)
+    used = {name for form in forms for name in form.get("types", ())}
+    used.update(casts, *casts.values())
+    runs = general_limits(prober) | {
+        "opset": highest_opset(prober, table),
+        "max_rank": max(form["ranks"][1] for form in forms),
+        "types": [dtype.name for dtype in TYPES if dtype.name in used],
+    }
+    yield f"# Written by examples/hexagon/probe.py, with onnxruntime-qnn {version('onnxruntime-qnn')}."
+    yield 'format_version = 2\nname = "hexagon-v75"'
+    yield 'description = "Qualcomm\'s Hexagon v75, as its compiler and emulator behave"'
+    yield "\n[casts.native]"
+    yield from (f"{source} = {toml(targets)}" for source, targets in casts.items())
+    yield "\n[runs]"
+    yield from (f"{key} = {toml(value)}" for key, value in runs.items())
+    for pattern, use in MISCOMPUTES.items() if has_hard_swish_fault(prober) else ():
+        yield f"\n[[runs.miscomputes]]\npattern = {toml(pattern)}\nuse = {toml(use)}"
+    yield "\n[runs.ops]"
+    for name, forms in table.items():
+        lines = "".join(f"    {toml(form)},\n" for form in forms)
+        yield f"{name} = {toml(forms[0])}" if len(forms) == 1 else f"{name} = [\n{lines}]"
+    yield "\n# Some form of these compiles but gives a wrong result, and so isn't listed above:"
+    yield from (f"#   {name}: {', '.join(sorted(types))}" for name, types in sorted(prober.wrong.items()))
+
+
+if __name__ == "__main__":
+    print("\n".join(device_file(Prober())))
