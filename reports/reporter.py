@@ -1,15 +1,17 @@
 """Gathers what `--report` needs while a pipeline runs. Each report is imported only if it is asked for."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from xdsl.dialects.builtin import ModuleOp
+from xdsl.ir import Operation
 from xdsl.passes import ModulePass
 
 from . import Report
-from .summary import Census, summary_report
 
-_SUBJECTS = {"npu-mixed-precision": "precision", "npu-auto-cast": "device"}
+if TYPE_CHECKING:
+    from .device import Casts
+    from .summary import Census
 
 
 class Reporter:
@@ -21,21 +23,34 @@ class Reporter:
         self._kinds = list(dict.fromkeys(kinds))
         self._device = device
         self._samples = samples
-        self._census = Census.of(module) if "summary" in kinds else None
-        self._before: dict[str, tuple[ModuleOp, Any]] = {}
+        self._census: Census | None = None
+        self._unconverted: tuple[ModuleOp, Any] | None = None
+        self._casts: Casts | None = None
+        self._promoted: set[Operation] = set()
+        if "summary" in kinds:
+            from .summary import Census
+
+            self._census = Census.of(module)
 
     def before(self, applied: ModulePass, module: ModuleOp) -> None:
-        """Call before each pass: keeps a copy of `module` if a report is about the pass `applied`."""
-        if (kind := _SUBJECTS.get(applied.name)) in self._kinds and kind not in self._before:
-            self._before[kind] = module.clone(), applied
+        """Call before each pass: keeps what a report on the pass `applied` needs to know of `module`."""
+        if applied.name == "npu-mixed-precision" and "precision" in self._kinds:
+            self._unconverted = self._unconverted or (module.clone(), applied)
+        if applied.name == "npu-auto-cast" and "device" in self._kinds and self._device:
+            from ..devices import load_device
+            from .device import Casts, to_be_promoted
+
+            self._casts = self._casts or Casts.of(module)
+            self._promoted |= to_be_promoted(module, load_device(self._device))
 
     def reports(self, module: ModuleOp) -> dict[str, Report]:
         """Each report by its kind, for `module` as the pipeline left it."""
         return {kind: self._report(kind, module) for kind in self._kinds}
 
     def _report(self, kind: str, module: ModuleOp) -> Report:
-        before, applied = self._before.get(kind, (module, None))
         if kind == "summary":
+            from .summary import Census, summary_report
+
             assert self._census is not None
             return summary_report(self._census, Census.of(module))
         if kind == "shapes":
@@ -45,6 +60,7 @@ class Reporter:
         if kind == "precision":
             from .precision import precision_report
 
+            before, applied = self._unconverted or (module, None)
             return precision_report(before, module, applied, self._samples)
         from ..devices import load_device
 
@@ -53,7 +69,7 @@ class Reporter:
             from .loads import loads_report
 
             return loads_report(module, device)
-        from .device import device_report
+        from .device import Casts, device_report
 
         assert device is not None
-        return device_report(before, module, device)
+        return device_report(module, device, self._promoted, self._casts or Casts.of(module))

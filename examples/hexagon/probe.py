@@ -148,9 +148,7 @@ class OpProbe:
         try:
             operands = [swaps.get(index, operand) for index, operand in enumerate(trial.operands(shape))]
             properties = {**trial.properties(shape), **changes}
-            model = build(
-                self._name, operands, dtype, trial.needs_company, results=trial.results, **properties
-            )
+            model = build(self._name, operands, dtype, trial.needs_company, **properties)
             api.run(model.module, model.inputs)
             api.to_proto(model.module, opset=OPSET)
         except (api.NpuError, IndexError, ValueError):

@@ -30,7 +30,6 @@ class Trial(NamedTuple):
     properties: Callable[[Shape], Mapping[str, object]] = lambda shape: {}
     variants: Mapping[str, Sequence[object]] = {}
     """Other values for properties that list no choices. A list's elements all take the value."""
-    results: int | None = None
     needs_company: bool = False
     """The op is left to the CPU if it is a whole model, so an Abs is put on its float side."""
 
@@ -147,10 +146,10 @@ TRIALS: Mapping[str, Trial] = {
     "expand": Trial(lambda s: [Operand((*s[:-1], 1)), setting(s)]),
     "tile": Trial(lambda s: [Operand(s), setting([2] * len(s))]),
     "slice": Trial(lambda s: [Operand(s), setting([3]), setting([6]), setting([-1]), setting([2])]),
-    "split": Trial(lambda s: [Operand(s), setting([2, 4])], having(axis=-1), results=2),
+    "split": Trial(lambda s: [Operand(s), setting([2, 4])], having(axis=-1, results=2)),
     "concat": Trial(lambda s: [Operand(s), Operand(s)], having(axis=-1)),
     "pack": Trial(lambda s: [Operand(s[1:]), Operand(s[1:])]),
-    "unpack": Trial(lambda s: [Operand((2, *s[1:]))], results=2),
+    "unpack": Trial(lambda s: [Operand((2, *s[1:]))], having(results=2)),
     "pad": Trial(
         lambda s: [
             Operand(s),
@@ -164,7 +163,9 @@ TRIALS: Mapping[str, Trial] = {
     "scatter_elements": Trial(lambda s: [Operand(s), last_axis_indices(s), Operand(s)], having(axis=-1)),
     "scatter_nd": Trial(lambda s: [Operand(s), indices(2, 1), Operand((2, *s[1:]))]),
     "one_hot": Trial(lambda s: [indices(*s[1:]), setting(3), Operand(elements=[0, 1], is_constant=True)]),
-    "top_k": Trial(lambda s: [Operand(elements=last_axis_indices(s).elements), setting([2])], results=2),
+    "top_k": Trial(
+        lambda s: [Operand(elements=last_axis_indices(s).elements), setting([2])], having(results=2)
+    ),
     "quantize_linear": Trial(lambda s: quantiser(s, dtypes.F32), needs_company=True),
     "dequantize_linear": Trial(lambda s: quantiser(s, None), needs_company=True),
 }

@@ -91,7 +91,7 @@ def test_the_device_report(optimise):
         "npu.tanh": (1, 0, 0),
     }
     assert (report["casts"]["added"], report["cast_bytes"]["added"]) == (2, 2 * 4 * (2 + 4))
-    assert "1 cast left to the host:\n  to float: i32 to bf16" in text
+    assert "on the host: the device has no cast from i32 to bf16\n  to float (npu.cast)" in text
 
 
 @pytest.mark.parametrize("precision", ["fp16", "bf16"])

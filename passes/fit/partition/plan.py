@@ -3,7 +3,7 @@
 import math
 from typing import NamedTuple
 
-from xdsl.dialects.func import FuncOp
+from xdsl.dialects.func import CallOp, FuncOp
 from xdsl.ir import Operation, SSAValue
 
 from ....devices import Device
@@ -103,7 +103,7 @@ def _live_nodes(function: FuncOp, device: Device) -> list[Operation]:
     outputs = set(data_read_by(end))
     needed, nodes = set(outputs), list[Operation]()
     for op in reversed(function.body.block.ops):
-        if is_node(op) and not needed.isdisjoint(op.results):
+        if (is_node(op) or isinstance(op, CallOp)) and not needed.isdisjoint(op.results):
             needed.update(data_read_by(op))
             is_weight = is_quantised_weight(op) and outputs.isdisjoint(op.results)
             if not is_weight or host_reason(op, device):

@@ -1,0 +1,137 @@
+"""The spellings that depend on a device's file, or that only a device calls for."""
+
+from collections.abc import Mapping, Sequence
+from functools import partial
+
+import numpy as np
+from xdsl.ir import SSAValue
+
+from ...devices import Device
+from ...devices.terms import Equation, Operand
+from ...devices.terms import Term as Pattern
+from ...dialects.npu import ops
+from ...dialects.npu.core.op import KERNEL_ERRORS, NpuOp
+from ...dialects.npu.dtypes import Array, DType, dtype_of_numpy, round_to, widen
+from ...dialects.npu.ops.constant import constant_data
+from ...dialects.npu.ops.quantized.bases import ScalingOp
+from ...dialects.npu.rewrite.editor import Editor
+from ...dialects.npu.support.errors import NpuError, OpError
+from ...dialects.npu.tensors.types import dtype_of
+from ..deferred import derived
+from ..precision.casts.routes import find_route
+from .placement import reads_only_constants
+from .spellings.base import Spelled, Spelling
+
+_TRIAL_TOLERANCE = 1e-4
+
+
+def device_spellings(device: Device) -> tuple[Spelling, ...]:
+    """The spellings to try on `device` before all others."""
+    avoidances = (AvoidMiscomputed(device.name, equation) for equation in device.abilities.miscomputes)
+    return (*avoidances, WidenWeight(), CastByRoute(device))
+
+
+class WidenWeight(Spelling):
+    """dequantize(constant, …) -> constant
+    quantize(constant, …) -> constant
+    cast(constant) -> constant
+
+    Folding leaves these alone, since a weight is smaller before them.
+    """
+
+    roots = (ScalingOp, ops.CastOp)
+    is_exact = True
+
+    def spell(self, op: NpuOp, edit: Editor) -> Spelled:
+        result = edit.facts[op.result]
+        may_be_undefined = isinstance(op, ops.CastOp) and op.source.is_float and op.target.is_integer
+        if not reads_only_constants(op) or result.static_shape is None or may_be_undefined:
+            return None
+        sources = [constant_data(value) for value in op.inputs]
+
+        def compute() -> Array:
+            return op.evaluate([data and data.array() for data in sources], [result.dtype])[0]
+
+        return edit.constant(derived(result.dtype, result.static_shape, sources, compute))
+
+
+class CastByRoute(Spelling):
+    """cast(x, b) -> cast(cast(x, a), b)
+
+    The device has these casts, and they give the same values.
+    """
+
+    roots = (ops.CastOp,)
+    is_exact = True
+
+    def __init__(self, device: Device) -> None:
+        self._casts = device.native_casts
+
+    def spell(self, op: ops.CastOp, edit: Editor) -> Spelled:
+        if op.mode == "odd" or not (route := find_route(self._casts, op.source, op.target, op.saturate)):
+            return None
+        value = op.input
+        for stop in route:
+            properties = dict(op.properties) if stop.rounds else None
+            value = edit.insert(ops.CastOp.of(value, stop.dtype, properties)).result
+        return edit.add_like(op, value).result
+
+
+class AvoidMiscomputed(Spelling):
+    """pattern -> use
+
+    Both come from an entry of `runs.miscomputes` in the device's file. They are first run on the same random
+    elements, and it is an error if they differ.
+    """
+
+    roots = (NpuOp,)
+
+    def __init__(self, device_name: str, equation: Equation) -> None:
+        self._device_name = device_name
+        self._equation = equation
+        self._is_tried = False
+
+    def spell(self, op: NpuOp, edit: Editor) -> Spelled:
+        left, right = self._equation
+        if (bound := left.match(op)) is None:
+            return None
+        dtype = dtype_of(next(iter(bound.values()), op.result))
+        spelled = _build(right, bound, dtype, edit)
+        if not self._is_tried and not _agree(op.result, spelled, list(bound.values()), edit):
+            problem = f"the file of {self._device_name} says to use {right} for {left}"
+            raise NpuError(f"{problem}, but the two give different results", op)
+        self._is_tried = True
+        return spelled
+
+
+def _build(part: Operand, bound: Mapping[str, SSAValue], dtype: DType, edit: Editor) -> SSAValue:
+    if isinstance(part, Pattern):
+        operands = [_build(operand, bound, dtype, edit) for operand in part.operands]
+        return edit.add(part.op, *operands, **part.properties)
+    return bound[part] if isinstance(part, str) else edit.constant(part, dtype)
+
+
+def _agree(first: SSAValue, second: SSAValue, variables: Sequence[SSAValue], edit: Editor) -> bool:
+    """Whether two values that are computed from `variables` are close, for random elements of those."""
+    random, known = np.random.default_rng(0), dict[SSAValue, Array]()
+    for value in variables:
+        fact = edit.facts[value]
+        shape = [size if isinstance(size, int) else 8 for size in fact.shape or ()]
+        made_up = round_to(random.uniform(-8 * fact.dtype.is_float, 8, shape), fact.dtype)
+        known[value] = made_up if fact.constant is None else fact.constant
+    try:
+        with np.errstate(all="ignore"):
+            old, new = (_evaluate(value, known) for value in (first, second))
+    except KERNEL_ERRORS as error:
+        raise OpError(f"it can't be tried on random elements: {error}") from None
+    dtype = dtype_of_numpy(old.dtype)
+    tolerance = max(_TRIAL_TOLERANCE, 4 * float(dtype.info.eps)) if dtype and dtype.is_float else 0
+    is_alike = (old.shape, old.dtype) == (new.shape, new.dtype)
+    return is_alike and np.allclose(widen(old), widen(new), tolerance, tolerance, equal_nan=True)
+
+
+def _evaluate(value: SSAValue, known: Mapping[SSAValue, Array]) -> Array:
+    if value in known:
+        return known[value]
+    assert isinstance(op := value.owner, NpuOp)
+    return op.evaluate(list(map(partial(_evaluate, known=known), op.operands)))[0]
