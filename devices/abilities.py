@@ -107,7 +107,8 @@ class Abilities:
             return refusal
         failures = [list(form.refusals(op)) for form in forms]
         if all(failures):
-            return min(failures, key=len)[0]
+            # The form for its type is the one that the op should have met.
+            return min(failures, key=lambda failed: (failed[0].kind == "type", len(failed)))[0]
         for equation in self.miscomputes:
             if equation.left.match(op) is not None:
                 return Refusal("wrong", f"the device computes {equation.left} wrongly")

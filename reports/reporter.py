@@ -23,14 +23,10 @@ class Reporter:
         self._kinds = list(dict.fromkeys(kinds))
         self._device = device
         self._samples = samples
-        self._census: Census | None = None
+        self._census = _census_of(module) if "summary" in kinds else None
         self._unconverted: tuple[ModuleOp, Any] | None = None
         self._casts: Casts | None = None
         self._promoted: set[Operation] = set()
-        if "summary" in kinds:
-            from .summary import Census
-
-            self._census = Census.of(module)
 
     def before(self, applied: ModulePass, module: ModuleOp) -> None:
         """Call before each pass: keeps what a report on the pass `applied` needs to know of `module`."""
@@ -49,10 +45,10 @@ class Reporter:
 
     def _report(self, kind: str, module: ModuleOp) -> Report:
         if kind == "summary":
-            from .summary import Census, summary_report
+            from .summary import summary_report
 
             assert self._census is not None
-            return summary_report(self._census, Census.of(module))
+            return summary_report(self._census, _census_of(module))
         if kind == "shapes":
             from .shapes import shapes_report
 
@@ -73,3 +69,9 @@ class Reporter:
 
         assert device is not None
         return device_report(module, device, self._promoted, self._casts or Casts.of(module))
+
+
+def _census_of(module: ModuleOp) -> "Census":
+    from .summary import Census
+
+    return Census.of(module)

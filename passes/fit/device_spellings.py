@@ -133,5 +133,6 @@ def _agree(first: SSAValue, second: SSAValue, variables: Sequence[SSAValue], edi
 def _evaluate(value: SSAValue, known: Mapping[SSAValue, Array]) -> Array:
     if value in known:
         return known[value]
-    assert isinstance(op := value.owner, NpuOp)
+    op = value.owner
+    assert isinstance(op, NpuOp)
     return op.evaluate(list(map(partial(_evaluate, known=known), op.operands)))[0]
