@@ -25,7 +25,6 @@ from ..interpreter.samples import seeded_inputs
 from ..passes.precision.casts.values import bytes_converted
 from ..passes.precision.mixed import Decision, MixedPrecisionPass
 from . import Report, all_ops, table
-from .device import casts_in
 
 _SEEDED = "seeded inputs"
 
@@ -39,7 +38,7 @@ def precision_report(
     """
     decisions = conversion.decisions(before) if conversion else []
     samples = sample_files(samples or (conversion.calibrate if conversion else ()))
-    casts, dtypes = casts_in(after), _ops_by_dtype(after)
+    casts, dtypes = [op for op in all_ops(after) if isinstance(op, CastOp)], _ops_by_dtype(after)
     data: dict[str, Any] = {
         "precision": conversion and conversion.precision,
         "ops": dtypes,

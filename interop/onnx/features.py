@@ -22,5 +22,9 @@ _FIRST_OPSETS = {
 
 def features_of(op: Operation) -> Features:
     """What the opset of the module around `op` has. A module that names no opset has everything."""
-    opset = opset_of(op)
+    return features_at(opset_of(op))
+
+
+def features_at(opset: int | None) -> Features:
+    """What `opset` has. None stands for no limit."""
     return frozenset(feature for feature in Feature if opset is None or opset >= _FIRST_OPSETS[feature])

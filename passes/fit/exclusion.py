@@ -1,6 +1,6 @@
 """The ONNX op types that the user wants a model to be without."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from difflib import get_close_matches
 
 from xdsl.dialects.builtin import ModuleOp
@@ -9,10 +9,12 @@ from xdsl.ir import Block, Operation, SSAValue
 
 from ...dialects.npu import ops
 from ...dialects.npu.core.graphs import inner_blocks, input_names, ops_in, output_names, producer
+from ...dialects.npu.core.op import NpuOp
 from ...dialects.npu.dtypes import ANY
 from ...dialects.npu.inference import Inference
 from ...dialects.npu.rewrite.editor import Editor
 from ...dialects.npu.support.errors import NpuError
+from ...interop.onnx.catalog import onnx_type_of
 from ...interop.onnx.exporter import allow_initializers, exported_nodes
 from ...interop.onnx.nodes import Inexpressible
 from ...interop.onnx.schemas import standard_types
@@ -50,6 +52,17 @@ class Exclusion:
             written = self._trial.node_types(op)
         except Inexpressible:
             return None if op in self._beyond_opsets else self._trial.lack(op)
+        return self._excluded_among(written)
+
+    def excluded_type(self, op: Operation) -> str | None:
+        """`refusal`, for an op that a later opset than the module's may have."""
+        try:
+            return self._excluded_among(self._trial.node_types(op))
+        except Inexpressible:
+            onnx_type = onnx_type_of(type(op)) if isinstance(op, NpuOp) else None
+            return self._excluded_among(onnx_type[1:] if onnx_type else ())
+
+    def _excluded_among(self, written: Iterable[str]) -> str | None:
         names = (name for full in sorted(written) for name in _names_of(full))
         return next((f"{name} is excluded by --without-op" for name in names if name in self._excluded), None)
 

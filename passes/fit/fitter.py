@@ -14,21 +14,25 @@ from ..fold import FoldPass
 from ..simplify import SimplifyPass
 from .device_spellings import device_spellings
 from .placement import is_node, is_quantised_weight, reads_only_constants, refusal
-from .spelling import Outcome, Refused, spell_refused
+from .spelling import Outcome, spell_refused
 
 
 class Fitter:
-    """Fits graphs to `device`. `lack` says why a new op can't be written to a file, or gives None."""
+    """Fits graphs to `device`.
 
-    def __init__(self, device: Device, lack: Callable[[Operation], str | None] = lambda op: None) -> None:
+    `objection` gives any further reason why an op can't stay, and is told whether a spelling made the op.
+    """
+
+    def __init__(
+        self, device: Device, objection: Callable[[Operation, bool], str | None] = lambda *_: None
+    ) -> None:
         self._device = device
-        self._lack = lack
+        self._objection = objection
         self._spellings = device_spellings(device)
         self._settled: set[Operation] = set()
 
-    def fit(self, graph: Operation) -> list[Refused]:
-        """Spell the ops of `graph` that the device refuses, and return those for which no spelling serves."""
-        facts = refine_types(graph)
+    def fit(self, graph: Operation, facts: Inference) -> None:
+        """Spell the ops of `graph` that the device refuses, as far as any spelling serves."""
         outcome = self.spell(graph, facts)
         if outcome.spelled:
             # What one spelling builds, the next often takes apart again, as with reshapes and casts.
@@ -40,7 +44,6 @@ class Fitter:
             # A spelling may reveal sizes, and with them another spelling may serve.
             if (outcome := self.spell(graph, facts)).spelled:
                 facts = refine_types(graph)
-        return outcome.refused
 
     def spell(self, graph: Operation, facts: Inference) -> Outcome:
         """Try the spellings of each refused op once."""
@@ -54,7 +57,7 @@ class Fitter:
             return "it reads only constants"
         if found := refusal(op, self._device):
             return found.text
-        return None if op in self._settled else self._lack(op)
+        return self._objection(op, op not in self._settled)
 
     def _is_in_host_region(self, op: Operation) -> bool:
         """Whether `op` lies inside an op that stays on the host, where no spelling would help."""

@@ -1,0 +1,61 @@
+"""The steps of fitting a module to a device."""
+
+from collections.abc import Sequence
+
+from xdsl.context import Context
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.dialects.func import CallOp
+from xdsl.ir import Operation
+
+from ...analysis.calibration import Progress
+from ...devices import Device, load_device
+from ...dialects.npu.core.graphs import opset_of
+from ...dialects.npu.rewrite.refinement import refine_types
+from ...interop.onnx.exporter import DEFAULT_OPSET
+from ...interop.onnx.features import features_at
+from ...interop.onnx.headroom import highest_harmless_opset
+from ...interop.onnx.trial import Trial, all_ops
+from ..base import map_graphs
+from ..inline import InlinePass
+from .exclusion import Exclusion
+from .fitter import Fitter
+from .fusing import fuse_for
+
+
+def fit_to_device(
+    module: ModuleOp,
+    device_name: str,
+    samples: Sequence[str],
+    keeps_opset: bool,
+    exclusion: Exclusion | None,
+    progress: Progress | None,
+) -> list[str]:
+    """Rewrite `module` for the device, and return what the user should hear of that."""
+    device = load_device(device_name)
+    if any(isinstance(op, CallOp) for op in all_ops(module)):
+        # Only at a call are the sizes of a function's arguments known.
+        InlinePass().apply(Context(), module)
+    opset = _working_opset(module, device, keeps_opset)
+    trial = Trial(opset or DEFAULT_OPSET, opset_of(module))
+
+    def objection(op: Operation, is_new: bool) -> str | None:
+        excluded = exclusion and exclusion.excluded_type(op)
+        return excluded or (trial.lack(op) if is_new and opset else None)
+
+    fitter = Fitter(device, objection)
+
+    def fit(graph: Operation) -> None:
+        facts = refine_types(graph)
+        fuse_for(device, graph, facts, features_at(opset))
+        fitter.fit(graph, facts)
+
+    map_graphs(module, fit)
+    return []
+
+
+def _working_opset(module: ModuleOp, device: Device, keeps_opset: bool) -> int | None:
+    """The opset whose ops fitting may bring in, or None if there is no limit."""
+    limit = device.abilities.opset
+    if limit is None or keeps_opset:
+        return opset_of(module) or limit
+    return highest_harmless_opset(module, limit)
