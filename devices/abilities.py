@@ -70,10 +70,8 @@ class Form:
             ranks = f"{self.ranks[0]} to {self.ranks[-1]}" if len(self.ranks) > 1 else str(self.ranks[0])
             yield Refusal("rank", f"the device runs it at rank {ranks}, not {rank}")
         for name, allowed in self.when.items():
-            given: object = getattr(op, name, None)
-            settings = cast(tuple[object, ...], given if isinstance(given, tuple) else (given,))
-            if given is not None and not set(settings) <= set(allowed):
-                yield Refusal("property", f"the device doesn't run it with {name} = {given!r}")
+            if not _is_allowed(op, name, allowed):
+                yield Refusal("property", f"the device doesn't run it with {name} = {getattr(op, name)!r}")
         for name, value in named_operands(op) if self.operands else ():
             if name in self.operands and (refusal := self.operands[name].refusal(name, value)):
                 yield refusal
@@ -139,6 +137,15 @@ class Abilities:
             if is_data and self.types is not None and dtype not in self.types:
                 return Refusal("type", f"the device has no {dtype}")
         return None
+
+
+def _is_allowed(op: NpuOp, name: str, allowed: tuple[Setting, ...]) -> bool:
+    """Whether the property `name` is absent or among `allowed`. An `axis` may count from either end."""
+    given: object = getattr(op, name, None)
+    if name == "axis" and isinstance(given, int) and (shape := spec_of(op.operands[0].type).shape):
+        return given % len(shape) in allowed or given % len(shape) - len(shape) in allowed
+    settings = cast(tuple[object, ...], given if isinstance(given, tuple) else (given,))
+    return given is None or set(settings) <= set(allowed)
 
 
 def is_static(value: SSAValue) -> bool:

@@ -11,7 +11,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from importlib.metadata import version
-from itertools import groupby, permutations
+from itertools import groupby, permutations, product
 from typing import NamedTuple
 
 import emulator
@@ -49,7 +49,7 @@ def elements_of(operand: Operand, dtype: dtypes.DType, rng: np.random.Generator)
         return np.array(operand.elements).astype(dtype.numpy)
     if dtype is dtypes.BOOL:
         return np.asarray(rng.random(operand.shape) < 0.5)
-    most = 64 if dtype.is_float else 5000 if dtype.bits >= 32 else 5
+    most = 64 if dtype.is_float else 5000 if dtype.bits > 8 else 100
     least = 1 if operand.is_positive or dtype.kind == "unsigned" else -most
     whole = rng.integers(least, most, operand.shape)
     return np.asarray(whole / 16 if dtype.is_float else whole).astype(dtype.numpy)
@@ -160,7 +160,8 @@ class OpProbe:
         working = {dtype: shapes for dtype in TYPES if (shapes := self._working_shapes(dtype))}
         groups: dict[tuple[int, int], list[dtypes.DType]] = {}
         for dtype, shapes in working.items():
-            for span in runs_of(sorted(shapes)):
+            # One element may be right by chance.
+            for span in (span for span in runs_of(sorted(shapes)) if span[1]):
                 groups.setdefault(span, []).append(dtype)
         for span, types in groups.items():
             shape = working[types[0]][min(max(span[0], 4), span[1])]
@@ -169,7 +170,26 @@ class OpProbe:
             if self._name == "quantize_linear":
                 # The type on trial is that of the result, which the zero point gives.
                 operands["y_zero_point"] = operands.get("y_zero_point", {}) | {"types": form.pop("types")}
-            yield form | {key: part for key, part in (("when", when), ("operands", operands)) if part}
+            for joint in self._combinations(types[0], shape):
+                parts = ("when", joint | when), ("operands", operands)
+                yield form | {key: part for key, part in parts if part}
+
+    def _combinations(self, dtype: dtypes.DType, shape: Shape) -> Iterator[dict[str, list[object]]]:
+        """The choices of the trial's joint properties that work, with those of the last one gathered."""
+        if not self._trial.joint:
+            yield {}
+            return
+        *first, last = (CLASSES[self._name].property_fields[name] for name in self._trial.joint)
+        for choices in product(*(field.choices for field in first)):
+            fixed = {field.name: choice for field, choice in zip(first, choices)}
+            models = {
+                choice: self.model(dtype, shape, **fixed, **{last.name: choice}) for choice in last.choices
+            }
+            if working := [
+                choice for choice, model in models.items() if model and self._prober.is_right(model)
+            ]:
+                rest = {last.name: working} if len(working) < len(models) else {}
+                yield {name: [choice] for name, choice in fixed.items()} | rest
 
     def _working_shapes(self, dtype: dtypes.DType) -> dict[int, Shape]:
         """A shape at which the op works, for each rank at which all that were tried do."""
@@ -182,6 +202,8 @@ class OpProbe:
         """The values that work, for each property of which some value doesn't."""
         settings, plain = {}, self.model(dtype, shape).op
         for name, field in plain.property_fields.items():
+            if name in self._trial.joint:
+                continue
             given = getattr(plain, name)
             is_list = isinstance(given, tuple)
             others = self._trial.variants.get(name) or field.choices
@@ -207,15 +229,22 @@ class OpProbe:
 
     def _operand_rules(self, dtype: dtypes.DType, shape: Shape) -> dict[str, dict[str, object]]:
         rules, plain = {}, self.model(dtype, shape).op
-        for index, operand in enumerate(self._trial.operands(shape)):
-            if operand is None or not operand.is_constant:
-                continue
-            changes = {"constant": (True, {index: operand._replace(is_constant=False)})}
+        operands = self._trial.operands(shape)
+        for index, operand in ((index, operand) for index, operand in enumerate(operands) if operand):
+            changes = {}
+            if operand.is_constant:
+                changes["constant"] = True, {index: operand._replace(is_constant=False)}
             if operand.negative is not None:
-                changes["least"] = 0, {index: operand._replace(elements=operand.negative)}
+                changes["least"] = (
+                    0,
+                    {
+                        i: operands[i]._replace(elements=elements, is_constant=True)
+                        for i, elements in operand.negative.items()
+                    },
+                )
             if operand.may_be_per_axis and shape[1:]:
                 # The zero point follows the scale.
-                pair = enumerate(self._trial.operands(shape)[index:], index)
+                pair = enumerate(operands[index:], index)
                 changes["single"] = True, {i: o._replace(elements=[o.elements] * shape[1]) for i, o in pair}
             for key, (limit, swaps) in changes.items():
                 model = self.model(dtype, shape, swaps)
@@ -272,8 +301,8 @@ def has_hard_swish_fault(prober: Prober) -> bool:
     x = np.linspace(-4, 4, 8, dtype=np.float32)
     gate = "%gate = npu.hard_sigmoid %x {alpha = 0.16666667} : !t\n"
     plain, swapped = (
-        emulator.share_of_peak(x * np.clip(x / 6 + 0.5, 0, 1), run_text(prober, "8xf32", gate + product, x))
-        for product in ("%y = npu.mul %x, %gate : !t", "%y = npu.mul %gate, %x : !t")
+        emulator.share_of_peak(x * np.clip(x / 6 + 0.5, 0, 1), run_text(prober, "8xf32", gate + last, x))
+        for last in ("%y = npu.mul %x, %gate : !t", "%y = npu.mul %gate, %x : !t")
     )
     return swapped <= TOLERANCE < plain
 

@@ -18,8 +18,8 @@ class Operand(NamedTuple):
     dtype: dtypes.DType | None = None
     is_constant: bool = False
     is_positive: bool = False
-    negative: object = None
-    """Other elements, some below zero, which a compiler may refuse."""
+    negative: Mapping[int, object] | None = None
+    """Other elements for operands by position, with which this one holds a number below zero."""
     may_be_per_axis: bool = False
 
 
@@ -30,6 +30,8 @@ class Trial(NamedTuple):
     properties: Callable[[Shape], Mapping[str, object]] = lambda shape: {}
     variants: Mapping[str, Sequence[object]] = {}
     """Other values for properties that list no choices. A list's elements all take the value."""
+    joint: Sequence[str] = ()
+    """Properties whose choices work only in some combinations, so that all of those are tried."""
     needs_company: bool = False
     """The op is left to the CPU if it is a whole model, so an Abs is put on its float side."""
 
@@ -46,7 +48,9 @@ def number(value: float) -> Operand:
     return Operand(elements=value, is_constant=True)
 
 
-def setting(elements: object, negative: object = None, dtype: dtypes.DType = dtypes.I64) -> Operand:
+def setting(
+    elements: object, negative: Mapping[int, object] | None = None, dtype: dtypes.DType = dtypes.I64
+) -> Operand:
     return Operand(elements=elements, dtype=dtype, is_constant=True, negative=negative)
 
 
@@ -133,7 +137,10 @@ TRIALS: Mapping[str, Trial] = {
     "group_normalization": Trial(lambda s: [Operand(s), weight(s[1]), weight(s[1])], having(num_groups=2)),
     "batch_normalization": Trial(lambda s: [Operand(s), *[weight(s[1])] * 4]),
     "lrn": Trial(alone, having(size=3, alpha=0.5)),
-    "resize": Trial(lambda s: [Operand(s), None, setting([1, 1, *(2 for _ in s[2:])], dtype=dtypes.F32)]),
+    "resize": Trial(
+        lambda s: [Operand(s), None, setting([1, 1, *(2 for _ in s[3:]), 1.5], dtype=dtypes.F32)],
+        joint=("mode", "coordinate_transformation_mode", "nearest_mode"),
+    ),
     "grid_sample": Trial(
         lambda s: [
             Operand(s),
@@ -145,7 +152,9 @@ TRIALS: Mapping[str, Trial] = {
     "unsqueeze": Trial(lambda s: [Operand(s[1:]), setting([0])]),
     "expand": Trial(lambda s: [Operand((*s[:-1], 1)), setting(s)]),
     "tile": Trial(lambda s: [Operand(s), setting([2] * len(s))]),
-    "slice": Trial(lambda s: [Operand(s), setting([3]), setting([6]), setting([-1]), setting([2])]),
+    "slice": Trial(
+        lambda s: [Operand(s), setting([3]), setting([6]), setting([-1]), setting([2], {2: [0], 4: [-1]})]
+    ),
     "split": Trial(lambda s: [Operand(s), setting([2, 4])], having(axis=-1, results=2)),
     "concat": Trial(lambda s: [Operand(s), Operand(s)], having(axis=-1)),
     "pack": Trial(lambda s: [Operand(s[1:]), Operand(s[1:])]),
@@ -153,11 +162,11 @@ TRIALS: Mapping[str, Trial] = {
     "pad": Trial(
         lambda s: [
             Operand(s),
-            setting([*(0 for _ in s[1:]), 1] * 2, negative=[*(0 for _ in s[1:]), -1] * 2),
+            setting([*(0 for _ in s[1:]), 1] * 2, {1: [*(0 for _ in s[1:]), -1] * 2}),
             number(1),
         ]
     ),
-    "gather": Trial(lambda s: [Operand(s), indices(3)]),
+    "gather": Trial(lambda s: [Operand(s), indices(3)._replace(negative={1: [-1, 0, -2]})]),
     "gather_elements": Trial(lambda s: [Operand(s), last_axis_indices(s)], having(axis=-1)),
     "gather_nd": Trial(lambda s: [Operand(s), indices(*s[:-1], len(s))], variants={"batch_dims": [1]}),
     "scatter_elements": Trial(lambda s: [Operand(s), last_axis_indices(s), Operand(s)], having(axis=-1)),

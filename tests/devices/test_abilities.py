@@ -60,6 +60,7 @@ def reason(line, device):
         ("mul %x, %other : tensor<2x3xf32>", None),
         ("mul %other, %gate : tensor<2x3xf32>", None),
         ("softmax %x : tensor<2x3xf32>", None),
+        ("softmax %x {axis = 1} : tensor<2x3xf32>", None),
         ("softmax %x {axis = 0} : tensor<2x3xf32>", "with axis = 0"),
         ("max_pool %image {kernel_shape = [2, 2]} : tensor<1x1x3x3xf32>", None),
         ("max_pool %image {kernel_shape = [2, 2], dilations = [1, 2]} : tensor<1x1x3x2xf32>", "dilations"),
