@@ -14,7 +14,7 @@ from ..passes.base import NpuPass
 from ..reports.loads import LoadInfo
 from ..reports.loads import ranked_loads as analyze_loads
 from ..reports.shapes import LostSize, ShapeAnalysis, analyze_shapes
-from .files import load, parse, save, to_text
+from .files import load, parse, save, save_parts, to_text
 from .running import apply_patterns, optimize, pipeline, register, run
 
 __all__ = [
@@ -43,6 +43,7 @@ __all__ = [
     "register",
     "run",
     "save",
+    "save_parts",
     "to_proto",
     "to_shaped_array",
     "to_text",

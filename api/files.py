@@ -8,6 +8,7 @@ from weakref import WeakKeyDictionary
 from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
 
+from ..devices import Device
 from ..dialects.npu.core.verify import verify
 from ..dialects.npu.support.errors import NpuError
 from ..dialects.npu.support.reads import recording_reads
@@ -61,6 +62,21 @@ def save(module: ModuleOp, path: str | os.PathLike[str], *, opset: int | None = 
     # A module that was cloned or parsed shows where its weights lie as they are read.
     with recording_reads(protection.reads):
         file_format.write([module], Destination(os.fspath(path), opset, protection=protection))
+
+
+def save_parts(module: ModuleOp, device: Device, folder: str | os.PathLike[str]) -> None:
+    """Write the parts that `device` and the host run, and `parts.json`, as `npu-opt --partition` does.
+
+    `folder` must be new, empty, or hold only earlier parts. A failure leaves it as it was.
+    """
+    from ..interop.parts import parts_folder, write_parts
+    from ..passes.fit.partition.parts import split_module
+
+    protection = Protection()
+    if (loaded := _loaded.get(module)) is not None:
+        protection.reads.update(loaded.weights, [loaded.model])
+    with recording_reads(protection.reads), parts_folder(Path(folder)).writing(protection) as staging:
+        write_parts(split_module(module, device), staging, device.abilities.opset)
 
 
 def to_text(module: ModuleOp, *, generic: bool = False) -> str:

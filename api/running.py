@@ -48,6 +48,7 @@ def pipeline(
     calibrate: Iterable[str | os.PathLike[str]] = (),
     device: str | os.PathLike[str] | None = None,
     excess_precision: bool = True,
+    fit: bool = False,
     without_ops: Iterable[str] = (),
     profile: bool = False,
     fold_budget: int | None = None,
@@ -70,8 +71,10 @@ def pipeline(
             shapes.setdefault(name, array.shape)
             values.append(f"{name}=0")
     samples = tuple(os.fspath(path) for path in calibrate)
-    if samples and precision is None:
-        raise NpuError("samples to calibrate on need a precision")
+    if samples and precision is None and not fit:
+        raise NpuError("samples to calibrate on need a precision, or fitting")
+    if fit and device is None:
+        raise NpuError("fitting needs a device")
     passes = pipeline_passes(
         level,
         cut_from=_names(cut_from),
@@ -84,6 +87,7 @@ def pipeline(
         precision=None if precision is None else {"precision": precision, "calibrate": samples},
         device=None if device is None else os.fspath(device),
         excess_precision=excess_precision,
+        fit={"calibrate": samples} if fit else None,
         without=tuple(without_ops),
         profile=profile,
         disabled=disable,

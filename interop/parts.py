@@ -7,9 +7,11 @@ from typing import Any, Literal, NamedTuple
 
 from xdsl.dialects.builtin import ModuleOp
 
+from ..dialects.npu.support.errors import NpuError
 from .files import writing
 from .folders import OutputFolder
-from .formats import FORMATS, Destination
+from .onnx.exporter import export_model
+from .onnx.storage import write_export
 
 MANIFEST = "parts.json"
 FORMAT_VERSION = 1
@@ -31,11 +33,19 @@ def _listed_files(manifest: Any) -> Iterator[str]:
     return (part["file"] for part in manifest["parts"])
 
 
-def write_parts(parts: Sequence[Part], folder: Path) -> list[Path]:
-    """Write the parts and their manifest into the empty `folder`, and return the parts' files in order."""
+def write_parts(parts: Sequence[Part], folder: Path, device_opset: int | None) -> list[Path]:
+    """Write the parts and their manifest into the empty `folder`, and return the parts' files in order.
+
+    Raises NpuError if a part for the device needs a later opset than `device_opset`.
+    """
     files = [folder / f"{number}-{part.engine}.onnx" for number, part in enumerate(parts)]
     for part, path in zip(parts, files):
-        FORMATS["onnx"].write([part.module], Destination(str(path)))
+        export = export_model(part.module, None)
+        if part.engine == "device" and export.opset > (device_opset or export.opset):
+            needs = f"the device reads opsets up to {device_opset}, and its part is at {export.opset}"
+            raise NpuError(f"{needs}; add --fit, or --opset {device_opset}")
+        with writing(path) as (file, staging):
+            write_export(export, file, False, staging)
     entries = [{"file": path.name, "engine": part.engine} for part, path in zip(parts, files)]
     with writing(folder / MANIFEST) as (file, _):
         file.write(

@@ -1,6 +1,7 @@
 """`--check`: runs a module before and after each pass, and finds where the results first differ."""
 
 from collections.abc import Hashable, Iterator, Mapping, Sequence
+from copy import copy
 from typing import Any
 
 import numpy as np
@@ -221,6 +222,21 @@ class Checker:
             for trial in self._current_trials():
                 self._compare(applied, trial, self._before, module)
         self._before = changed
+
+    def after_splitting(self, parts: Sequence[FuncOp]) -> None:
+        """Raise CheckError unless the `parts` of the entry function, run in turn, give its results."""
+        whole = entry_function(self._before)
+        for trial in (trial for trial in self._current_trials() if trial.name == whole.sym_name.data):
+            chained = copy(trial)
+            for number, part in enumerate(parts):
+                try:
+                    outputs = chained.run(part)[0]
+                except RunError as error:
+                    raise CheckError(f"part {number} fails on {trial.label}: {error}") from None
+                chained.inputs = {**chained.inputs, **dict(zip(output_names(part), outputs))}
+            for name, old in zip(output_names(whole), trial.outputs):
+                if (change := difference(old, chained.inputs[name], self._tolerance_for(whole))) is not None:
+                    raise CheckError(f"the parts changed output '{name}' on {trial.label}: {change}")
 
     def _current_trials(self) -> list[_Trial]:
         if self._trials is None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
+from dataclasses import replace
 from itertools import pairwise
 from typing import TYPE_CHECKING
 
@@ -91,6 +92,7 @@ def pipeline_passes(
     precision: Mapping[str, object] | None = None,
     device: str | None = None,
     excess_precision: bool = True,
+    fit: Mapping[str, object] | None = None,
     without: Sequence[str] = (),
     extra: Sequence[ModulePass] = (),
     profile: bool = False,
@@ -98,7 +100,8 @@ def pipeline_passes(
 ) -> list[ModulePass]:
     """The passes of an -O level and its flags, in order. Only the passes asked for are imported.
 
-    `precision` holds the options of `npu-mixed-precision`. `extra` runs before the profiling marker.
+    `precision` holds the options of `npu-mixed-precision`, and `fit` those of `npu-fit` for the device.
+    `extra` runs before the profiling marker.
     """
     if level not in range(4):
         raise NpuError(f"the level must be 0 to 3, not {level}")
@@ -123,7 +126,10 @@ def pipeline_passes(
         passes += [_create("npu-mixed-precision", **{"device": device, **precision})]
     if device is not None:
         passes += [_create("npu-auto-cast", device=device, excess_precision=excess_precision)]
-    if without:
+    if fit is not None:
+        # A spelling may bring in an op that the device promotes.
+        passes += [_create("npu-fit", device=device, without=tuple(without), **fit), replace(passes[-1])]
+    elif without:
         passes += [_create("npu-fit", without=tuple(without))]
     passes += extra
     if without and extra:

@@ -141,6 +141,22 @@ class RuntimeChecker:
         """How many sets of inputs a model is checked on."""
         return len(self._trials)
 
+    def compare_parts(self, parts: Sequence[Session], allowance: Allowance) -> None:
+        """Raise CheckError unless the `parts` of a model, run in turn, give the original's results."""
+        for label, inputs, expected in self._trials:
+            values = dict(inputs)
+            for number, part in enumerate(parts):
+                taken = only(values, part.inputs)
+                try:
+                    values |= part.run(_narrowed(taken, part) if allowance.narrows_io else taken)
+                except RunError as error:
+                    raise CheckError(f"in onnxruntime, part {number} fails on {label}: {error}") from None
+            for name, old in expected.items():
+                if (change := _change(old, values[name], allowance)) is not None:
+                    raise CheckError(
+                        f"in onnxruntime, the parts changed output '{name}' on {label}: {change}"
+                    )
+
     def compare(self, written: Session, allowance: Allowance) -> None:
         """Raise CheckError, naming the output and its error, unless `written` gives the same results."""
         for label, inputs, expected in self._trials:

@@ -92,9 +92,9 @@ def _obstacles(function: FuncOp, device: Device) -> dict[Operation, str]:
     """For each node that fitting would leave on the host, what is in the way of its spellings."""
     trial = function.clone()
     pairs = list(zip(function.body.block.ops, trial.body.block.ops))
-    refused = {
-        found.op: found.obstacles for found in Fitter(device).spell(trial, Inference.of(trial)).refused
-    }
+    fitter, facts = Fitter(device), Inference.of(trial)
+    fitter.spell_definitions(trial, facts)
+    refused = {found.op: found.obstacles for found in fitter.spell(trial, facts).refused}
     return {
         op: "; ".join(refused.get(copy, ()))
         for op, copy in pairs

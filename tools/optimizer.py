@@ -5,7 +5,7 @@ import json
 import os
 import sys
 from collections.abc import Sequence
-from contextlib import nullcontext
+from contextlib import AbstractContextManager, nullcontext
 from functools import cached_property
 from io import BytesIO
 from pathlib import Path
@@ -29,6 +29,7 @@ from .expectations import Expectations, expectations_in
 from .transforming import transform
 
 if TYPE_CHECKING:
+    from ..passes.checking import Checker
     from .runtime_check import RuntimeCheck
 
 
@@ -42,6 +43,7 @@ class NpuOptMain(xDSLOptMain):
     ):
         self._report_data: list[dict[str, object]] = []
         self._runtime_check: RuntimeCheck | None = None
+        self._checker: Checker | None = None
         try:
             super().__init__(description, args)
         except (ArgSpecParseError, ParseError) as error:
@@ -122,7 +124,8 @@ class NpuOptMain(xDSLOptMain):
                 if chunks is None:
                     return 1
                 self._protection.check()
-                self._write_with_report(chunks)
+                with self._writing_parts(chunks):
+                    self._write_with_report(chunks)
         except DiagnosticException as error:
             say(describe_error(error, self._source))
             return 1
@@ -172,6 +175,10 @@ class NpuOptMain(xDSLOptMain):
             module = read()
             self._protection.reads.update(options.named_inputs(self.args, self.pipeline.passes))
             self._protection.check()
+            if self.args.partition is not None:
+                from ..interop.parts import parts_folder
+
+                parts_folder(Path(self.args.partition)).check(self._protection)
             self._start_runtime_check(module)
             self.apply_passes(module)
             self._check_unless_written_to_file()
@@ -182,7 +189,9 @@ class NpuOptMain(xDSLOptMain):
             return error
 
     def apply_passes(self, prog: ModuleOp) -> None:
-        reports = transform(prog, self.pipeline.passes, self.ctx, self.args, self._runtime_check)
+        reports, self._checker = transform(
+            prog, self.pipeline.passes, self.ctx, self.args, self._runtime_check
+        )
         for kind in dict.fromkeys(self.args.report):
             say(reports[kind].text)
         self._report_data.append({kind: report.data for kind, report in reports.items()})
@@ -265,6 +274,15 @@ class NpuOptMain(xDSLOptMain):
         else:
             for note in file_format.write(chunks, destination) or ():
                 say(f"note: {note}")
+
+    def _writing_parts(self, chunks: Sequence[Chunk]) -> AbstractContextManager[None]:
+        """A context for writing the other outputs, at whose end the parts of `--partition` are in place."""
+        if self.args.partition is None or isinstance(module := chunks[0], str):
+            return nullcontext()
+        from .partitioning import interpreted, partitioning
+
+        check = self._runtime_check.check_parts if self._runtime_check else interpreted(self._checker)
+        return partitioning(module, self.args.device, Path(self.args.partition), self._protection, check)
 
     def _write_with_report(self, chunks: Sequence[Chunk]) -> None:
         """Write the output and any JSON report. No file is replaced unless the report can be written."""

@@ -101,6 +101,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     passes.add_argument("--device", metavar="NAME-or-FILE.toml", help="legalise for this chip")
     passes.add_argument("--no-excess-precision", action="store_true", help="round after each promoted op")
+    passes.add_argument(
+        "--fit",
+        action="store_true",
+        help="rewrite what the device lacks into what it has; implies -O1 unless a level is given",
+    )
+    passes.add_argument("--partition", metavar="DIR", help="write the device's and the host's parts there")
     _add_list(
         passes.add_argument, "--without-op", metavar="TYPE", help="spell this ONNX op type with other ops"
     )
@@ -197,11 +203,15 @@ def usage_problem(args: argparse.Namespace) -> str | None:
     prints_binary = output and output.is_binary and args.output_file is None
     needs = (
         (args.no_excess_precision and not args.device, "--no-excess-precision needs --device"),
+        (args.fit and not args.device, "--fit needs --device"),
+        (args.partition is not None and not args.device, "--partition needs --device"),
+        (args.partition in ("", "-"), "--partition needs the name of a folder"),
+        (args.partition and args.split_input_file, "--partition splits one model, so not --split-input-file"),
         ("device" in args.report and not args.device, "--report device needs --device"),
         (overrides and not args.precision, "--narrow-… and --wide-… need --precision"),
         (
-            args.calibrate and not args.precision and "precision" not in args.report,
-            "--calibrate needs --precision or --report precision",
+            args.calibrate and not (args.precision or args.fit) and "precision" not in args.report,
+            "--calibrate needs --precision, --fit or --report precision",
         ),
         (args.tolerance is not None and not args.check, "--tolerance needs --check"),
         (args.fold_budget is not None and args.fold_budget < 0, "--fold-budget must be 0 or more"),
@@ -227,7 +237,7 @@ def passes_of(args: argparse.Namespace, available: _PassFactories) -> list[Modul
         extra = _parse_passes(",".join(filter(None, args.passes)), available)
     except (ValueError, TypeError, NpuError) as error:
         raise NpuError(f"-p: {error}") from None
-    default_level = 1 if args.dim or args.input_shape else 0
+    default_level = 1 if args.dim or args.input_shape or args.fit else 0
     return pipeline_passes(
         default_level if args.level is None else args.level,
         cut_from=args.cut_from,
@@ -240,6 +250,7 @@ def passes_of(args: argparse.Namespace, available: _PassFactories) -> list[Modul
         precision=_precision_options(args),
         device=args.device,
         excess_precision=not args.no_excess_precision,
+        fit={"calibrate": tuple(args.calibrate), "keep_opset": args.opset is not None} if args.fit else None,
         without=args.without_op,
         extra=extra,
         profile=args.profile,

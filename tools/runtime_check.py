@@ -100,6 +100,14 @@ class RuntimeCheck:
         self.is_done = True
         say(f"check: the results hold in onnxruntime, on {count(self._checker.runs, 'set')} of inputs")
 
+    def check_parts(self, paths: Sequence[Path]) -> None:
+        """Raise CheckError unless the parts at `paths`, run in turn, give the original's results."""
+        try:
+            parts = list(map(Session, paths))
+        except RunError as error:
+            raise CheckError(f"onnxruntime loads the original, but not one of the parts: {error}") from None
+        self._checker.compare_parts(parts, self._allowance())
+
     def check_export(self) -> None:
         """`check_file` on a temporary export of the module, for when no ONNX file is being written."""
         with self._exported(self._format, self._args.opset) as path:

@@ -4,7 +4,7 @@ import argparse
 import sys
 import time
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
@@ -22,7 +22,17 @@ from .command import say
 from .options import print_style
 
 if TYPE_CHECKING:
+    from ..passes.checking import Checker
     from .runtime_check import RuntimeCheck
+
+
+class Transformed(NamedTuple):
+    """What is left once the passes have run."""
+
+    reports: dict[str, Report]
+    """Each report by its kind."""
+    checker: "Checker | None"
+    """The interpreter's check, if that has followed every pass."""
 
 
 def transform(
@@ -31,8 +41,8 @@ def transform(
     context: Context,
     args: argparse.Namespace,
     runtime_check: "RuntimeCheck | None" = None,
-) -> dict[str, Report]:
-    """Apply `passes` to `module` in place, and return the reports by their kind."""
+) -> Transformed:
+    """Apply `passes` to `module` in place."""
     kinds = args.report or (["summary"] if args.report_json else [])
     reporter = Reporter(module, kinds, args.device, args.calibrate)
     checker = None
@@ -78,9 +88,9 @@ def transform(
     if args.precision and "precision" not in args.report and not _has_narrow_values(module):
         say(f"note: --precision {args.precision} left every op as it was; --report precision says why")
     if args.device and "device" not in args.report:
-        _warn_of_host_casts(module, args.device)
+        _warn_of_host_nodes(module, args.device)
     with runner.converting_samples():
-        return reporter.reports(module)
+        return Transformed(reporter.reports(module), checker)
 
 
 def _verify_after(applied: ModulePass, module: ModuleOp) -> None:
@@ -95,13 +105,12 @@ def _has_narrow_values(module: ModuleOp) -> bool:
     return any(dtype_of(result).is_narrow for op in module.walk() for result in op.results)
 
 
-def _warn_of_host_casts(module: ModuleOp, device: str) -> None:
+def _warn_of_host_nodes(module: ModuleOp, device: str) -> None:
     from ..devices import load_device
-    from ..reports.device import host_casts
+    from ..reports.device import host_note
 
-    if casts := host_casts(module, load_device(device)):
-        pairs = ", ".join(sorted({f"{cast.source} to {cast.target}" for cast in casts}))
-        say(f"note: casts left to the host: {pairs}; --report device lists them")
+    if note := host_note(module, load_device(device)):
+        say(f"note: {note}")
 
 
 def _show_progress(done: int, total: int) -> None:

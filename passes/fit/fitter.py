@@ -5,9 +5,12 @@ from collections.abc import Callable
 from xdsl.ir import Operation
 
 from ...devices import Device
+from ...devices.abilities import is_static
 from ...dialects.npu.core.graphs import ops_in
 from ...dialects.npu.core.op import NpuOp
 from ...dialects.npu.inference import Inference
+from ...dialects.npu.ops import CompositeOp
+from ...dialects.npu.ops.expansion import ExpandingOp
 from ...dialects.npu.rewrite.refinement import refine_types
 from ...dialects.npu.support.limits import MAX_ROUNDS
 from ..fold import FoldPass
@@ -33,24 +36,39 @@ class Fitter:
 
     def fit(self, graph: Operation, facts: Inference) -> None:
         """Spell the ops of `graph` that the device refuses, as far as any spelling serves."""
-        outcome = self.spell(graph, facts)
-        if outcome.spelled:
-            # What one spelling builds, the next often takes apart again, as with reshapes and casts.
-            facts = FoldPass(budget=0).rewrite(graph, refine_types(graph))
-            facts = SimplifyPass().rewrite(graph, facts)
+        if self.spell_definitions(graph, facts).spelled:
+            facts = _tidied(graph)
+        if not self.spell(graph, facts).spelled:
+            return
+        facts = _tidied(graph)
+        # Tidying may bring a refused op back, and a spelling may reveal the sizes that another one needs.
         for _ in range(MAX_ROUNDS):
-            if not outcome.spelled:
+            if not self.spell(graph, facts).spelled:
                 break
-            # A spelling may reveal sizes, and with them another spelling may serve.
-            if (outcome := self.spell(graph, facts)).spelled:
-                facts = refine_types(graph)
+            facts = refine_types(graph)
+
+    def spell_definitions(self, graph: Operation, facts: Inference) -> Outcome:
+        """Replace each refused op that is defined by other ops with those, whether or not they are taken.
+
+        A definition is general, and much of it falls away once it is simplified for the sizes at hand.
+        """
+
+        def refusal_of_whole(op: Operation) -> str | None:
+            if not isinstance(op, CompositeOp | ExpandingOp):
+                return None if op in settled else self._objection(op, True)
+            is_hopeless = self._device.abilities.static_shapes and not all(map(is_static, op.results))
+            return None if is_hopeless else self.refusal(op)
+
+        settled = self._settled = set(ops_in(graph))
+        return spell_refused(graph, facts, refusal_of_whole)
 
     def spell(self, graph: Operation, facts: Inference) -> Outcome:
         """Try the spellings of each refused op once."""
         self._settled = set(ops_in(graph))
-        return spell_refused(graph, facts, self._refusal, self._spellings)
+        return spell_refused(graph, facts, self.refusal, self._spellings)
 
-    def _refusal(self, op: Operation) -> str | None:
+    def refusal(self, op: Operation) -> str | None:
+        """Why `op` should be spelled, or None if it may stay."""
         if not is_node(op) or self._is_in_host_region(op):
             return None
         if isinstance(op, NpuOp) and reads_only_constants(op) and not is_quantised_weight(op):
@@ -65,3 +83,8 @@ class Fitter:
         if not isinstance(parent, NpuOp):
             return False
         return refusal(parent, self._device) is not None or self._is_in_host_region(parent)
+
+
+def _tidied(graph: Operation) -> Inference:
+    """Fold and simplify `graph`, as what one spelling builds the next often takes apart. Returns its facts."""
+    return SimplifyPass().rewrite(graph, FoldPass(budget=0).rewrite(graph, refine_types(graph)))

@@ -50,7 +50,16 @@ def fit_to_device(
         fitter.fit(graph, facts)
 
     map_graphs(module, fit)
-    return []
+    if not device.abilities.arithmetic:
+        return []
+    from .ranges import keep_in_range
+
+    # Only now, since a spelling may overflow where its op didn't.
+    before = set(all_ops(module))
+    findings = keep_in_range(module, device.abilities.arithmetic, samples, progress)
+    if any(op not in before and fitter.refusal(op) for op in all_ops(module)):
+        map_graphs(module, lambda graph: fitter.fit(graph, refine_types(graph)))
+    return findings.notes()
 
 
 def _working_opset(module: ModuleOp, device: Device, keeps_opset: bool) -> int | None:
