@@ -86,5 +86,5 @@ class Fitter:
 
 
 def _tidied(graph: Operation) -> Inference:
-    """Fold and simplify `graph`, as what one spelling builds the next often takes apart. Returns its facts."""
+    """The facts of `graph` once it is folded and simplified: one spelling often undoes another."""
     return SimplifyPass().rewrite(graph, FoldPass(budget=0).rewrite(graph, refine_types(graph)))

@@ -47,7 +47,7 @@ ONLY_950 = pairs(
 
 
 def test_names():
-    assert device_names()[:3] == ["ascend910b", "ascend950", "kirin9030"]
+    assert device_names()[:4] == ["ascend910b", "ascend950", "hexagon-v75", "kirin9030"]
 
 
 @pytest.mark.parametrize(
