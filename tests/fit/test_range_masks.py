@@ -177,6 +177,13 @@ def test_without_samples_a_possible_overflow_is_one_line(tmp_path):
     assert not findings.unsafe and "node 'e'" in note and "--calibrate" in note
 
 
+def test_scores_that_overflow_inside_a_fused_op_are_named(tmp_path):
+    model = model_of("g (float[1,1,4,4] x) => (float[1,1,4,4] y) { y = Attention(x, x, x) }", 23)
+    assert not kept_in_range(model, tmp_path, {"x": X[None, None]}).findings.notes()
+    (note,) = kept_in_range(model, tmp_path, {"x": 100 * X[None, None]}).findings.notes()
+    assert "computes a product inside" in note
+
+
 def test_rows_too_far_apart_for_one_scale_are_named(tmp_path):
     model = masked("q = Mul(x, x) v = ReduceMean(q, last) r = Sqrt(v) y = Div(x, r)")
     x = X * np.array([[3000], [1], [1], [0.01]], "f4")

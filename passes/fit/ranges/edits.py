@@ -1,6 +1,6 @@
 """The small edits that scales, masks and guards are made of."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 
 from xdsl.ir import Block, Operation, SSAValue
 from xdsl.rewriter import InsertPoint
@@ -15,6 +15,7 @@ from ....dialects.npu.support.xdsl_private import set_type_in_place
 from ....dialects.npu.tensors.attributes import TensorAttr
 from ....dialects.npu.tensors.data import TensorData
 from ....dialects.npu.tensors.types import dtype_of
+from .laws import inputs_of
 from .magnitudes import data_of
 
 
@@ -44,15 +45,14 @@ class Edits:
         made = op_class.assemble((value, self._insert(constant, value)), {}, [value.type])
         return self._insert(made, value, InsertPoint.after(constant))
 
-    def set_operand(self, op: Operation, position: int, value: SSAValue) -> None:
-        """Make `op` read `value` at `position` of its inputs, and erase what nothing reads any more."""
+    def set_operands(self, op: Operation, changes: Mapping[int, SSAValue]) -> None:
+        """Make `op` read other values at some positions of its inputs, and erase what is then unread."""
+        inputs = inputs_of(op)
         if isinstance(op, NpuOp):
-            inputs = op.inputs
-            old = inputs[position]
-            op.set_operands((*inputs[:position], value, *inputs[position + 1 :]), op.tokens)
+            op.set_operands([changes.get(i, value) for i, value in enumerate(inputs)], op.tokens)
         else:
-            old, op.operands[position] = op.operands[position], value
-        self._edit.erase_unused([producer(old)])
+            op.operands = [changes.get(i, value) for i, value in enumerate(op.operands)]
+        self._edit.erase_unused(producer(inputs[position]) for position in changes)
 
     def _insert(self, op: NpuOp, source: SSAValue, point: InsertPoint | None = None) -> SSAValue:
         owner, type = source.owner, op.result.type

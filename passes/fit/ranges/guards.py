@@ -147,7 +147,8 @@ def keep_guards(
             for reader, index in uses:
                 reader.operands[index] = raised
         elif (epsilon := op.inputs[position]) is not None:
-            edits.set_operand(op, position, edits.mapped(epsilon, lambda e, low=floor: np.maximum(e, low)))
+            raised = edits.mapped(epsilon, lambda elements, floor=floor: np.maximum(elements, floor))
+            edits.set_operands(op, {position: raised})
 
 
 def report_crushed(

@@ -69,6 +69,7 @@ def _keep_floats_in_range(
     laws = {op: law for op in graph_ops if (law := law_of(op)) is not None}
     obstacles = Obstacles(graph_ops, laws, magnitudes)
     obstacles.report(findings)
+    obstacles.report_inside(graph_ops, findings)
     findings.guessed += (op for op in graph_ops if _is_in_doubt(op, magnitudes, obstacles))
     plan = Planner(laws, magnitudes, obstacles).plan()
     Scaler(plan, magnitudes, edits).apply(graph_ops)
@@ -80,7 +81,7 @@ def _keep_floats_in_range(
 def _is_in_doubt(op: Operation, magnitudes: Magnitudes, obstacles: Obstacles) -> bool:
     """Whether a result of `op` is only estimated, and would overflow if the estimate were somewhat low."""
     doubt = _DOUBT ** max(exponent_of(op) or 1, 1)
-    results = (value for value in op.results if is_narrowed(value) and value not in obstacles)
+    results = (v for v in op.results if is_narrowed(v) and not (v in obstacles or obstacles.is_harmless(v)))
     return any(magnitudes.is_guessed(v) and magnitudes[v].peak * doubt > magnitudes.limit for v in results)
 
 

@@ -51,9 +51,9 @@ class Law(NamedTuple):
         return len(self.factors) == 1 and self.factors[0].power == 1
 
     @property
-    def positions(self) -> list[int]:
+    def positions(self) -> set[int]:
         """The positions of all the operands that may have a scale."""
-        return [*(position for factor in self.factors for position in factor.positions), *self.addends]
+        return {*(position for factor in self.factors for position in factor.positions), *self.addends}
 
 
 def inputs_of(op: Operation) -> tuple[SSAValue | None, ...]:

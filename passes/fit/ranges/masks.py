@@ -110,7 +110,7 @@ class Masks:
                 if (old, size) not in copies:
                     copies[old, size] = edits.mapped(old, lambda e, size=size: np.clip(e, -size, size))
                     self._set_range(copies[old, size], self._sentinels[old], size)
-                edits.set_operand(op, position, copies[old, size])
+                edits.set_operands(op, {position: copies[old, size]})
             for value in group.values:
                 self._set_range(value, self._masked[value], size)
             for op in group.rankings:
@@ -134,7 +134,7 @@ class Masks:
             levelled = edits.combined(ops.MaxOp, scores, -size * mask.least / 2)
             self._set_range(levelled, mask, size)
             for reader in readers:
-                edits.set_operand(reader, 0, levelled)
+                edits.set_operands(reader, {0: levelled})
 
     def _size_for(self, group: _Group, findings: Findings) -> float | None:
         """The new sentinel of `group`, a power of two. None if the old one is as small as any can be."""

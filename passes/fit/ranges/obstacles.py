@@ -7,6 +7,7 @@ from xdsl.ir import Operation, SSAValue
 
 from ....dialects.npu import ops
 from ....dialects.npu.core.graphs import inner_blocks, producer
+from ....dialects.npu.core.op import NpuOp
 from ....dialects.npu.ops.common.shape_reader import ShapeReaderOp
 from ....dialects.npu.rewrite.matching import number_in
 from ....dialects.npu.support.locations import describe_op
@@ -36,11 +37,16 @@ class Obstacles:
         """Why no scale helps each of the others. None where another stuck value is the cause."""
         self._enough: dict[SSAValue, float] = {}
         """The magnitude past which no reader of a value can tell one number from another."""
+        self._unscalable: set[tuple[Operation, SSAValue | None]] = set()
+        """The operands that the law of their op leaves out."""
+        for op, law in laws.items():
+            scalable = law.positions
+            self._unscalable.update((op, v) for i, v in enumerate(inputs_of(op)) if i not in scalable)
         values = dict.fromkeys(v for op in graph_ops for v in (*op.operands, *op.results) if is_narrowed(v))
         for op in reversed(graph_ops):
             self._find_saturation(op)
         large = [value for value in values if magnitudes.need(value) > 0]
-        self.harmless.update(value for value in large if self._is_harmless(value))
+        self.harmless.update(value for value in large if self.is_harmless(value))
         large = [value for value in large if value not in self.harmless]
         for value in large:
             self._follow_source(value)
@@ -70,6 +76,22 @@ class Obstacles:
                 remedy = f"{cause}, so change the model there or run that part on the host"
                 findings.unsafe.append(Unsafe(op, found.low, found.high, problem, remedy))
 
+    def report_inside(self, graph_ops: Sequence[Operation], findings: Findings) -> None:
+        """Add each fused op whose inner products, such as attention's scores, no scale can reach."""
+        magnitudes = self._magnitudes
+        for op in graph_ops:
+            if op in self._laws or not op.results or not is_narrowed(result := op.results[0]):
+                continue
+            inner = [i for i in op.walk() if isinstance(i, NpuOp) and i.numerics.sums_products]
+            seen = [magnitudes[i.result].peak for i in inner if magnitudes.is_measured(i.result)]
+            peak = max([magnitudes[result].inner_peak, *(seen if isinstance(op, ops.CompositeOp) else ())])
+            if peak > magnitudes.limit:
+                problem = f"computes a product inside that nears or passes {magnitudes.narrow.largest:.5g}"
+                remedy = "--without-op spells the op out, so that the product can be scaled"
+                findings.unsafe.append(Unsafe(op, -peak, peak, problem, remedy))
+            elif (magnitudes.estimates.inner_peak(op) or 0) > magnitudes.limit:
+                findings.guessed.append(op)
+
     def _find_saturation(self, op: Operation) -> None:
         """Work out how much of each operand of `op` can matter, from how much of its results does."""
         of_results = max((self._enough.get(result, math.inf) for result in op.results), default=math.inf)
@@ -96,7 +118,8 @@ class Obstacles:
             return of_results / abs(factor)
         return math.inf
 
-    def _is_harmless(self, value: SSAValue) -> bool:
+    def is_harmless(self, value: SSAValue) -> bool:
+        """Whether an overflow of `value` would change no result."""
         if self._enough.get(value, 0) <= self._magnitudes.limit:
             return True
         return data_of(value) is not None and all(self._is_idle_bound(value, u.operation) for u in value.uses)
@@ -134,9 +157,8 @@ class Obstacles:
         """Mark `value` as stuck if its scale would have to be undone while it is still too large."""
         is_lost = self._magnitudes.is_lost
         for use in value.uses:
-            op, law = use.operation, self._laws.get(use.operation)
-            read = [position for position, operand in enumerate(inputs_of(op)) if operand is value]
-            if law is None or not set(read) <= set(law.positions):
+            op = use.operation
+            if op not in self._laws or (op, value) in self._unscalable:
                 is_end = op.parent is not None and op is op.parent.last_op
                 self.stuck[value] = (
                     "the value is an output" if is_end else f"{describe_op(op)} needs the value unscaled"

@@ -191,8 +191,9 @@ class Planner:
                 if (gap := target - _total(terms)) > 0:
                     term.shift(gap, term.most)
                     self._wish(op, term.values, term.scale)
+        scalable = law.positions
         for position, value in enumerate(inputs_of(op)):
-            if value is not None and (position in law.addends or position not in law.positions):
+            if value is not None and (position in law.addends or position not in scalable):
                 self._wish(op, [value], target if position in law.addends else 0)
 
     def _wish(self, op: Operation, values: Sequence[SSAValue], scale: int) -> None:

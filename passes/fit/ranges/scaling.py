@@ -38,10 +38,13 @@ class Scaler:
             self._magnitudes[value] = _scaled(self._magnitudes[value], scale)
         for op in graph_ops:
             scales = self._plan.operands.get(op, {})
+            changes: dict[int, SSAValue] = {}
             for position, value in enumerate(inputs_of(op)):
                 scale = scales.get(position, 0)
                 if value is not None and scale != self._plan.results.get(value, 0):
-                    self._edits.set_operand(op, position, self._at(value, scale))
+                    changes[position] = self._at(value, scale)
+            if changes:
+                self._edits.set_operands(op, changes)
             if isinstance(op, Normalization) and scales.get(0):
                 epsilon = max(math.ldexp(op.epsilon, -2 * scales[0]), min(op.epsilon, _SMALLEST_EPSILON))
                 op.properties.update(op.encode({"epsilon": epsilon}))
