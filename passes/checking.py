@@ -94,7 +94,7 @@ class _Watcher(Observer):
 
     def _keep(self, values: Sequence[SSAValue], arrays: Sequence[Any]) -> None:
         for value, array in zip(values, arrays):
-            self.arrays.update(dict.fromkeys(self._names.get(value, ()), array))
+            self.arrays.update((name, array) for name in self._names.get(value, ()))
 
 
 def _identity(result: OpResult) -> Hashable | None:

@@ -102,6 +102,9 @@ class NpuOptMain(xDSLOptMain):
             self._parser.error(problem)
         try:
             self.pipeline = PassPipeline(tuple(options.passes_of(self.args, self.available_passes)))
+            self.args.planned_passes = options.planned_passes(
+                self.args, self.pipeline.passes, self.available_passes
+            )
         except NpuError as error:
             self._pipeline_error(error.message)
 

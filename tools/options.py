@@ -258,6 +258,15 @@ def passes_of(args: argparse.Namespace, available: _PassFactories) -> list[Modul
     )
 
 
+def planned_passes(
+    args: argparse.Namespace, passes: Sequence[ModulePass], available: _PassFactories
+) -> set[str]:
+    """The names of `passes`, and of those that `--disable-pass` has left out of them."""
+    if args.disable_pass:
+        passes = passes_of(argparse.Namespace(**vars(args) | {"disable_pass": []}), available)
+    return {applied.name for applied in passes}
+
+
 def named_inputs(args: argparse.Namespace, passes: Sequence[ModulePass]) -> Iterator[Path]:
     """The samples and device files that the flags and the options of `passes` name."""
     ours = [applied for applied in passes if applied.name in PASSES]

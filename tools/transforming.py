@@ -13,12 +13,12 @@ from xdsl.passes import ModulePass
 from ..dialects.npu.core.verify import verify
 from ..dialects.npu.support.errors import NpuError
 from ..dialects.npu.support.text import count
-from ..dialects.npu.tensors.types import dtype_of
 from ..passes.base import NpuPass
 from ..passes.pipelines import PassRunner
 from ..reports import Report
 from ..reports.reporter import Reporter
 from .command import say
+from .idle_flags import FlagWatcher
 from .options import print_style
 
 if TYPE_CHECKING:
@@ -52,7 +52,7 @@ def transform(
 
         samples = {path: load_arrays(path) for path in args.check if path}
         checker = Checker(module, samples, args.tolerance, dict(args.dim))
-    runner = PassRunner(context, module)
+    runner, watcher = PassRunner(context, module), FlagWatcher(module, passes, args)
     for applied in passes:
         is_last = applied is passes[-1]
         ends_checks = isinstance(applied, NpuPass) and not applied.keeps_results
@@ -60,12 +60,14 @@ def transform(
             say(f"note: --check stops before {applied.name}, whose result can't be exported")
             runtime_check.check_export()
         reporter.before(applied, module)
+        watcher.before(applied, module)
         start = time.perf_counter()
         runner.apply(applied, _show_progress if sys.stderr.isatty() else None)
         for note in applied.notes(module) if isinstance(applied, NpuPass) else ():
             say(f"note: {note}")
         if args.time_passes:
             print(f"Pass {applied.name} took {time.perf_counter() - start} seconds")
+        watcher.after(applied, module)
         if not args.disable_verify and (checker or args.verify_each or is_last):
             _verify_after(applied, module)
         if checker and ends_checks:
@@ -85,10 +87,9 @@ def transform(
         for note in checker.notes:
             say(f"note: {note}")
         say(f"check: the results hold after {after}, on {runs} of inputs")
-    if args.precision and "precision" not in args.report and not _has_narrow_values(module):
-        say(f"note: --precision {args.precision} left every op as it was; --report precision says why")
-    if args.device and "device" not in args.report:
-        _warn_of_host_nodes(module, args.device)
+    on_host = _host_note(module, args.device) if args.device and "device" not in args.report else None
+    for note in filter(None, (*watcher.notes(module, bool(on_host)), on_host)):
+        say(f"note: {note}")
     with runner.converting_samples():
         return Transformed(reporter.reports(module), checker)
 
@@ -101,16 +102,11 @@ def _verify_after(applied: ModulePass, module: ModuleOp) -> None:
         raise
 
 
-def _has_narrow_values(module: ModuleOp) -> bool:
-    return any(dtype_of(result).is_narrow for op in module.walk() for result in op.results)
-
-
-def _warn_of_host_nodes(module: ModuleOp, device: str) -> None:
+def _host_note(module: ModuleOp, device: str) -> str | None:
     from ..devices import load_device
     from ..reports.device import host_note
 
-    if note := host_note(module, load_device(device)):
-        say(f"note: {note}")
+    return host_note(module, load_device(device))
 
 
 def _show_progress(done: int, total: int) -> None:

@@ -16,6 +16,7 @@ from ...dialects.npu.tensors.data import INLINE_BYTES
 SPENT = "npu.folded_bytes"
 """On a function whose budget ran out: the bytes spent, so that a second run doesn't spend them again."""
 
+_LAST = "_npu_budget"
 _LEAST_DEFAULT = 32 * 1024
 _MAX_READERS = 64
 
@@ -37,12 +38,13 @@ class Budget:
     def __init__(self, graph: Operation, limit: int | None) -> None:
         self._graph = graph
         noted = graph.attributes.get(SPENT)
-        self._spent = 0 if noted is None else IntProperty().decode(noted) or 0
-        if limit is None:
-            constants = (constant_data(op.results[0]) for op in ops_in(graph) if op.results)
-            held = sum(data.nbytes for data in constants if data is not None)
-            limit = max((held - self._spent) // 100, _LEAST_DEFAULT)
-        self._limit = limit
+        self.spent = 0 if noted is None else IntProperty().decode(noted) or 0
+        constants = (constant_data(op.results[0]) for op in ops_in(graph) if op.results)
+        # Counting the constants is spared where no limit could be lower.
+        held = 0 if limit == 0 else sum(data.nbytes for data in constants if data is not None)
+        self._default = max((held - self.spent) // 100, _LEAST_DEFAULT)
+        self._limit = self._default if limit is None else limit
+        self._refused: dict[Operation, int] = {}
         self._ran_out = False
         self._divided: set[SSAValue] = set()
 
@@ -67,20 +69,36 @@ class Budget:
                 self._divided.add(value)
                 freed += added
         growth = max(added - freed, 0)
-        if growth and self._spent + growth > self._limit:
+        if growth and self.spent + growth > self._limit:
             # The default limit moves a little with the constants, so a near miss counts too.
             self._ran_out |= growth <= 2 * self._limit
+            self._refused[op] = growth
             return None
         return growth
 
     def spend(self, growth: int) -> None:
         """Count the `growth` of a fold that was made."""
-        self._spent += growth
+        self.spent += growth
+
+    def held_back(self) -> dict[Operation, int]:
+        """The ops that were past the limit and are still in the graph, each with the bytes that it needs."""
+        return {op: growth for op, growth in self._refused.items() if self._graph.is_ancestor(op)}
+
+    @property
+    def is_like_default(self) -> bool:
+        """Whether the limit refused no fold, and the default limit would have refused none."""
+        return not self._refused and self.spent <= self._default
 
     def save(self) -> None:
-        """Note the bytes spent on the graph, if the budget ran out."""
-        if self._ran_out and self._spent:
-            self._graph.attributes[SPENT] = int_attr(self._spent)
+        """Note the bytes spent on the graph, if the budget ran out, and leave it for `last_budget`."""
+        vars(self._graph)[_LAST] = self
+        if self._ran_out and self.spent:
+            self._graph.attributes[SPENT] = int_attr(self.spent)
+
+
+def last_budget(graph: Operation) -> Budget | None:
+    """The budget with which `graph` was last folded, or None if it never was."""
+    return vars(graph).get(_LAST)
 
 
 def _is_divided(weight: SSAValue, size: int, facts: Inference) -> bool:

@@ -135,6 +135,9 @@ def _add_inputs(
     old = zip(block.args, graphs.argument_attributes(function), graphs.input_names(function))
     attributes = {argument: named(entry, name) for argument, entry, name in old}
     for position, (name, value) in enumerate(starts.items()):
+        if position < len(block.args) and value is block.args[position]:
+            attributes[block.args[position]] = named(attributes[block.args[position]], name)
+            continue
         notes = dict(described[name].data)
         hint = notes.pop(graphs.DECLARED_TYPE, None)
         argument = block.insert_arg(value.type if value in attributes else _input_type(value, hint), position)

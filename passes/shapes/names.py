@@ -1,7 +1,6 @@
 """The error for a name that a model doesn't have."""
 
 from collections.abc import Iterable, Sequence
-from difflib import get_close_matches
 
 from ...dialects.npu.support.errors import NpuError
 
@@ -24,6 +23,8 @@ def listed(names: Sequence[str]) -> str:
 
 def unknown_name(problem: str, name: str, known: Iterable[str], heading: str) -> NpuError:
     """The error that states `problem`, lists the `known` names after `heading`, and gives the closest."""
+    from difflib import get_close_matches
+
     names = list(known)
     by_lowercase = {other.lower(): other for other in reversed(names)}
     closest = get_close_matches(name.lower(), by_lowercase, 1)

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import NamedTuple
 
 from xdsl.dialects.builtin import ModuleOp
@@ -17,7 +18,7 @@ from ....analysis.ranges import FORMATS, Range
 from ....devices import load_device
 from ....dialects.npu.core.graphs import entry_function, graphs_in, is_root, ops_in
 from ....dialects.npu.core.op import NpuOp
-from ....dialects.npu.dtypes import F32, UNKNOWN
+from ....dialects.npu.dtypes import F32, UNKNOWN, DType
 from ....dialects.npu.ops.cast import CastOp
 from ....dialects.npu.rewrite.demotion import demote_declared_shapes
 from ....dialects.npu.rewrite.retyping import calls_to
@@ -26,14 +27,16 @@ from ....dialects.npu.support.locations import source_name
 from ....dialects.npu.tensors.types import dtype_of
 from ....interop.onnx.narrow_types import NarrowSupport
 from ...base import CalibratingPass
+from ...shapes.names import listed
 from ..casts.chains import shorten_casts
 from ..casts.placement import Choice, Placement, reads_no_elements
 from .bodies import with_bodies
 from .decisions import Decision, Reason
 from .hazards import Hazards
+from .idle import Override, idle_notes
 from .interface import Interface
 from .policy import Policy
-from .requests import node_requests, op_requests
+from .requests import Requests, node_requests, op_requests
 from .roles import Roles
 
 
@@ -44,6 +47,7 @@ class _Plan(NamedTuple):
     reasons: Mapping[Operation, Reason]
     observed: Mapping[SSAValue, Range]
     interface: Interface | None
+    policy: Policy
 
 
 @dataclass(frozen=True)
@@ -73,6 +77,8 @@ class MixedPrecisionPass(CalibratingPass):
     wide_nodes: tuple[str, ...] = ()
     keep_io: bool = True
     margin: float | int = 2.0
+    _notes: list[str] = field(default_factory=list[str], init=False, compare=False, repr=False)
+    _causes: set[str] = field(default_factory=set[str], init=False, compare=False, repr=False)
 
     def __post_init__(self) -> None:
         if self.precision not in FORMATS:
@@ -86,10 +92,44 @@ class MixedPrecisionPass(CalibratingPass):
 
     def apply_to_graph(self, graph: Operation, progress: Progress | None = None) -> None:
         """Converts `graph`, and the functions in it."""
-        for plan in self._plans(graph, progress):
-            placement = plan.placement
-            placement.apply(_prepared(plan).solve())
-            shorten_casts(placement.graph, ())
+        plans = self._plans(graph, progress)
+        solved = [_prepared(plan).solve() for plan in plans]
+        self._notes[:] = [*self._idle_overrides(graph, plans, solved), *_interface_notes(plans)]
+        self._causes.clear()
+        for plan, dtypes in zip(plans, solved):
+            self._causes.update(reason.cause for reason in plan.reasons.values())
+            plan.placement.apply(dtypes)
+            shorten_casts(plan.placement.graph, ())
+
+    def notes(self, module: ModuleOp) -> Sequence[str]:
+        return self._notes
+
+    @property
+    def heeded_device(self) -> bool:
+        """Whether the device may have kept an op in f32 when the pass last ran."""
+        return not self._causes.isdisjoint(("device", "fixed"))
+
+    def _idle_overrides(
+        self, root: Operation, plans: Sequence[_Plan], solved: Sequence[Mapping[Operation, DType]]
+    ) -> list[str]:
+        """A note for the requests by op type and by node that made no difference to `solved`."""
+        if not (self.narrow_ops or self.wide_ops or self.narrow_nodes or self.wide_nodes):
+            return []
+        ops = [op for graph in graphs_in(root) for op in ops_in(graph)]
+        nodes = plans[0].policy.nodes.narrow | plans[0].policy.nodes.wide
+        overrides = [
+            Override(flag, name, min(op_requests([name], [], ops).narrow))
+            for flag, names in (("--narrow-op", self.narrow_ops), ("--wide-op", self.wide_ops))
+            for name in names
+        ]
+        overrides += [
+            Override(flag, name, name if name in nodes else f"%{name}")
+            for flag, names in (("--narrow-node", self.narrow_nodes), ("--wide-node", self.wide_nodes))
+            for name in names
+        ]
+        dtypes = {op: dtype for found in solved for op, dtype in found.items()}
+        reasons = {op: reason for plan in plans for op, reason in plan.reasons.items()}
+        return idle_notes(overrides, partial(_solve_with, plans), dtypes, reasons)
 
     def decisions(self, module: ModuleOp) -> list[Decision]:
         """What the pass would do with each f32 op of `module`, in order. The module is left as it is."""
@@ -123,7 +163,7 @@ class MixedPrecisionPass(CalibratingPass):
                     if choice is not None:
                         choices[op] = choice
             placement = Placement(graph, narrow.dtype, choices, merges_casts=True)
-            plans.append(_Plan(placement, reasons, observed, self._interface(graph, hazards)))
+            plans.append(_Plan(placement, reasons, observed, self._interface(graph, hazards), policy))
         return plans
 
     def _observe(
@@ -163,6 +203,32 @@ def _prepared(plan: _Plan) -> Placement:
     if plan.interface is not None:
         plan.interface.narrow(plan.placement.narrow)
     return plan.placement
+
+
+def _solve_with(plans: Sequence[_Plan], overrides: Collection[Override]) -> dict[Operation, DType]:
+    """The type that each op of `plans` would get if only these `overrides` had been given."""
+
+    def requests(kind: str) -> Requests:
+        flags = f"--narrow-{kind}", f"--wide-{kind}"
+        return Requests(*(frozenset(each.key for each in overrides if each.flag == flag) for flag in flags))
+
+    dtypes: dict[Operation, DType] = {}
+    for plan in plans:
+        policy = replace(plan.policy, op_types=requests("op"), nodes=requests("node"))
+        decided = ((op, policy.decide(op)[0]) for op in plan.placement.choices if isinstance(op, NpuOp))
+        choices: dict[Operation, Choice] = {op: choice for op, choice in decided if choice is not None}
+        dtypes |= replace(plan.placement, choices=choices).solve()
+    return dtypes
+
+
+def _interface_notes(plans: Sequence[_Plan]) -> list[str]:
+    """A note if inputs or outputs that were to go narrow stay in f32, or if there are none."""
+    interfaces = [plan.interface for plan in plans if plan.interface is not None]
+    if kept := [name for interface in interfaces for name, _, _ in interface.kept]:
+        return [f"--narrow-io left these in f32: {listed(kept)}; --report precision says why"]
+    if interfaces and not any(interface.narrows_any for interface in interfaces):
+        return ["--narrow-io changed nothing: no input or output is f32"]
+    return []
 
 
 def _decisions(plan: _Plan) -> Iterator[Decision]:

@@ -46,6 +46,11 @@ class Interface:
                 else:
                     self.kept.append((name, side, reason._replace(detail=f"it {reason.detail}")))
 
+    @property
+    def narrows_any(self) -> bool:
+        """Whether any input or output goes narrow."""
+        return any(self._positions.values())
+
     def _returned(self) -> tuple[SSAValue, ...]:
         return tuple(self._end.operands) if self._end else ()
 

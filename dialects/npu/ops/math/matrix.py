@@ -225,7 +225,7 @@ class DetOp(NpuOp):
         x.require_rank("'x'", 2, MAX_RANK)
         if x.shape is None:
             return x.reshaped(None)
-        facts.equal(*x.shape[-2:], "the rows and the columns of 'x'")
+        facts.equal(x.shape[-2], x.shape[-1], "the rows and the columns of 'x'")
         return x.reshaped(x.shape[:-2])
 
     def runtimes_agree(self, x: Array) -> bool:

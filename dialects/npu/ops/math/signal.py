@@ -1,5 +1,7 @@
 """Signal processing."""
 
+import math
+
 import numpy as np
 
 from ...core import intervals
@@ -162,8 +164,9 @@ class MelWeightMatrixOp(NpuOp):
     @staticmethod
     def _corners(bands: Array, length: Array, rate: Array, low: Array, high: Array) -> Array:
         """Where the filters start, peak and end, in bins of the spectrum, before rounding down."""
-        first, last = (np.log1p(float(edge.item()) / _MEL_KNEE) for edge in (low, high))
-        hertz = _MEL_KNEE * np.expm1(np.linspace(first, last, bands.item() + 2, endpoint=False))
+        first, last = (math.log1p(float(edge.item()) / _MEL_KNEE) for edge in (low, high))
+        mels: Array = np.linspace(first, last, int(bands.item()) + 2, endpoint=False)
+        hertz = _MEL_KNEE * np.expm1(mels)
         return (length.item() + 1) * hertz / rate.item()
 
     def runtimes_agree(self, bands: Array, length: Array, rate: Array, low: Array, high: Array) -> bool:
@@ -173,7 +176,7 @@ class MelWeightMatrixOp(NpuOp):
 
     def compute(self, bands: Array, length: Array, rate: Array, low: Array, high: Array) -> Array:
         check_arrays(self, bands, length, rate, low, high)
-        bins: Array = np.arange(length.item() // 2 + 1)[:, None]
+        bins: Array = np.arange(int(length.item()) // 2 + 1)[:, None]
         if not all(0 <= (length.item() + 1) * edge.item() / rate.item() < len(bins) for edge in (low, high)):
             raise RunError(f"the edges {low.item():g} and {high.item():g} Hz must lie within the spectrum")
         corners = np.floor(self._corners(bands, length, rate, low, high))

@@ -1,6 +1,7 @@
 """A convolution whose taps move."""
 
 import math
+from collections.abc import Sequence
 from itertools import product
 
 import numpy as np
@@ -20,6 +21,7 @@ from ..common.checks import (
     shape_of_rank,
 )
 from .convolution import ForwardFilterOp
+from .windows import Slide
 
 __all__ = ["DeformConvOp"]
 
@@ -70,11 +72,8 @@ class DeformConvOp(ForwardFilterOp):
             offsets = offset.reshape(len(x), groups, *kernel, rank, *counts)
             for tap in np.ndindex(*kernel):
                 points = [
-                    along(
-                        np.arange(count) * slide.stride + at * slide.dilation - slide.before, axis, rank
-                    ).astype(x.dtype)
-                    + offsets[:, :, *tap, axis]
-                    for axis, (count, at, slide) in enumerate(zip(counts, tap, self.slides(rank)))
+                    _places(slide, at, counts, axis).astype(x.dtype) + offsets[:, :, *tap, axis]
+                    for axis, (at, slide) in enumerate(zip(tap, self.slides(rank)))
                 ]
                 read = _interpolated(images, [point.reshape(len(x), groups, 1, places) for point in points])
                 if mask is not None:
@@ -83,6 +82,12 @@ class DeformConvOp(ForwardFilterOp):
                 result += filters @ read.reshape(len(x), self.group, -1, places)
         result = result.reshape(len(x), len(w), *counts)
         return result if bias is None else result + along(bias, 1, x.ndim)
+
+
+def _places(slide: Slide, tap: int, counts: Sequence[int], axis: int) -> Array:
+    """Where `tap` reads along `axis` for each element of the result, before its offset."""
+    steps: Array = np.arange(counts[axis])
+    return along(steps * slide.stride + tap * slide.dilation - slide.before, axis, len(counts))
 
 
 def _interpolated(images: Array, points: list[Array]) -> Array:
@@ -98,7 +103,7 @@ def _interpolated(images: Array, points: list[Array]) -> Array:
     for corner in product(*axes):
         places, shares = zip(*corner)
         weights = np.prod(shares, 0)
-        elements = np.take_along_axis(flat, np.ravel_multi_index(places, lengths, "clip"), -1)
+        elements = np.take_along_axis(flat, np.asarray(np.ravel_multi_index(places, lengths, "clip")), -1)
         # An infinity that has no weight must not turn into NaN.
         np.add(total, elements * weights, out=total, where=weights != 0)
     return total

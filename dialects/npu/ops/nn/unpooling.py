@@ -91,7 +91,7 @@ class MaxUnpoolOp(WindowOp):
     # The op has neither of these properties.
     auto_pad = "NOTSET"  # pyright: ignore[reportAssignmentType]
     dilations = ()  # pyright: ignore[reportAssignmentType]
-    numerics = Numerics(range_rule=lambda x: intervals.hull(x, intervals.ZERO), keeps_whole_numbers=True)
+    numerics = Numerics(range_rule=intervals.at_most, keeps_whole_numbers=True)
 
     def infer(self, facts: Inference, x: Fact, indices: Fact, given: Fact | None) -> Fact:
         rank = len(self.kernel_shape) + 2
