@@ -2,11 +2,13 @@
 
 import numpy as np
 import pytest
-from support.one_node import Fed, noise, spelled
-from support.oracle import parse
-from support.spelling import fitted, types_in
+from support.one_node import Fed, noise, one_node, spelled
+from support.oracle import parse, run
+from support.spelling import assert_same, fitted, types_in
 
-from xdsl_npu.dialects.npu import NpuError
+from xdsl_npu import api
+from xdsl_npu.dialects.npu import Inference, NpuError, ops
+from xdsl_npu.passes.fit.spelling import spell_refused
 
 X = noise(3, 4, 5)
 both_shapes = pytest.mark.parametrize("dynamic", [False, True])
@@ -125,3 +127,20 @@ def test_a_known_index_out_of_range_is_not_wrapped():
     model = parse("g (float[2,3] x) => (float[1] y) <int64[1,2] i = {0, 3}> { y = GatherND (x, i) }")
     with pytest.raises(NpuError, match="index 3 is out of range"):
         fitted(model, [], without=("GatherND",))
+
+
+@both_shapes
+def test_negative_indices_for_a_target_that_refuses_them(dynamic):
+    model, feed = one_node("Gather", Fed(X), np.int32([[-1, 0], [2, -4]]), axis=1, dynamic=dynamic)
+    function = api.entry_function(module := api.from_proto(model))
+    facts = Inference.of(function)
+
+    def refusal(op):
+        is_negative = isinstance(op, ops.GatherOp) and min(facts[op.indices].ints or [0]) < 0
+        return "it has a negative index" if is_negative else None
+
+    outcome = spell_refused(function, facts, refusal)
+    assert (outcome.spelled, outcome.refused) == (1, [])
+    result = api.to_proto(module)
+    assert "Concat" not in types_in(result)
+    assert_same(run(result, feed), run(model, feed))

@@ -136,6 +136,7 @@ class LongIntegerProductInFloats(Spelling):
     """mat_mul_integer(a, b) -> cast(matmul(cast(a) - zero, cast(b) - zero), i32)
 
     And the same for `conv_integer`. A sum that passes 2^24 on its way is rounded to the 24 bits of f32.
+    Neither form suits a chip that computes f32 in f16, whose range the sums exceed.
     """
 
     roots = (ops.MatMulIntegerOp, ops.ConvIntegerOp)
