@@ -40,6 +40,7 @@ class GroupQueryAttentionOp(ExpandingOp):
 
     name = "npu_ort.group_query_attention"
     onnx_type = (MICROSOFT, "GroupQueryAttention")
+    owner_mixes_types = True
     query = Input(UP_TO_F32)
     key = OptionalInput(UP_TO_F32)
     value = OptionalInput(UP_TO_F32)

@@ -30,6 +30,7 @@ class _TrailingAxesOp(_NormalizationOp):
     axis = IntProperty(-1)
     epsilon = FloatProperty(1e-5)
     stash_type = IntProperty(1, choices=(1,))
+    owner_mixes_types = True
 
 
 class LayerNormalizationOp(_TrailingAxesOp):

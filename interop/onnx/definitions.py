@@ -9,6 +9,7 @@ from xdsl.ir import Attribute
 from ...dialects.npu.dims import Dim, Expr, python_text
 from ...dialects.npu.dtypes import ANY
 from ...dialects.npu.tensors.types import UNKNOWN_TYPE, spec_of, tensor_type
+from .graph_names import subgraphs
 from .nodes import Node, write_attribute
 from .protos import pb
 from .retired import SUCCESSORS
@@ -77,3 +78,22 @@ def inferred_types(
         for dim in proto.tensor_type.shape.dim if node.attributes.get("ceil_mode") else ():
             dim.Clear()
     return {name: read_type(proto, sizes) for name, proto in found.items()}
+
+
+def remove_unknown_nodes(graph: pb.GraphProto, untyped: set[str]) -> None:
+    """Remove the nodes that ONNX can't infer. After one, it reports no error, although a runtime does.
+
+    `untyped` gathers the names that are left without a type, whose readers go too.
+    """
+    is_defined = import_module("onnx.defs").has
+    typed = {info.name for info in (*graph.value_info, *graph.output) if info.HasField("type")}
+    unknown: list[int] = []
+    for index, node in enumerate(graph.node):
+        if is_defined(node.op_type, node.domain) and untyped.isdisjoint(node.input):
+            for inner in subgraphs(node):
+                remove_unknown_nodes(inner, untyped)
+        else:
+            unknown.append(index)
+            untyped.update(name for name in node.output if name and name not in typed)
+    for index in reversed(unknown):
+        del graph.node[index]

@@ -5,7 +5,7 @@ onnxruntime refuses one in which a wrongly inferred size meets a constant of the
 """
 
 from collections import ChainMap
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from importlib import import_module
 from typing import Any
 
@@ -15,7 +15,8 @@ from ...dialects.npu.dtypes import ANY, BY_CODE
 from ...dialects.npu.ops.opaque import STANDARD_DOMAINS
 from ...dialects.npu.tensors.data import TensorData
 from .catalog import standard_ops
-from .graph_names import graphs_under, outer_names, rename_values, subgraphs
+from .definitions import remove_unknown_nodes
+from .graph_names import graphs_under, outer_names, own_names, rename_values, subgraphs
 from .names import Names
 from .protos import pb
 from .schemas import FIRST_IR_WITH_CONSTANT_INITIALIZERS
@@ -69,18 +70,38 @@ def _reads_only_tensors(node: pb.NodeProto) -> bool:
 
 
 def _is_accepted(model: pb.ModelProto, weights: Sequence[pb.TensorProto]) -> bool:
-    """Whether the strict inference of `onnx.checker` passes."""
+    """Whether the strict inference of `onnx.checker` passes, also after the ops that ONNX doesn't know."""
     whole = pb.ModelProto()
     whole.CopyFrom(model)
     inputs = {value.name for value in model.graph.input}
     for tensor in weights:
         if tensor.name not in inputs:
             whole.graph.input.add(name=tensor.name, type=_type_of(tensor))
+    _copy_constants_inwards(whole.graph, ChainMap())
+    remove_unknown_nodes(whole.graph, set())
     try:
         import_module("onnx.shape_inference").infer_shapes(whole.SerializeToString(), True, True)
     except Exception:  # ONNX's C++ side raises whatever it likes.
         return False
     return True
+
+
+def _constants_of(graph: pb.GraphProto) -> dict[str, pb.TensorProto]:
+    """The tensors of the initializers and the Constant nodes of `graph`, by name."""
+    nodes = (node for node in graph.node if node.op_type == "Constant" and node.attribute[0].HasField("t"))
+    return {t.name: t for t in graph.initializer} | {node.output[0]: node.attribute[0].t for node in nodes}
+
+
+def _copy_constants_inwards(graph: pb.GraphProto, outer: ChainMap[str, pb.TensorProto]) -> None:
+    """Give each subgraph the outer constants that it reads. A runtime infers with those, and ONNX doesn't."""
+    constants = outer.new_child(_constants_of(graph))
+    read = {name for node in graph.node for name in node.input} - own_names(graph)
+    for name in sorted(name for name in read if name in outer):
+        (copy := graph.initializer.add()).CopyFrom(outer[name])
+        copy.name = name
+    for node in graph.node:
+        for inner in subgraphs(node):
+            _copy_constants_inwards(inner, constants)
 
 
 def _type_of(tensor: pb.TensorProto) -> pb.TypeProto:
@@ -142,7 +163,7 @@ class _Walk:
 
     def forget_disputed_sizes(self) -> None:
         """Write as unknown each size that ONNX gets wrong, and each that follows from one."""
-        self._visit(self._model.graph, ChainMap(self._weight_types), {})
+        self._visit(self._model.graph, ChainMap(self._weight_types), {}, ChainMap())
 
     def restate_disputed_shapes(self) -> None:
         """Stop each wrong size at its source, with a Reshape to the true shape, which moves nothing."""
@@ -176,20 +197,22 @@ class _Walk:
     # The walk
 
     def _visit(
-        self, graph: pb.GraphProto, outer: ChainMap[str, pb.TypeProto], inputs: dict[str, pb.TypeProto]
+        self,
+        graph: pb.GraphProto,
+        outer: ChainMap[str, pb.TypeProto],
+        inputs: dict[str, pb.TypeProto],
+        outer_constants: ChainMap[str, pb.TensorProto],
     ) -> None:
         types = outer.new_child({tensor.name: _type_of(tensor) for tensor in graph.initializer})
         types.update({value.name: value.type for value in graph.input} | inputs)
-        constants = {tensor.name: tensor for tensor in graph.initializer}
+        constants = outer_constants.new_child(_constants_of(graph))
         written = {value.name: value.type for value in (*graph.value_info, *graph.output)}
         position = 0
         while position < len(graph.node):
             node = graph.node[position]
             position += 1
-            if node.op_type == "Constant" and node.attribute[0].HasField("t"):
-                constants[node.output[0]] = node.attribute[0].t
             for inner in _subgraphs(node):
-                self._visit(inner, types, self._settle_inputs(node, inner, types))
+                self._visit(inner, types, self._settle_inputs(node, inner, types), constants)
             found = self._infer(node, types, constants)
             if found is None and self._hides and node.op_type == "If":
                 for branch in _subgraphs(node):
@@ -238,7 +261,7 @@ class _Walk:
         return known
 
     def _infer(
-        self, node: pb.NodeProto, types: ChainMap[str, pb.TypeProto], constants: dict[str, pb.TensorProto]
+        self, node: pb.NodeProto, types: ChainMap[str, pb.TypeProto], constants: Mapping[str, pb.TensorProto]
     ) -> dict[str, pb.TypeProto] | None:
         """The types that ONNX infers for the outputs of `node`, if any. None if it refuses the operands."""
         onnx: Any = import_module("onnx")

@@ -20,7 +20,8 @@ from ...dialects.npu.ops.control import RegionOp
 from ...dialects.npu.ops.opaque import STANDARD_DOMAINS, OpaqueOp
 from ...dialects.npu.tensors.data import TensorData
 from ...dialects.npu.tensors.types import spec_of, tensor_type
-from .graph_names import graphs_under, subgraphs
+from .definitions import remove_unknown_nodes
+from .graph_names import graphs_under
 from .protos import pb
 
 Written: TypeAlias = tuple[pb.ModelProto, Sequence[tuple[pb.TensorProto, TensorData]]]
@@ -173,25 +174,8 @@ def _inferred(written: Written) -> pb.ModelProto | None:
             probe.graph.input.append(
                 onnx.helper.make_tensor_value_info(tensor.name, tensor.data_type, tensor.dims)
             )
-    _remove_unknown_nodes(probe.graph, set(), onnx.defs.has)
+    remove_unknown_nodes(probe.graph, set())
     try:
         return onnx.shape_inference.infer_shapes(probe, strict_mode=True, data_prop=True)
     except Exception:  # ONNX's C++ side raises several unrelated classes.
         return None
-
-
-def _remove_unknown_nodes(
-    graph: pb.GraphProto, untyped: set[str], is_defined: Callable[[str, str], bool]
-) -> None:
-    """Remove the nodes that ONNX can't infer. After one, it reports no error, although a runtime does."""
-    typed = {info.name for info in (*graph.value_info, *graph.output) if info.HasField("type")}
-    unknown: list[int] = []
-    for index, node in enumerate(graph.node):
-        if is_defined(node.op_type, node.domain) and untyped.isdisjoint(node.input):
-            for inner in subgraphs(node):
-                _remove_unknown_nodes(inner, untyped, is_defined)
-        else:
-            unknown.append(index)
-            untyped.update(name for name in node.output if name and name not in typed)
-    for index in reversed(unknown):
-        del graph.node[index]

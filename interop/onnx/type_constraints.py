@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 from ...dialects.npu.core.fields import VariadicInput
 from ...dialects.npu.core.op import NpuOp
+from ...dialects.npu.ops.expansion import ExpandingOp
 from .protos import pb
 
 Form: TypeAlias = tuple[str, ...]
@@ -70,10 +71,11 @@ def _only(choices: Collection[Any]) -> Any:
 @cache
 def declared_signature(op_class: type[NpuOp]) -> Signature:
     """The signature that the fields of `op_class` declare, for an op that ONNX has no schema of."""
+    group = None if issubclass(op_class, ExpandingOp) and op_class.owner_mixes_types else "T"
     inputs = [
         Constraint()
         if field.dtypes is None or field.or_non_tensor
-        else Constraint(TENSOR, _only([d.code for d in field.dtypes]), None, "T" if field.shared else None)
+        else Constraint(TENSOR, _only([d.code for d in field.dtypes]), None, group if field.shared else None)
         for field in op_class.input_fields
     ]
     is_variadic = any(isinstance(field, VariadicInput) for field in op_class.input_fields)

@@ -5,12 +5,15 @@ import copy
 import numpy as np
 import onnx
 import pytest
+from onnxruntime.capi._pybind_state import get_all_operator_schema
 from support.commands import npu_opt
 from support.oracle import op_types, optimised_module, run
 
 from xdsl_npu import api
 from xdsl_npu.dialects.npu import OpaqueOp
+from xdsl_npu.dialects.npu_ort import NPU_ORT
 from xdsl_npu.interop.onnx.graph_names import graphs_under
+from xdsl_npu.interop.onnx.type_constraints import declared_signature
 
 X = np.array([[1.5, -2, 0.25, 3], [-0.5, 4, 2, -1]], np.float32)
 
@@ -215,3 +218,30 @@ def test_a_branch_that_fixed_sizes_rule_out_is_hidden_from_the_runtime():
     )
     exported = api.to_proto(optimised_module(model, 3, dims={"n": 2}))
     assert_same_results(model, exported, {"x": X, "yes": np.array(False)})
+
+
+def test_so_is_a_branch_whose_condition_comes_from_an_unknown_op():
+    model = parse(
+        """g (float[n,4] x, bool yes) => (float[?,?] y) <int64[1] axes = {0}> { u = acme.Same(yes)
+            y = If(u) <then_branch = t () => (float[?,?] a) { s = Squeeze(x, axes) a = Unsqueeze(s, axes) },
+                else_branch = e () => (float[?,?] b) { b = Neg(x) }> }"""
+    )
+    exported = api.to_proto(optimised_module(model, 3, dims={"n": 2}))
+    assert_same_results(model, exported, {"x": X, "yes": np.array(False)})
+
+
+def test_one_of_onnxruntimes_ops_reveals_a_type_and_is_modelled():
+    model = parse(
+        """g (float[2,4] x) => (y) <float[4] b = {1, 2, 3, 4}> {
+            u = acme.Same(x) v = com.microsoft.BiasGelu(u, b) y = Shape(v) }""",
+        imports=', "acme": 1, "com.microsoft": 1',
+    )
+    assert [str(op.result.type) for op in carried(api.from_proto(model))] == ["tensor<*xf32>"]
+
+
+def test_nothing_is_deduced_from_onnxruntimes_ops_that_its_schemas_leave_free():
+    schemas = {(s.domain, s.name): s for s in get_all_operator_schema() if s.since_version == 1}
+    for op_class in NPU_ORT.operations:
+        pairs = list(zip(declared_signature(op_class).inputs, schemas[op_class.onnx_type].inputs))
+        assert len({given.typeStr for ours, given in pairs if ours.element_group}) <= 1, op_class.name
+        assert all(len(given.types) == 1 for ours, given in pairs if ours.element), op_class.name

@@ -36,6 +36,8 @@ class ExpandingOp(NpuOp):
 
     lists_absent_inputs: ClassVar[bool] = False
     """Export writes an empty name even for an absent last operand, since the op's runtime looks there."""
+    owner_mixes_types: ClassVar[bool] = False
+    """The op's runtime lets shared operands differ in element type, so import deduces none from another."""
 
     @abstractmethod
     def expand(self, build: Builder, *operands: Any, **unused: Any) -> Term | Sequence[Term | None]:
