@@ -7,14 +7,13 @@ from ..dialects.npu.rewrite.editor import Editor
 from ..dialects.npu.rewrite.pattern import Pattern
 from ..dialects.npu.support.errors import NpuError
 from ..interop.context import create_context
-from ..interop.onnx.exporter import to_proto
 from ..interop.onnx.importer import from_proto
 from ..interpreter.xdsl_functions import NpuFunctions, from_shaped_array, to_shaped_array
 from ..passes.base import NpuPass
 from ..reports.loads import LoadInfo
 from ..reports.loads import ranked_loads as analyze_loads
 from ..reports.shapes import LostSize, ShapeAnalysis, analyze_shapes
-from .files import load, parse, save, save_parts, to_text
+from .files import load, parse, save, save_parts, to_proto, to_text
 from .running import apply_patterns, optimize, pipeline, register, run
 
 __all__ = [

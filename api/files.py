@@ -9,12 +9,15 @@ from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
 
 from ..devices import Device
+from ..dialects.npu.core.graphs import opset_of
 from ..dialects.npu.core.verify import verify
 from ..dialects.npu.support.errors import NpuError
 from ..dialects.npu.support.reads import recording_reads
 from ..interop.context import create_context
 from ..interop.formats import Destination, FileFormat, Source, format_of, read_model
 from ..interop.mlir import parse_mlir, print_mlir
+from ..interop.onnx import exporter
+from ..interop.onnx.protos import pb
 from ..interop.protection import Protection
 from ..interop.style import Style
 
@@ -49,8 +52,8 @@ def parse(text: str, context: Context | None = None) -> ModuleOp:
 def save(module: ModuleOp, path: str | os.PathLike[str], *, opset: int | None = None) -> None:
     """Write `.onnx`, `.onnxtxt`, or MLIR text with its weights file. A failure leaves any old file as it was.
 
-    ONNX keeps the module's own opset, unless `opset` raises it. `path` may be the model that was loaded, but
-    a file that holds that model's weights is refused with a FileError.
+    ONNX keeps the module's own opset, unless `opset` gives another; `module` stays as it is. `path` may be
+    the model that was loaded, but a file that holds that model's weights is refused with a FileError.
     """
     file_format = format_of(path)
     if opset is not None and not file_format.is_onnx:
@@ -61,7 +64,24 @@ def save(module: ModuleOp, path: str | os.PathLike[str], *, opset: int | None = 
     protection.check()
     # A module that was cloned or parsed shows where its weights lie as they are read.
     with recording_reads(protection.reads):
-        file_format.write([module], Destination(os.fspath(path), opset, protection=protection))
+        file_format.write(
+            [_lowered(module, opset)], Destination(os.fspath(path), opset, protection=protection)
+        )
+
+
+def to_proto(module: ModuleOp, *, opset: int | None = None) -> pb.ModelProto:
+    """The entry function as an ONNX model, with every weight in memory. `opset` is as for `save`."""
+    return exporter.to_proto(_lowered(module, opset), opset=opset)
+
+
+def _lowered(module: ModuleOp, opset: int | None) -> ModuleOp:
+    """A copy of `module` without what `opset` lacks, if that is below the module's own. Else `module`."""
+    if opset is None or opset >= (opset_of(module) or 0):
+        return module
+    from ..passes.fit.opset import SetOpsetPass
+
+    SetOpsetPass(opset).apply_to_graph(copy := module.clone())
+    return copy
 
 
 def save_parts(module: ModuleOp, device: Device, folder: str | os.PathLike[str]) -> None:

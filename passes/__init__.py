@@ -17,6 +17,7 @@ _NAMES = (
     "npu-inline",
     "npu-keep-in-range",
     "npu-mixed-precision",
+    "npu-set-opset",
     "npu-simplify",
     "npu-specialize",
     "npu-start-of-sequence",
@@ -48,6 +49,8 @@ def _import_pass(name: str) -> type[ModulePass]:
             from .fit.ranges import KeepInRangePass as Pass
         case "npu-mixed-precision":
             from .precision.mixed import MixedPrecisionPass as Pass
+        case "npu-set-opset":
+            from .fit.opset import SetOpsetPass as Pass
         case "npu-simplify":
             from .simplify import SimplifyPass as Pass
         case "npu-specialize":

@@ -88,6 +88,7 @@ def pipeline_passes(
     input_shapes: Sequence[str] = (),
     input_values: Sequence[str] = (),
     freeze_defaults: bool = False,
+    opset: int | None = None,
     fold_budget: int | None = None,
     precision: Mapping[str, object] | None = None,
     device: str | None = None,
@@ -117,6 +118,9 @@ def pipeline_passes(
         passes += [
             _create("npu-specialize", dims=sizes, defaults=freeze_defaults, shapes=shapes, values=values)
         ]
+    is_rewritten = level >= 1 or precision is not None
+    if opset is not None and is_rewritten:
+        passes += [_create("npu-set-opset", version=opset, strict=False)]
     if level >= 1:
         passes += [_create("npu-infer-shapes"), _create("npu-fold", budget=fold_budget)]
     if level >= 2:
@@ -124,6 +128,9 @@ def pipeline_passes(
         passes += [_create("npu-simplify", fuse=level >= 3), _create("npu-fold", budget=0)]
     if precision is not None:
         passes += [_create("npu-mixed-precision", **{"device": device, **precision})]
+    if opset is not None:
+        # What still has no form is an error now, unless a later pass may remove it. Then export says so.
+        passes += [_create("npu-set-opset", version=opset, strict=not extra and fit is None)]
     if device is not None:
         passes += [_create("npu-auto-cast", device=device, excess_precision=excess_precision)]
     if fit is not None:

@@ -111,7 +111,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         passes.add_argument, "--without-op", metavar="TYPE", help="spell this ONNX op type with other ops"
     )
     passes.add_argument("--profile", action="store_true", help="mark the start of a step")
-    passes.add_argument("--opset", type=int, metavar="N", help="raise the ONNX opset of the output")
+    passes.add_argument("--opset", type=int, metavar="N", help="move to this ONNX opset, higher or lower")
 
     precision = parser.add_argument_group("mixed precision")
     precision.add_argument(
@@ -216,7 +216,6 @@ def usage_problem(args: argparse.Namespace) -> str | None:
         (args.tolerance is not None and not args.check, "--tolerance needs --check"),
         (args.fold_budget is not None and args.fold_budget < 0, "--fold-budget must be 0 or more"),
         (len(dict(args.dim)) < len(set(args.dim)), "--dim gives one name two sizes"),
-        (args.opset is not None and not writes_onnx, "--opset needs ONNX output"),
         (
             writes_onnx and args.split_input_file,
             "an ONNX file holds one model, so --split-input-file can't write one",
@@ -246,6 +245,7 @@ def passes_of(args: argparse.Namespace, available: _PassFactories) -> list[Modul
         input_shapes=args.input_shape,
         input_values=args.input_value,
         freeze_defaults=args.freeze_defaults,
+        opset=args.opset,
         fold_budget=args.fold_budget,
         precision=_precision_options(args),
         device=args.device,

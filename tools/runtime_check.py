@@ -44,7 +44,6 @@ class RuntimeCheck:
         output = FORMATS.get(args.target)
         self._format = output if output and output.is_onnx else FORMATS["onnx"]
         function = entry_function(module)
-        self._is_exact = all(applied.is_exact for applied in passes if isinstance(applied, NpuPass))
         self._least_tolerance = self._default_tolerance()
         if sum(map(is_root, module.ops)) > 1:
             say(f"note: an ONNX model is one function, so only @{function.sym_name.data} is checked")
@@ -57,6 +56,11 @@ class RuntimeCheck:
             raise
         for note in self._checker.notes:
             say(f"note: {note}")
+
+    @property
+    def _is_exact(self) -> bool:
+        """Whether no pass rounds, which some know only once they have run."""
+        return all(applied.is_exact for applied in self._passes if isinstance(applied, NpuPass))
 
     @contextmanager
     def _original(self, source: Source, file_format: FileFormat | None) -> Generator[Opener]:

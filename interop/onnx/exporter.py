@@ -8,7 +8,7 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.dialects.func import FuncOp
 
 from ...dialects.npu.core import graphs
-from ...dialects.npu.core.fields import IntProperty, int_attr
+from ...dialects.npu.core.fields import IntProperty
 from ...dialects.npu.support.errors import NpuError
 from ...dialects.npu.support.locations import SourceNode
 from ...dialects.npu.support.text import text_of
@@ -18,6 +18,7 @@ from .doubts import is_doubtful
 from .graph_export import GraphExporter
 from .importer import DEFAULT_NOTES, OTHER_OPSETS, SERIALISED_DEFAULT, SERIALISED_TYPE, SPARSE_DEFAULT
 from .inner_notes import write_inner_notes
+from .moving import check_opset, read_opset_of
 from .nodes import Inexpressible
 from .opsets import runtime_gaps
 from .output_types import output_types
@@ -27,10 +28,8 @@ from .reconciling import hide_vendor_shapes_from_branches, reconcile_shapes
 from .references import settle_references
 from .schemas import (
     FIRST_IR_WITH_CONSTANT_INITIALIZERS,
-    OLDEST_OPSET,
     ir_version_for,
     least_ir_version,
-    newest_opset,
 )
 from .stale_hints import export_with_hints
 from .value_notes import write_value_notes
@@ -39,8 +38,6 @@ from .walking import nested
 
 DEFAULT_OPSET = 18
 """For text that names none."""
-IR_VERSION = "onnx.ir_version"
-"""On a module: the least IR version that it is exported at."""
 
 
 class Export(NamedTuple):
@@ -71,10 +68,11 @@ def to_proto(module: ModuleOp, *, opset: int | None = None) -> pb.ModelProto:
 def export_model(module: ModuleOp, opset: int | None) -> Export:
     """The entry function at `opset`, or by default at the lowest that works from the module's own up."""
     own = graphs.opset_of(module)
-    least, version = own or OLDEST_OPSET, opset or own or DEFAULT_OPSET
-    if not max(least, OLDEST_OPSET) <= version <= newest_opset():
+    read, version = read_opset_of(module), (own or DEFAULT_OPSET) if opset is None else opset
+    check_opset(version)
+    if version < (own or 0):
         raise NpuError(
-            f"can't export at opset {version}: this model can go from {least} up to {newest_opset()}"
+            f"can't export at opset {version}: npu-set-opset must first lower the model from {own}"
         )
     function = exportable_function(module)
     raised_by: Inexpressible | None = None
@@ -83,9 +81,9 @@ def export_model(module: ModuleOp, opset: int | None) -> Export:
             dropped = notes.strings_of(module.attributes.get(notes.DROPPED))
             model, weights = export_with_hints(function, partial(_export_at, module, version, own), dropped)
             dropped += settle_references(model, [tensor for tensor, _ in weights], module)
-            if own and version != own:
+            if read and version != read:
                 nodes = nested(pb.NodeProto, model.graph.node)
-                dropped += runtime_gaps((node.op_type for node in nodes if not node.domain), own, version)
+                dropped += runtime_gaps((node.op_type for node in nodes if not node.domain), read, version)
             if any(map(is_doubtful, graphs.ops_in(function))):
                 reconcile_shapes(model, [tensor for tensor, _ in weights])
             if graphs.FIXED_DIMS in module.attributes:
@@ -104,20 +102,6 @@ def exported_nodes(module: ModuleOp) -> list[SourceNode]:
     return [SourceNode(node.op_type, node.name, next(iter(node.output), "")) for node in nodes]
 
 
-def ir_version_of(module: ModuleOp) -> int | None:
-    """The IR version that `module` was read at, if it was read from ONNX."""
-    noted = module.attributes.get(IR_VERSION)
-    return noted and IntProperty().decode(noted)
-
-
-def allow_initializers(module: ModuleOp) -> bool:
-    """Raise the IR version if it is one that needs a node for each constant. Returns whether it was."""
-    if not 0 < (ir_version_of(module) or 0) < FIRST_IR_WITH_CONSTANT_INITIALIZERS:
-        return False
-    module.attributes[IR_VERSION] = int_attr(FIRST_IR_WITH_CONSTANT_INITIALIZERS)
-    return True
-
-
 def _export_at(
     module: ModuleOp, opset: int, own: int | None, function: FuncOp
 ) -> tuple[pb.ModelProto, Sequence[tuple[pb.TensorProto, TensorData]]]:
@@ -130,7 +114,9 @@ def _export_at(
     graph = model.graph
     graph.name = function.sym_name.data
     notes.write_notes(graph, notes.GRAPH, function.attributes)
-    exporter = GraphExporter(graph, opset, own, model.ir_version >= FIRST_IR_WITH_CONSTANT_INITIALIZERS)
+    exporter = GraphExporter(
+        graph, opset, read_opset_of(module), model.ir_version >= FIRST_IR_WITH_CONSTANT_INITIALIZERS
+    )
     block, names = function.body.block, graphs.input_names(function)
     assert block.last_op is not None
     exporter.export_block(block, names, list(block.last_op.operands), graphs.output_names(function))

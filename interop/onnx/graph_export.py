@@ -33,11 +33,11 @@ from .carried_graphs import Surroundings, graph_attributes
 from .catalog import onnx_type_of
 from .fitting import check_identity, fit_schema, needs_f32
 from .names import Names
-from .nodes import Node, from_parameter, write_attribute
+from .nodes import Inexpressible, Node, from_parameter, write_attribute
 from .properties import from_property
 from .protos import pb
 from .retired import SUCCESSORS
-from .schemas import schema_at
+from .schemas import history, schema_at
 from .spelling import SPELLINGS, Speller, is_raised_size
 from .tensors import describe_tensor, fill_tensor
 from .value_notes import write_interface_notes, write_value_notes
@@ -294,6 +294,8 @@ class GraphExporter(Speller):
             )
         if not op.domain and op.op_type == "Constant" and self._add_as_initializer(node):
             return
+        if not op.domain and self.opset < self._source_opset and schema_at(op.op_type, self.opset):
+            fit_schema(node, self.opset, self._dtypes(node.inputs), self._dtypes(node.outputs))
         if isinstance(op, ops.OpaqueOp):
             copy = partial(self.emit, "Identity")
             around = Surroundings(self._export_region, self._names, self._value_names.unique, copy)
@@ -303,21 +305,25 @@ class GraphExporter(Speller):
             proto.overload = op.overload
 
     def _export_successor(self, op: CarriedOp, node: Node) -> None:
-        """Write what replaces a carried node that the opset lacks. Raises NpuError if nothing does."""
+        """Write what replaces a carried node that the opset lacks. Raises Inexpressible if nothing does."""
         is_unofficial = schema_at(op.op_type, self._source_opset) is None
-        if not is_unofficial and opsets.only_moved_attributes(op.op_type, self._source_opset):
+        if not is_unofficial and opsets.only_moved_attributes(
+            op.op_type, min(self._source_opset, self.opset)
+        ):
             rewrite = partial(opsets.upgrade, node, self._source_opset, self)
         elif is_unofficial and op.op_type in SUCCESSORS:
             rewrite = partial(SUCCESSORS[op.op_type], node, self)
+        elif not is_unofficial and schema_at(op.op_type, self.opset) is None:
+            raise Inexpressible(f"{op.op_type} came in opset {history(op.op_type)[0].since}")
         else:
-            raise NpuError(
+            raise Inexpressible(
                 f"{op.op_type} changed between opsets {self._source_opset} and {self.opset}, and the "
                 "dialect only carries it, so it can't be moved"
             )
         try:
             rewrite()
         except (KeyError, TypeError, ValueError):
-            raise NpuError(
+            raise Inexpressible(
                 f"{op.op_type} has no form at opset {self.opset} for these attributes and operands"
             ) from None
         self._finish(node, op)

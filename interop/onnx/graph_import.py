@@ -30,6 +30,7 @@ from .carried_import import import_carried
 from .catalog import Catalog
 from .domains import implied_version
 from .importing import MADE_UP, Importing
+from .legacy import upgrade_legacy
 from .local_functions import LocalFunctions
 from .nodes import Floats, Inexpressible, Node, NodeBuilder, read_node
 from .ordering import in_order, names_read
@@ -132,6 +133,8 @@ class GraphImporter(Importing, NodeBuilder):
         self._node_name = node.name
         if self.deduction.is_active:
             self._deduce_operands(node)
+        if scope.legacy_opset is not None and not node.domain:
+            upgrade_legacy(node, scope.legacy_opset, self)
         try:
             op = self._import_defined(node)
         except (Inexpressible, OpError) as error:

@@ -80,7 +80,7 @@ def import_model(model: pb.ModelProto, tensors: TensorReader, context: Context |
     function.attributes.update(notes.read_notes(graph, notes.GRAPH))
     function.arg_attrs = ArrayAttr(inputs) if inputs else None
     function.res_attrs = ArrayAttr(map(_output_attributes, graph.output, outputs))
-    attributes = {OPSET: int_attr(opsets[""]), **notes.read_notes(model, notes.MODEL)}
+    attributes = {OPSET: int_attr(importer.scope.opsets[""]), **notes.read_notes(model, notes.MODEL)}
     if others := [ArrayAttr((StringAttr(domain), int_attr(v))) for domain, v in opsets.items() if domain]:
         attributes[OTHER_OPSETS] = ArrayAttr(others)
     attributes |= read_references(model, tensors)
@@ -131,6 +131,8 @@ def _dropped_parts(model: pb.ModelProto, importer: GraphImporter, tensors: Tenso
             )
     is_implied = "" not in used and _lacks_standard_import(model)
     yield from unimported_notes(({"": implied_version("")} if is_implied else {}) | importer.unimported)
+    if (legacy := importer.scope.legacy_opset) is not None:
+        yield f"the model was at opset {legacy}, and no opset below {OLDEST_OPSET} is written"
     if importer.functions.dropped_notes:
         yield "the doc strings, metadata and sharding of functions and their calls were dropped in inlining"
     if not model.training_info and (unused := importer.functions.uncalled()):
@@ -159,9 +161,9 @@ def _opsets(model: pb.ModelProto) -> dict[str, int]:
     if "" not in opsets and _lacks_standard_import(model):
         opsets[""] = implied_version("")
     standard = opsets.setdefault("", OLDEST_OPSET)
-    if not OLDEST_OPSET <= standard <= newest_opset():
+    if not 1 <= standard <= newest_opset():
         raise NpuError(
-            f"the model is at opset {standard}, outside the supported {OLDEST_OPSET} to {newest_opset()}; "
+            f"the model is at opset {standard}, outside the supported 1 to {newest_opset()}; "
             "onnx.version_converter can move it"
         )
     return opsets

@@ -10,6 +10,7 @@ from ...dialects.npu.core.op import NpuOp
 from ...dialects.npu.dtypes import F16, F32, DType
 from ...dialects.npu.ops.opaque import CarriedOp
 from .catalog import onnx_type_of
+from .moving import read_opset_of
 from .opsets import means_the_same
 from .schemas import Schema, history, newest_opset, schema_at
 
@@ -35,9 +36,10 @@ class NarrowSupport:
         self._obstacle = ""
         if own is None or narrow is F16:
             return
+        read = read_opset_of(root) or own
         carried = {op.op_type for op in root.walk() if isinstance(op, CarriedOp) and not op.domain}
         for opset in range(own + 1, newest_opset() + 1):
-            if stuck := sorted(name for name in carried if not means_the_same(name, own, opset)):
+            if stuck := sorted(name for name in carried if not means_the_same(name, read, opset)):
                 self._obstacle = f", and the carried {stuck[0]} can't move to opset {opset}"
                 break
             self._opset = opset

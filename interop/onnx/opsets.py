@@ -95,6 +95,9 @@ LATER_VALUES: Mapping[tuple[str, str, str], int] = {
     **{(op, "reduction", "mean"): 29 for op in ("ScatterElements", "ScatterND")},
 }
 
+# Ops that an older opset gets wrong for some operands: a mask shorter than the keys, and a variance of 0.
+_LATER_MEANINGS: Mapping[str, int] = {"Attention": 24, "MeanVarianceNormalization": 29}
+
 # Ops that runtimes have at opsets that don't define them, each with the opset at which it goes or changes.
 _UNOFFICIAL_UNTIL: Mapping[str, int] = {
     **dict.fromkeys(("Affine", "Crop", "DynamicSlice", "GivenTensorFill", "GRUUnit", "ImageScaler"), 10),
@@ -143,11 +146,21 @@ def only_moved_attributes(op_type: str, old: int) -> bool:
 
 
 def means_the_same(op_type: str, old: int, new: int) -> bool:
-    """Whether a node that the dialect only carries can move from one opset to another untouched."""
-    before, after = schema_at(op_type, old), schema_at(op_type, new)
-    if before is None or after is None:
+    """Whether a node that the dialect only carries keeps its meaning from one opset to another.
+
+    A lower opset may still lack one of the node's attributes, inputs or types.
+    """
+    if schema_at(op_type, old) is None:
         return old == new or new < _UNOFFICIAL_UNTIL.get(op_type, 0)
-    if any(min(old, new) < difference.since <= max(old, new) for difference in DIFFERENCES.get(op_type, ())):
+    low, high = sorted((old, new))
+    before, after = schema_at(op_type, low), schema_at(op_type, high)
+    if (
+        before is None
+        or after is None
+        or any(low < row.since <= high for row in DIFFERENCES.get(op_type, ()))
+    ):
+        return False
+    if new < _LATER_MEANINGS.get(op_type, 0) <= old:
         return False
     return before.attributes.items() <= after.attributes.items() and len(before.inputs) <= len(after.inputs)
 

@@ -8,10 +8,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Attribute
 
-from ...dialects.npu.core.graphs import opset_of
 from ...dialects.npu.support.errors import NpuError
 from . import notes
 from .graph_names import graphs_under, outer_names, own_names, subgraphs
+from .moving import read_opset_of
 from .protos import pb
 from .tensors import TensorReader
 
@@ -142,6 +142,6 @@ def _training_fault(
     before = module.attributes.get(TRAINED_WEIGHTS)
     if before is not None and notes.strings_of(before) != _trained_weights(model, initializers):
         return "the nodes that read its weights were rewritten"
-    if any(not entry.domain and entry.version != opset_of(module) for entry in model.opset_import):
+    if any(not entry.domain and entry.version != read_opset_of(module) for entry in model.opset_import):
         return "its graphs can't be moved to another opset"
     return None

@@ -9,6 +9,7 @@ from typing import Any
 from xdsl.ir import Block, SSAValue
 
 from .protos import pb
+from .schemas import OLDEST_OPSET
 
 
 @dataclass
@@ -34,11 +35,19 @@ class Scope:
     declared: dict[str, pb.ValueInfoProto] = field(default_factory=dict[str, pb.ValueInfoProto])
     read: set[str] = field(default_factory=set[str])
     """The names that the graph reads. Only gathered if it has a Dropout, whose mask may be unread."""
+    legacy_opset: int | None = None
+    """The opset of the nodes, if that is older than any in the tables. `opsets` then names the oldest."""
+
+    def __post_init__(self) -> None:
+        if (standard := self.opsets.get("", OLDEST_OPSET)) < OLDEST_OPSET:
+            self.legacy_opset, self.opsets = standard, {**self.opsets, "": OLDEST_OPSET}
 
     def nested(self, block: Block, step: Hashable) -> Scope:
         """The scope of a subgraph, which sees the names of this one. `step` tells it from its siblings."""
         path = *self.path, step
-        return Scope(block, self.opsets, self, self.prefix, self.arguments, self.depth + 1, True, path)
+        inner = Scope(block, self.opsets, self, self.prefix, self.arguments, self.depth + 1, True, path)
+        inner.legacy_opset = self.legacy_opset
+        return inner
 
     def lookup(self, name: str) -> SSAValue | None:
         """The value called `name`, or None for a skipped operand. Raises KeyError for an unknown name."""

@@ -17,6 +17,7 @@ from ...dialects.npu.support.errors import NpuError
 from .catalog import DOMAINS_GROUP
 from .exporter import DEFAULT_OPSET
 from .graph_export import GraphExporter
+from .moving import read_opset_of
 from .nodes import Inexpressible
 from .protos import pb
 from .schemas import OLDEST_OPSET
@@ -40,17 +41,16 @@ class _OneOpExporter(GraphExporter):
 
 
 class Trial:
-    """Tells what export at `opset` makes of single ops. The module itself is at `own_opset`."""
+    """Tells what export at `opset` makes of single ops. The carried ops are in the terms of `read_opset`."""
 
-    def __init__(self, opset: int, own_opset: int | None) -> None:
+    def __init__(self, opset: int, read_opset: int | None) -> None:
         self.opset = opset
-        self._own_opset = own_opset
+        self._read_opset = read_opset
 
     @staticmethod
     def of(module: Operation) -> "Trial":
         """The trial at the opset that `module` is exported at: its own, or a higher one that an op needs."""
-        own = opset_of(module)
-        trial = Trial(max(own or DEFAULT_OPSET, OLDEST_OPSET), own)
+        trial = Trial(max(opset_of(module) or DEFAULT_OPSET, OLDEST_OPSET), read_opset_of(module))
         for op in all_ops(module):
             while (lack := trial._lack(op)) is not None and (lack.opset or 0) > trial.opset:
                 trial.opset = lack.opset or 0
@@ -70,7 +70,7 @@ class Trial:
             return frozenset[str]().union(*map(self.node_types, self._decomposed(op)))
         graph = pb.GraphProto()
         try:
-            _OneOpExporter(graph, self.opset, self._own_opset, True).export_alone(op)
+            _OneOpExporter(graph, self.opset, self._read_opset, True).export_alone(op)
         except Inexpressible:
             raise
         except NpuError:
@@ -80,9 +80,9 @@ class Trial:
         return own.union(*(self.node_types(inner) for block in carried for inner in ops_in(block)))
 
     def lack(self, op: Operation) -> str | None:
-        """Why the opset has no form for `op`, or None if it has one or no opset does."""
+        """Why the opset has no form for `op`, or None if it has one, or if `op` is nothing that ONNX has."""
         lack = self._lack(op)
-        return None if lack is None else f"opset {self.opset} can't express it: {lack.message}"
+        return None if lack is None else f"opset {self.opset} lacks it ({lack.message})"
 
     def _lack(self, op: Operation) -> Inexpressible | None:
         try:

@@ -15,7 +15,8 @@ from ...dialects.npu.inference import Inference
 from ...dialects.npu.rewrite.editor import Editor
 from ...dialects.npu.support.errors import NpuError
 from ...interop.onnx.catalog import onnx_type_of
-from ...interop.onnx.exporter import allow_initializers, exported_nodes
+from ...interop.onnx.exporter import exported_nodes
+from ...interop.onnx.moving import allow_initializers
 from ...interop.onnx.nodes import Inexpressible
 from ...interop.onnx.schemas import standard_types
 from ...interop.onnx.trial import Trial, all_ops, vendor_types

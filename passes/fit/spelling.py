@@ -74,6 +74,15 @@ def spell_refused(
     return outcome
 
 
+class _Needs(Declined):
+    """A spelling has an op that is refused, and can't be spelled either."""
+
+    def __init__(self, refused: Refused) -> None:
+        name = refused.op.full_type if isinstance(refused.op, CarriedOp) else refused.op.name
+        super().__init__(f"its spelling needs {name}, but {refused.reason}")
+        self.reason = refused.reason
+
+
 class _Speller:
     """Tries spellings. The ops of each try stand before the op that is spelled, and go if the try fails."""
 
@@ -124,7 +133,9 @@ class _Speller:
                     self._rounds |= not spelling.is_exact
                     return None
             except Declined as declined:
-                obstacles.append(str(declined))
+                # A spelling that brings the op back in another form is no news if that is refused alike.
+                if not (isinstance(declined, _Needs) and declined.reason == reason):
+                    obstacles.append(str(declined))
             except NeedsShape as error:
                 obstacles.append(f"{error.message}; --input-shape or --dim may fix that")
             except OpError as error:
@@ -177,8 +188,7 @@ class _Speller:
         for new in new_ops:
             reason = None if new.parent is None else self._refusal(new)
             if reason is not None and (refused := self._replace(new, reason)) is not None:
-                name = new.full_type if isinstance(new, CarriedOp) else new.name
-                raise Declined(f"its spelling needs {name}, but {refused.reason}")
+                raise _Needs(refused)
             for inner in inner_blocks(new) if new.parent is not None else ():
                 self._fit_new(list(inner.ops))
 

@@ -142,3 +142,24 @@ def test_the_messages_of_the_flag(tmp_path):
     both.assert_refused("'act'", "needs npu.log, but Log is excluded")
     assert not (tmp_path / "out.onnx").exists()
     assert "--without-op Conv changed nothing" in command(tmp_path, model, "--without-op", "Conv").err
+
+
+def test_ops_without_a_node_of_their_own_are_spelled_too():
+    module = api.parse("""func.func @main(%x: tensor<?x3xf32>) -> tensor<?x2xf32> {
+      %a, %b, %c = npu.unpack %x {axis = -1} : tensor<?xf32>, tensor<?xf32>, tensor<?xf32>
+      %y = npu.pack %c, %a {axis = -1} : tensor<?x2xf32>
+      func.return %y : tensor<?x2xf32>
+    }""")
+    api.optimize(module, api.pipeline(0, without_ops=["Split", "Unsqueeze"]))
+    result = api.to_proto(module)
+    assert types_in(result).isdisjoint(("Split", "Unsqueeze"))
+    assert_same(run(result, {"arg0": X["x"]}), [X["x"][:, [2, 0]]])
+
+
+def test_a_load_counts_as_the_nodes_that_it_is_written_as(tmp_path):
+    model = parse("""g (float[2,3] x) => (float[2,2] y) <int64[1] a = {1}, int64[1] b = {3}> {
+      s = Slice (x, a, b, a) y = Transpose (s) }""")
+    command(tmp_path, model, "-p", "npu-form-loads,npu-fit{without=Conv}", "-t", "mlir").succeeded()
+    assert "npu.load" in (tmp_path / "out.onnx").read_text()
+    refused = command(tmp_path, model, "-p", "npu-form-loads,npu-fit{without=Slice,Gather}")
+    refused.assert_refused("npu.load", "Slice is excluded")

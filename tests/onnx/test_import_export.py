@@ -100,16 +100,17 @@ def test_stale_declared_shapes_are_not_believed():
     assert helper.printable_type(through_text(model).graph.output[0].type) == "FLOAT, nx3"
 
 
-def test_an_opset_rises_when_asked_and_never_falls(tmp_path):
+def test_an_opset_rises_and_falls_when_asked(tmp_path):
     model = parse("g (float[n,3] x) => (float[1,n,3] y) { y = Unsqueeze <axes = [0]> (x) }", opset=11)
     onnx.save(model, tmp_path / "in.onnx")
     npu_opt(tmp_path / "in.onnx", "--opset", 18, "-o", tmp_path / "out.onnx").succeeded()
     result = onnx.load(tmp_path / "out.onnx")
     assert result.opset_import[0].version == 18
     np.testing.assert_equal(run(result, {"x": X}), [X[None]])
-    npu_opt(tmp_path / "in.onnx", "--opset", 9, "-o", tmp_path / "out.onnx").assert_refused(
-        "opset 9", "from 11"
-    )
+    npu_opt(tmp_path / "in.onnx", "--opset", 9, "-o", tmp_path / "out.onnx").succeeded()
+    result = onnx.load(tmp_path / "out.onnx")
+    assert result.opset_import[0].version == 9
+    np.testing.assert_equal(run(result, {"x": X}), [X[None]])
 
 
 @pytest.mark.parametrize("limit", [2**20 + 1000, storage.MAX_MODEL_BYTES])

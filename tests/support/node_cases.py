@@ -165,7 +165,8 @@ def export_problems(model, module, inputs):
     """onnx.reference judges any export that isn't the same nodes again."""
     exported = to_proto(module)
     onnx.checker.check_model(exported, full_check=True)
-    if any(entry not in exported.opset_import for entry in model.opset_import):
+    kept = [entry for entry in model.opset_import if entry.domain or entry.version >= OLDEST_OPSET]
+    if any(entry not in exported.opset_import for entry in kept):
         yield f"exported at {exported.opset_import}"
     if computation(exported.graph) != computation(model.graph) and not same(
         seeded_reference(exported, inputs), seeded_reference(model, inputs)
@@ -182,11 +183,10 @@ def judge(case):
         problems += refusal_problems(model, str(error))
     else:
         verdict = verdict_on(case, inputs, outputs, expected)
-    if all(entry.domain or entry.version >= OLDEST_OPSET for entry in model.opset_import):
-        module, (named, sizes) = from_proto(model), with_named_sizes(model)
-        problems += shape_problems(module, {}, expected)
-        problems += shape_problems(from_proto(named), sizes, expected)
-        problems += export_problems(model, module, inputs)
+    module, (named, sizes) = from_proto(model), with_named_sizes(model)
+    problems += shape_problems(module, {}, expected)
+    problems += shape_problems(from_proto(named), sizes, expected)
+    problems += export_problems(model, module, inputs)
     return verdict, problems
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import onnx
 
 from xdsl_npu.interop.onnx.catalog import standard_ops
-from xdsl_npu.interop.onnx.schemas import OLDEST_OPSET, history, newest_opset
+from xdsl_npu.interop.onnx.schemas import history, newest_opset
 
 from .node_cases import outcomes
 
@@ -16,8 +16,8 @@ COMMAND = "PYTHONPATH=tests python -m support.onnx_table"
 VERDICTS = {
     "passed": "Every output has the expected type, shape and values, within the case's own tolerance.",
     "random": "The type and shape are right. The values are the interpreter's own draws.",
-    "refused": "An error names the op, input or opset that can't run: an opaque op, strings, "
-    "elements that the dialect only carries, such as complex ones, or opset 1. One AveragePool is refused "
+    "refused": "An error names the op or input that can't run: an opaque op, strings, or "
+    "elements that the dialect only carries, such as complex ones. One AveragePool is refused "
     "because ONNX and onnxruntime divide its overhanging dilated windows differently.",
     "unattainable": "The result differs from the expected one, and `onnx.reference` gives the same result. "
     "These spell LogSoftmax as `x - log(sum(exp(x)))` on inputs whose sum rounds to 1, so the graph gives "
@@ -84,7 +84,7 @@ def page(results):
     totals = Counter(outcome.verdict for outcome in results)
     version = ".".join(onnx.__version__.split(".")[:2])
     text = INTRODUCTION.format(
-        oldest=OLDEST_OPSET, newest=newest_opset(), total=len(results), version=version, command=COMMAND
+        oldest=1, newest=newest_opset(), total=len(results), version=version, command=COMMAND
     )
     text += "".join(f"| {name} | {totals[name]:,} | {meaning} |\n" for name, meaning in VERDICTS.items())
     text += OPS

@@ -159,7 +159,7 @@ def _rewrite_list(patterns, described):
 
 def _when_it_runs(kind):
     every_flag = {"freeze_defaults": True, "precision": {}, "device": "ascend950", "profile": True}
-    every_flag |= {"without": ("Gelu",)}
+    every_flag |= {"without": ("Gelu",), "opset": 17}
     for level in range(4):
         if kind in map(type, pipeline_passes(level, **every_flag)):
             return f"from -O{level}"
@@ -185,7 +185,8 @@ def passes_page():
         f"# Passes\n\n{GENERATED} Each pass works under `npu-opt` and stock `xdsl-opt`, as in\n"
         "`-p 'npu-fold{budget=0},npu-simplify'`, and changes nothing when run twice. One that runs from -O0\n"
         "also needs its flag. All keep results exactly, except that `npu-simplify{fuse=true}`,\n"
-        "`npu-mixed-precision`, `npu-auto-cast`, `npu-fit` and `npu-to-linalg` may change rounding.\n"
+        "`npu-mixed-precision`, `npu-auto-cast`, `npu-fit`, `npu-set-opset` and `npu-to-linalg` may change\n"
+        "rounding.\n"
     )
     notation = (
         "Under each pass are its rewrites, each named as in the source. `a -> b` means that `a` is replaced\n"

@@ -2,24 +2,39 @@
 
 from . import (
     activations,
+    arithmetic,
     control,
     definitions,
     einsum,
+    functions,
     gathers,
+    layers,
+    logic,
     low_bits,
     movement,
+    normalizations,
+    quantization,
     quantized,
     recurrent,
     reductions,
     sampling,
     scatters,
+    tensors,
+    widening,
 )
 from .base import Spelling
 
 FAMILIES: dict[str, tuple[Spelling, ...]] = {
     "Definitions": definitions.SPELLINGS,
+    "Arithmetic": arithmetic.SPELLINGS,
+    "Functions": functions.SPELLINGS,
+    "Comparisons and logic": logic.SPELLINGS,
     "Activations": activations.SPELLINGS,
     "Reductions": reductions.SPELLINGS,
+    "Softmax and the norms": normalizations.SPELLINGS,
+    "Products and other layers": layers.SPELLINGS,
+    "Quantization": quantization.SPELLINGS,
+    "Shapes and layouts": tensors.SPELLINGS,
     "Reading by position": gathers.SPELLINGS,
     "Low-bit weights": low_bits.SPELLINGS,
     "Writing by position": scatters.SPELLINGS,
@@ -29,6 +44,8 @@ FAMILIES: dict[str, tuple[Spelling, ...]] = {
     "Quantised ops": quantized.SPELLINGS,
     "Loops and branches": control.SPELLINGS,
     "Recurrent layers": recurrent.SPELLINGS,
+    # These fit nearly any op, so they come last.
+    "Element types": widening.SPELLINGS,
 }
 """The spellings under the headings that the manual gives them."""
 SPELLINGS = tuple(spelling for family in FAMILIES.values() for spelling in family)

@@ -16,11 +16,24 @@ from .base import Spelled, Spelling, term
 
 
 def inline_copy(block: Block, arguments: list[SSAValue], edit: Editor) -> list[SSAValue]:
-    """What `block` yields for `arguments`, from copies of its ops that are inserted and inferred anew."""
-    values: dict[SSAValue, SSAValue] = dict(zip(block.args, arguments, strict=True))
+    """What `block` yields for `arguments`, from copies of its ops that are inserted and inferred anew.
+
+    Of an If whose condition is then known, only the branch that it takes is copied.
+    """
+    return _copied(block, dict(zip(block.args, arguments, strict=True)), edit)
+
+
+def _copied(block: Block, values: dict[SSAValue, SSAValue], edit: Editor) -> list[SSAValue]:
+    """`inline_copy`, where `values` has the stand-in for each value that has one so far."""
     for inner in list(block.ops)[:-1]:
-        if isinstance(inner, ops.CastLikeOp):
-            values[inner.result] = _cast_like(inner, [values.get(v, v) for v in inner.operands], edit)
+        operands = [values.get(value, value) for value in inner.operands]
+        is_ordered = isinstance(inner, NpuOp) and bool(inner.tokens)
+        if isinstance(inner, ops.CastLikeOp) and not is_ordered:
+            values[inner.result] = _cast_like(inner, operands, edit)
+            continue
+        holds = edit.facts[operands[0]].scalar if isinstance(inner, ops.IfOp) and not is_ordered else None
+        if holds is not None:
+            values.update(zip(inner.results, _copied(inner.regions[0 if holds else 1].block, values, edit)))
             continue
         copy = inner.clone(values)
         copy.attributes.pop(CONSTANT_NODE, None)

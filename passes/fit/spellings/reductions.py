@@ -2,14 +2,15 @@
 
 from ....dialects.npu import ops
 from ....dialects.npu.core.op import NpuOp
-from ....dialects.npu.dtypes import BOOL, F16, F64, I32, I64
+from ....dialects.npu.dtypes import BOOL, F64, I32, I64
 from ....dialects.npu.ops.math.reductions import ArgExtremeOp, ReduceOp
-from ....dialects.npu.ops.terms import Size, Term
+from ....dialects.npu.ops.terms import Term
 from ....dialects.npu.rewrite.editor import Editor
 from ....dialects.npu.rewrite.matching import reduced_axes
 from .base import Declined, Spelled, Spelling, term
-
-_LEAST_SCALE = float(F16.info.smallest_normal)
+from .common import mirrored, peak_scale, scalar_size
+from .known import required_array
+from .shaping import product
 
 
 def _like(op: ReduceOp, op_class: type[NpuOp], x: Term, *, keepdims: bool = False) -> Term:
@@ -40,22 +41,16 @@ def _as_float(x: Term) -> Term:
 
 def _count(x: Term, axes: tuple[int, ...]) -> Term:
     """The number of elements along `axes`, or 1 if there are none, in the element type of `x`."""
-    count: Size = 1
-    for axis in axes:
-        count = x.size(axis) if count == 1 else count * x.size(axis)
+    count = product(map(x.size, axes))
     if isinstance(count, int):
         return x.like(max(count, 1))
     return count.cast(x.dtype).apply(ops.MaxOp, 1)
 
 
-def peak_scale(peak: Term) -> Term:
-    """A finite, positive divisor that brings the largest magnitude `peak` to at most 1."""
-    return peak.apply(ops.ClipOp, _LEAST_SCALE, float(peak.dtype.info.max))
-
-
-class ReduceAlongNoAxes(Spelling):
+class PlainAxes(Spelling):
     """reduce(x, [], noop_with_empty_axes) -> x
     reduce(x, []) -> reduce(x)
+    reduce(x, axes that follow from constants) -> reduce(x, constant)
 
     The first is for the sum, the product, the mean and the extremes.
     """
@@ -72,6 +67,10 @@ class ReduceAlongNoAxes(Spelling):
             return edit.add(type(op), op.data, keepdims=op.keepdims)
         if op.noop_with_empty_axes and op.axes is not None and isinstance(edit.facts[op.axes].size, int):
             return edit.add(type(op), op.data, op.axes, keepdims=op.keepdims)
+        if op.axes is not None and edit.facts[op.axes].ints is None:
+            return edit.add_like(
+                op, op.data, edit.constant(required_array(op.axes, edit.facts, "axes"))
+            ).result
         return None
 
 
@@ -213,16 +212,9 @@ class OppositeExtreme(Spelling):
             return None
         if isinstance(op, ArgExtremeOp):
             opposite = ops.ArgMinOp if isinstance(op, ops.ArgMaxOp) else ops.ArgMaxOp
-            return _mirrored(x).apply(opposite, **op.properties)
+            return mirrored(x).apply(opposite, **op.properties)
         opposite = ops.ReduceMinOp if isinstance(op, ops.ReduceMaxOp) else ops.ReduceMaxOp
-        return _mirrored(_like(op, opposite, _mirrored(x)))
-
-
-def _mirrored(x: Term) -> Term:
-    """`x` with the order of its type's values reversed."""
-    if x.dtype.is_float:
-        return -x
-    return (int(x.dtype.info.min) + int(x.dtype.info.max)) - x
+        return mirrored(_like(op, opposite, mirrored(x)))
 
 
 class LastExtremeByReversing(Spelling):
@@ -239,11 +231,7 @@ class LastExtremeByReversing(Spelling):
             return None
         x = term(op.data, edit)
         backwards = x.apply(ops.SliceOp, [-1], [int(I64.info.min)], [op.axis], [-1])
-        return (
-            x.apply(ops.ShapeOp).apply(ops.GatherOp, x.build.constant(op.axis))
-            - 1
-            - backwards.apply(type(op), axis=op.axis, keepdims=op.keepdims)
-        )
+        return scalar_size(x, op.axis) - 1 - backwards.apply(type(op), axis=op.axis, keepdims=op.keepdims)
 
 
 class GlobalPoolAsReduction(Spelling):
@@ -265,7 +253,7 @@ class GlobalPoolAsReduction(Spelling):
 
 
 SPELLINGS = (
-    ReduceAlongNoAxes(),
+    PlainAxes(),
     ReduceSumSquareAsSum(),
     ReduceL1AsSum(),
     ReduceL2ByPeak(),

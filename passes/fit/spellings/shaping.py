@@ -9,9 +9,7 @@ import numpy as np
 from ....dialects.npu import ops
 from ....dialects.npu.dtypes import F16, F32, F64, I32, I64, UI8, Array, DType
 from ....dialects.npu.ops.terms import Size, Term
-from ....dialects.npu.rewrite.features import Feature
 from ....dialects.npu.support.limits import MAX_SPELLED_ELEMENTS
-from ....interop.onnx.features import features_of
 from .base import Declined
 
 WHERE_TYPES = frozenset({F16, F32, F64, I32, I64, UI8})
@@ -61,8 +59,7 @@ def reshaped(x: Term, *sizes: Size) -> Term:
     target = x.build.vector(*sizes)
     if x.fact.shape == tuple(target.fact.items or ()) and sizes:
         return x
-    may_hold_zero = len(numbers) < len(sizes) and Feature.RESHAPE_ALLOWZERO in features_of(target.held.owner)
-    return x.apply(ops.ReshapeOp, target, allowzero=1 if may_hold_zero or 0 in numbers else None)
+    return x.apply(ops.ReshapeOp, target, allowzero=1 if len(numbers) < len(sizes) else None)
 
 
 def transposed(x: Term, *order: int) -> Term:
