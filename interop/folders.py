@@ -24,7 +24,7 @@ class OutputFolder:
     manifest: str
     """The name of the JSON file that lists the others."""
     listed_files: Callable[[Any], Iterable[str]]
-    """Gives the names that a manifest lists. `NAME.data`, which holds a model's weights, goes with each."""
+    """Gives the names that a manifest lists, and raises for other JSON. A `NAME.data` goes with each."""
 
     def check(self, protection: Protection) -> list[Path]:
         """The files that writing would replace. Raises FileError if that would lose anything else."""

@@ -7,10 +7,11 @@ from typing import Any, Literal, NamedTuple
 
 from xdsl.dialects.builtin import ModuleOp
 
+from ..dialects.npu.core.graphs import opset_of
 from ..dialects.npu.support.errors import NpuError
 from .files import writing
 from .folders import OutputFolder
-from .onnx.exporter import export_model
+from .onnx.exporter import DEFAULT_OPSET, export_model
 from .onnx.storage import write_export
 
 MANIFEST = "parts.json"
@@ -30,6 +31,8 @@ def parts_folder(path: Path) -> OutputFolder:
 
 
 def _listed_files(manifest: Any) -> Iterator[str]:
+    if manifest["format_version"] != FORMAT_VERSION:
+        raise ValueError("it has another format")
     return (part["file"] for part in manifest["parts"])
 
 
@@ -40,7 +43,8 @@ def write_parts(parts: Sequence[Part], folder: Path, device_opset: int | None) -
     """
     files = [folder / f"{number}-{part.engine}.onnx" for number, part in enumerate(parts)]
     for part, path in zip(parts, files):
-        export = export_model(part.module, None)
+        is_open = opset_of(part.module) is None and (device_opset or DEFAULT_OPSET) < DEFAULT_OPSET
+        export = export_model(part.module, device_opset if is_open else None)
         if part.engine == "device" and export.opset > (device_opset or export.opset):
             needs = f"the device reads opsets up to {device_opset}, and its part is at {export.opset}"
             raise NpuError(f"{needs}; add --fit, or --opset {device_opset}")

@@ -117,11 +117,14 @@ def _advice(
     if reason.kind == "size" and (nodes := [source for source in sources if isinstance(source, Operation)]):
         first = min(nodes, key=source_name)
         why = f"the device needs static shapes, and a size depends on the elements at '{source_name(first)}'"
-        return why, _cut_before(first)
-    defaults = (x for x, default in zip(function.args, input_defaults(function)) if default is not None)
-    reads_default = not set(defaults).isdisjoint(op.operands)
+        return why, "--freeze-defaults" if _reads_default(first, function) else _cut_before(first)
     why = f"{reason.text}; {obstacle}" if obstacle else reason.text
-    return why, "--freeze-defaults" if reason.kind == "operand" and reads_default else None
+    return why, "--freeze-defaults" if reason.kind == "operand" and _reads_default(op, function) else None
+
+
+def _reads_default(op: Operation, function: FuncOp) -> bool:
+    defaults = zip(function.args, input_defaults(function))
+    return any(default is not None and argument in op.operands for argument, default in defaults)
 
 
 def _cut_before(op: Operation) -> str | None:

@@ -139,6 +139,7 @@ TRIALS: Mapping[str, Trial] = {
     "lrn": Trial(alone, having(size=3, alpha=0.5)),
     "resize": Trial(
         lambda s: [Operand(s), None, setting([1, 1, *(2 for _ in s[3:]), 1.5], dtype=dtypes.F32)],
+        having(mode="linear"),
         joint=("mode", "coordinate_transformation_mode", "nearest_mode"),
     ),
     "grid_sample": Trial(

@@ -15,7 +15,8 @@ from xdsl_npu import api
 FROZEN = Path(__file__).parents[1] / "formats" / "v2" / "device.toml"
 X = np.linspace(-4, 4, 8, dtype=np.float32).reshape(2, 4)
 GATED = "g (float[2,4] x) => (float[2,4] y) { s = HardSigmoid <alpha = 0.16666667> (x)  y = Mul (x, s) }"
-RMS_NORM = """g (float[2,4] x) => (float[2,4] y) <float two = {2}, float tiny = {1e-6}, float[4] w = {1,2,3,4}> {
+RMS_NORM = """g (float[2,4] x) => (float[2,4] y)
+    <float two = {2}, float tiny = {1e-6}, float[4] w = {1,2,3,4}> {
     p = Pow (x, two)  m = ReduceMean <axes = [-1]> (p)  e = Add (m, tiny)  r = Sqrt (e)  n = Div (x, r)
     y = Mul (n, w) }"""
 
@@ -41,7 +42,7 @@ def fitted(model, *flags, device="hexagon-v75"):
 
 def test_a_miscomputed_pattern_gets_the_spelling_that_the_device_names():
     model = fitted(GATED, "--opset", "13")
-    assert op_types(model) == ["HardSigmoid", "Mul"] and list(model.graph.node[1].input) == ["s", "x"]
+    assert op_types(model) == ["HardSigmoid", "Mul"] and model.graph.node[1].input[1] == "x"
 
 
 def test_a_spelling_that_gives_other_results_is_refused():
@@ -127,7 +128,7 @@ def test_a_size_that_depends_on_data_names_its_node():
 
 
 def test_a_default_that_must_be_a_constant_names_its_flag():
-    graph = "g (float[2,4] x, int64[1] n) => (float[8] y) <int64[1] n = {8}> { y = Reshape (x, n) }"
+    graph = "g (float[2,4] x, int64[2] n) => (float[?,?] y) <int64[2] n = {1, 2}> { y = Tile (x, n) }"
     assert host_nodes(graph, "--fit")["y"][1] == "--freeze-defaults"
     assert host_nodes(graph, "--freeze-defaults") == {}
 

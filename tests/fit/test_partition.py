@@ -77,7 +77,7 @@ def test_side_by_side_branches_share_their_parts():
 
 def test_the_small_side_of_a_branch_crosses():
     partition("""g (float[2,3] x) => (float[200,3] y) <int64[2] times = {100, 1}> {
-        a = Relu (x)  large = Tile (a, times)  total = ReduceSum (large)  again = Tile (a, times)
+        a = Relu (x)  large = Tile (x, times)  total = ReduceSum (large)  again = Tile (a, times)
         s = Sin (a)  r = ReduceSum (s)  u = Mul (again, r)  y = Add (u, total) }""")
     first, _, last = layout()
     assert first[1] == ["Relu", "Tile", "ReduceSum"] and last[1] == ["Tile", "ReduceSum", "Mul", "Add"]
@@ -109,7 +109,8 @@ def test_every_kind_of_output_is_given_under_its_name():
 
 def test_what_a_branch_captures_crosses_and_a_default_stays():
     feed = X | {"c": np.array(True)}
-    partition("""g (float[2,3] x, bool c, float[3] d) => (float[2,3] y) <float[3] d = {1,2,3}, float k = {2}> {
+    partition("""g (float[2,3] x, bool c, float[3] d) => (float[2,3] y) 
+        <float[3] d = {1,2,3}, float k = {2}> {
         a = Add (x, d)
         y = If (c) <then_branch = t () => (float[2,3] p) { p = Mul (a, k) },
                     else_branch = e () => (float[2,3] q) { q = Neg (a) }> }""").succeeded()
