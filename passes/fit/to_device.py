@@ -11,15 +11,18 @@ from ...analysis.calibration import Progress
 from ...devices import Device, load_device
 from ...dialects.npu.core.graphs import opset_of
 from ...dialects.npu.rewrite.refinement import refine_types
+from ...dialects.npu.support.errors import NpuError
 from ...interop.onnx.exporter import DEFAULT_OPSET
 from ...interop.onnx.features import features_at
 from ...interop.onnx.headroom import highest_harmless_opset
+from ...interop.onnx.moving import read_opset_of
 from ...interop.onnx.trial import Trial, all_ops
 from ..base import map_graphs
 from ..inline import InlinePass
 from .exclusion import Exclusion
 from .fitter import Fitter
 from .fusing import fuse_for
+from .opset import SetOpsetPass
 
 
 def fit_to_device(
@@ -35,8 +38,9 @@ def fit_to_device(
     if any(isinstance(op, CallOp) for op in all_ops(module)):
         # Only at a call are the sizes of a function's arguments known.
         InlinePass().apply(Context(), module)
+    _lower_opset(module, device, keeps_opset)
     opset = _working_opset(module, device, keeps_opset)
-    trial = Trial(opset or DEFAULT_OPSET, opset_of(module))
+    trial = Trial(opset or DEFAULT_OPSET, read_opset_of(module))
 
     def objection(op: Operation, is_new: bool) -> str | None:
         excluded = exclusion and exclusion.excluded_type(op)
@@ -60,6 +64,16 @@ def fit_to_device(
     if any(op not in before and fitter.refusal(op) for op in all_ops(module)):
         map_graphs(module, lambda graph: fitter.fit(graph, refine_types(graph)))
     return findings.notes()
+
+
+def _lower_opset(module: ModuleOp, device: Device, keeps_opset: bool) -> None:
+    """Move `module` down to the highest opset that the device reads, if it is above that."""
+    own, limit = opset_of(module), device.abilities.opset
+    if limit is None or (own or DEFAULT_OPSET) <= limit:
+        return
+    if keeps_opset:
+        raise NpuError(f"{device.name} reads opsets up to {limit}, so the model can't stay at {own}")
+    SetOpsetPass(limit, strict=False).apply_to_graph(module)
 
 
 def _working_opset(module: ModuleOp, device: Device, keeps_opset: bool) -> int | None:

@@ -109,7 +109,7 @@ def test_every_kind_of_output_is_given_under_its_name():
 
 def test_what_a_branch_captures_crosses_and_a_default_stays():
     feed = X | {"c": np.array(True)}
-    partition("""g (float[2,3] x, bool c, float[3] d) => (float[2,3] y) 
+    partition("""g (float[2,3] x, bool c, float[3] d) => (float[2,3] y)
         <float[3] d = {1,2,3}, float k = {2}> {
         a = Add (x, d)
         y = If (c) <then_branch = t () => (float[2,3] p) { p = Mul (a, k) },
