@@ -44,7 +44,7 @@ def notes(tmp_path):
         ),
         (PLAIN, ("--opset", "17"), "already"),
         (PLAIN, ("--profile",), "write .mlir"),
-        (PLAIN, ("--device", "ascend950"), "--device changed nothing"),
+        (PLAIN, ("--dim", "n=1", "--device", "ascend950"), "--device changed nothing"),
         (PLAIN, ("-O2", "--check", "--tolerance", "0.1"), "every pass is exact"),
         (
             PLAIN,
