@@ -1,4 +1,4 @@
-"""Rewrites what has no ONNX form, on a copy of the module: loads, calls and other dialects' constants."""
+"""Rewrites what has no ONNX form, on a copy: kernels, loads, calls and other dialects' constants."""
 
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.dialects.func import CallOp, FuncOp
@@ -13,6 +13,7 @@ from ...dialects.npu.inference import Inference
 from ...dialects.npu.rewrite.demotion import demote_declared_shapes, has_declared_shapes
 from ...dialects.npu.rewrite.driver import sweep
 from ...dialects.npu.rewrite.editor import Editor
+from ...dialects.npu.rewrite.kernels import inline_kernels
 from ...dialects.npu.rewrite.pattern import Pattern
 from ...dialects.npu.rewrite.refinement import forget_symbols, refine_types
 from ...dialects.npu.support.errors import NpuError
@@ -22,7 +23,9 @@ from .expansion import check_expansion
 
 
 def _lacks_form(op: Operation) -> bool:
-    return isinstance(op, CallOp | ops.LoadOp) or (not isinstance(op, NpuOp) and bool(foreign_constant(op)))
+    return isinstance(op, CallOp | ops.LoadOp | ops.KernelOp) or (
+        not isinstance(op, NpuOp) and bool(foreign_constant(op))
+    )
 
 
 def exportable_function(module: ModuleOp) -> FuncOp:
@@ -37,6 +40,7 @@ def exportable_function(module: ModuleOp) -> FuncOp:
     demote_declared_shapes(copy := module.clone())
     for callee in copy.ops:
         if isinstance(callee, FuncOp):
+            inline_kernels(callee)
             sweep(callee, (_AdoptConstant(), _DecomposeLoad()), Inference.of(callee))
     function = entry_function(copy)
     _inline_calls(function)

@@ -12,6 +12,7 @@ from ...dialects.npu.ops import YieldOp
 from ...dialects.npu.rewrite.demotion import demote_declared_shapes
 from ...dialects.npu.rewrite.driver import sweep
 from ...dialects.npu.rewrite.editor import Editor
+from ...dialects.npu.rewrite.kernels import inline_kernels
 from ...dialects.npu.rewrite.refinement import refine_types
 from ...dialects.npu.support.errors import NpuError
 from ..base import NpuPass
@@ -50,6 +51,7 @@ class ToLinalgPass(NpuPass):
         demote_declared_shapes(op)
         graphs = callees_first(op)
         for graph in graphs:
+            inline_kernels(graph)
             inline_composites(graph)
             inline_expansions(graph)
             refine_types(graph)

@@ -38,6 +38,11 @@ def _is_isolated(op_class: type[Operation]) -> bool:
     return op_class.has_trait(IsolatedFromAbove, value_if_unregistered=False)
 
 
+def is_graph(op: Operation) -> bool:
+    """Whether `op` has symbols of its own, as a function has. A kernel is isolated too, but has none."""
+    return _is_isolated(type(op)) and not (isinstance(op, NpuOp) and op.sealed)
+
+
 def blocks_of(op: Operation) -> Iterator[Block]:
     """The blocks of all the regions of `op`."""
     return (block for region in op.regions for block in region.blocks)
@@ -75,7 +80,7 @@ def graphs_in(module: Operation) -> list[Operation]:
     """The module itself, for ops outside any function, then each function. Each has its own symbols."""
     graphs = [module]
     for graph in graphs:
-        graphs += [op for op in ops_in(graph) if op.regions and _is_isolated(type(op))]
+        graphs += [op for op in ops_in(graph) if op.regions and is_graph(op)]
     return graphs
 
 

@@ -1,9 +1,22 @@
 """The ops. The core ones have a file each, and ONNX's are in families. A module's `__all__` lists its ops."""
 
-from . import cast, constant, control, load, opaque, optionals, pack, rank, sequences, start_of_sequence
+from . import (
+    cast,
+    constant,
+    control,
+    kernel,
+    load,
+    opaque,
+    optionals,
+    pack,
+    rank,
+    sequences,
+    start_of_sequence,
+)
 from .cast import *
 from .constant import *
 from .control import *
+from .kernel import *
 from .load import *
 from .math import arithmetic, bitwise, cumulative, functions, logic, matrix, random, reductions, signal
 from .math.arithmetic import *
@@ -63,6 +76,7 @@ __all__: list[str] = []
 __all__ += cast.__all__
 __all__ += constant.__all__
 __all__ += control.__all__
+__all__ += kernel.__all__
 __all__ += load.__all__
 __all__ += arithmetic.__all__
 __all__ += bitwise.__all__

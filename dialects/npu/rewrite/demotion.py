@@ -5,9 +5,8 @@ from collections.abc import Iterator, Sequence
 from xdsl.dialects.func import CallOp, FuncOp
 from xdsl.ir import Attribute, Operation, SSAValue
 from xdsl.pattern_rewriter import PatternRewriter, RewritePattern
-from xdsl.traits import IsolatedFromAbove
 
-from ..core.graphs import DECLARED_TYPE, blocks_of, callees_first, producer
+from ..core.graphs import DECLARED_TYPE, blocks_of, callees_first, is_graph, producer
 from ..core.op import UNREACHABLE, NpuOp
 from ..inference import Inference
 from ..ops.common import hints
@@ -71,12 +70,8 @@ def _is_ranked(value: SSAValue) -> bool:
     return spec_of(value.type).shape is not None and not has_foreign_encoding(value.type)
 
 
-def _is_graph(op: Operation) -> bool:
-    return op.has_trait(IsolatedFromAbove, value_if_unregistered=False)
-
-
 def _graph_around(op: Operation) -> Operation:
-    while (parent := op.parent_op()) is not None and not _is_graph(op):
+    while (parent := op.parent_op()) is not None and not is_graph(op):
         op = parent
     return op
 
@@ -89,7 +84,7 @@ def _ops_under(root: Operation, *, enters_graphs: bool = True) -> list[Operation
         op = block.first_op
         while op is not None:
             found.append(op)
-            if op.regions and (enters_graphs or not _is_graph(op)):
+            if op.regions and (enters_graphs or not is_graph(op)):
                 blocks += blocks_of(op)
             op = op.next_op
     return found

@@ -7,9 +7,8 @@ from xdsl.dialects.builtin import TensorType, UnknownLoc
 from xdsl.dialects.func import CallOp, FuncOp
 from xdsl.ir import Attribute, Block, Operation, OpResult, SSAValue
 from xdsl.rewriter import InsertPoint, Rewriter
-from xdsl.traits import IsolatedFromAbove
 
-from ..core.graphs import blocks_of, captured_values, producer
+from ..core.graphs import blocks_of, captured_values, is_graph, producer
 from ..core.op import NpuOp
 from ..dims import Dim, symbols_of
 from ..dtypes import ANY
@@ -177,7 +176,7 @@ def _ops_in(block: Block) -> Iterator[Operation]:
 
 
 def _inner_blocks(op: Operation) -> Iterator[Block]:
-    return iter(()) if op.has_trait(IsolatedFromAbove, value_if_unregistered=False) else blocks_of(op)
+    return iter(()) if is_graph(op) else blocks_of(op)
 
 
 def _respell(op: Operation, symbols: CallSymbols) -> None:

@@ -1,0 +1,41 @@
+"""Opens kernels, for whatever needs one flat graph."""
+
+from xdsl.ir import Attribute, Operation, SSAValue
+from xdsl.rewriter import InsertPoint, Rewriter
+
+from ..core.graphs import ops_in, producer
+from ..core.op import NpuOp
+from ..ops import IdentityOp, KernelOp
+
+
+def inline_kernels(graph: Operation) -> None:
+    """Replace each kernel in `graph` with its body. The ops keep their names."""
+    while kernels := [op for op in ops_in(graph) if isinstance(op, KernelOp)]:
+        for kernel in kernels:
+            inline_kernel(kernel)
+
+
+def inline_kernel(kernel: KernelOp) -> None:
+    """kernel(x) { body } after t -> body(x), whose first ops come after t"""
+    body, end = kernel.body, kernel.body.last_op
+    assert end is not None
+
+    def typed(value: SSAValue, expected: Attribute, tokens: tuple[SSAValue, ...] = ()) -> SSAValue:
+        """`value`, through an identity if its readers expect another type or must wait for `tokens`."""
+        if value.type == expected and not tokens:
+            return value
+        bridge = IdentityOp.assemble([value], {}, [expected], tokens)
+        Rewriter.insert_op(bridge, before)
+        return bridge.result
+
+    before = InsertPoint.before(kernel)
+    for op in body.ops if kernel.tokens else ():
+        if isinstance(op, NpuOp) and op is not end and not any(map(producer, op.operands)):
+            op.add_tokens(kernel.tokens)
+    # A result that only passes an operand on has no op to carry the control edges.
+    edges = [() if producer(value) else kernel.tokens for value in end.operands]
+    arguments = [typed(value, argument.type) for value, argument in zip(kernel.values, body.args)]
+    Rewriter.inline_block(body, before, arguments)
+    results = list(map(typed, end.operands, kernel.result_types, edges))
+    Rewriter.erase_op(end)
+    Rewriter.replace_op(kernel, [], results)
