@@ -271,11 +271,6 @@ CASES = [
     case("SizeAsProduct", "Size", CUBE),
     case("ConstantOfShapeAsExpand", "ConstantOfShape <value = int32[1] {7}>", ints(2, 0, 3)),
     *(
-        case("SqueezeAsReshape", op, x, *rest)
-        for x in (CUBE[:, :, :1], EMPTY[:, :, :1])
-        for op, *rest in (["Squeeze", axes(-1)], ["Unsqueeze", axes(-1, 0)], ["Flatten <axis = 2>"])
-    ),
-    *(
         case("ReshapeWithoutZeros", "Reshape <allowzero = 1>", EMPTY, axes(*target))
         for target in ((4, 0, 2), (0, 8), (-1, 4))
     ),
@@ -287,11 +282,7 @@ CASES = [
         case("ReshapeThroughExpand", "Reshape <allowzero = 1>", CUBE, ints(*target))
         for target in ((6, 4), (2, -1))
     ),
-    *(
-        case(s, "Split <axis = -1, num_outputs = 3>", normal(2, 7), results=3)
-        for s in ("SplitBySizes", "SplitAsSlices")
-    ),
-    case("SplitAsSlices", "Split", normal(7, 2), ints(3, 0, 4), results=3),
+    case("SplitBySizes", "Split <axis = -1, num_outputs = 3>", normal(2, 7), results=3),
     case("PadAllAxes", "Pad", CUBE, ints(1, 0, -1, 2), F32(5), axes(-1, 0)),
     *each(
         "PadByGathering",
@@ -308,23 +299,6 @@ CASES = [
         F32([0.1, 0.3, 0.9, 0.6]),
         None,
         ints(5, 7),
-    ),
-    *each(
-        "BlocksByTransposing",
-        [
-            "DepthToSpace <blocksize = 2>",
-            'DepthToSpace <blocksize = 2, mode = "CRD">',
-            "SpaceToDepth <blocksize = 2>",
-        ],
-        normal(2, 8, 4, 6),
-    ),
-    *each(
-        "TensorScatterByElements",
-        ["TensorScatter", 'TensorScatter <mode = "circular">'],
-        IMAGE,
-        normal(2, 4, 2, 6),
-        ints(0, 2),
-        opset=24,
     ),
     *(
         case("TriluByPositions", f"Trilu <upper = {upper}>", x, *k)
@@ -407,6 +381,4 @@ def test_a_spelling_gives_what_its_op_does(spelling, node, operands, results, op
 
 
 def test_every_spelling_of_these_families_has_a_case():
-    tested = {param.values[0] for param in CASES}
-    # These two stand for no single node; test_spelling_engine.py has them.
-    assert BY_NAME.keys() - tested == {"PackAsConcat", "UnpackAsGathers"}
+    assert {param.values[0] for param in CASES} == BY_NAME.keys()

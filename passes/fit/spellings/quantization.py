@@ -1,22 +1,15 @@
 """Q and DQ: by their plainer forms where possible, since runtimes recognise those, or else by arithmetic."""
 
-from xdsl.ir import SSAValue
-
 from ....dialects.npu import ops
 from ....dialects.npu.dtypes import (
-    COMPACT,
     F32,
     I32,
     I64,
-    widen,
 )
 from ....dialects.npu.inference.facts import normalize_axis
-from ....dialects.npu.ops.constant import constant_data
 from ....dialects.npu.ops.quantized.linear import DequantizeLinearOp, QuantizeLinearOp
 from ....dialects.npu.ops.terms import Term
 from ....dialects.npu.rewrite.editor import Editor
-from ....dialects.npu.tensors.data import TensorData
-from ...deferred import derived
 from .base import Spelled, Spelling, term, terms
 from .shaping import count_to, reshaped
 
@@ -29,12 +22,6 @@ def _spread(op: QuantizeLinearOp | DequantizeLinearOp, parameter: Term, x: Term)
     if op.block_size:
         return parameter.apply(ops.GatherOp, count_to(x.size(axis), x) / op.block_size, axis=axis)
     return parameter.unsqueeze(*range(1, x.rank - axis)) if axis < x.rank - 1 else parameter
-
-
-def _in_bytes(data: TensorData) -> TensorData:
-    """Integers of fewer than 8 bits, with a byte for each."""
-    dtype = data.dtype.carrier
-    return derived(dtype, data.shape, [data], lambda: widen(data.array()).astype(dtype.numpy))
 
 
 class PlainQuantize(Spelling):
@@ -61,24 +48,16 @@ class PlainQuantize(Spelling):
 
 
 class PlainDequantize(Spelling):
-    """dequantize_linear(x, scale, …) -> cast(dequantize_linear(x in bytes, cast(scale, f32)))
+    """dequantize_linear(x, scale, …) -> cast(dequantize_linear(x, cast(scale, f32)))
 
-    Constant integers of fewer than 8 bits get a byte each, and `axis` goes where there is one scale.
+    Where there is one scale, `axis` goes.
     """
 
     roots = (ops.DequantizeLinearOp,)
     is_exact = True
 
     def spell(self, op: ops.DequantizeLinearOp, edit: Editor) -> Spelled:
-        def codes(value: SSAValue) -> Term:
-            data = constant_data(value)
-            is_compact = data is not None and data.dtype in COMPACT and data.dtype.carrier.is_integer
-            return term(edit.constant(_in_bytes(data)) if data and is_compact else value, edit)
-
-        if op.x_zero_point is not None and not all(map(constant_data, (op.x, op.x_zero_point))):
-            x, zero_point = terms(edit, op.x, op.x_zero_point)
-        else:
-            x, zero_point = codes(op.x), op.x_zero_point and codes(op.x_zero_point)
+        x, zero_point = term(op.x, edit), op.x_zero_point and term(op.x_zero_point, edit)
         scale = term(op.x_scale, edit).cast(F32)
         layout = {} if scale.fact.size == 1 else {"axis": op.axis, "block_size": op.block_size or None}
         if not layout:

@@ -1,7 +1,6 @@
-"""Ops that move elements, and their newer forms."""
+"""The forms of tensor ops that newer opsets brought, and the ops on shapes."""
 
 from collections.abc import Sequence
-from itertools import pairwise
 
 from xdsl.ir import SSAValue
 
@@ -11,13 +10,13 @@ from ....dialects.npu.dtypes import (
     F32,
     I64,
 )
-from ....dialects.npu.inference.facts import normalize_axes, normalize_axis
-from ....dialects.npu.ops.terms import Size, Term
+from ....dialects.npu.inference.facts import normalize_axes
+from ....dialects.npu.ops.terms import Term
 from ....dialects.npu.rewrite.editor import Editor
 from .base import Declined, Spelled, Spelling, term, terms
 from .common import scalar_size, selectable
 from .known import required_array
-from .shaping import along, count_to, product, reshaped, sizes_of
+from .shaping import count_to, reshaped
 
 
 def _known(value: SSAValue, what: str, edit: Editor) -> list[int]:
@@ -59,32 +58,6 @@ class ConstantOfShapeAsExpand(Spelling):
 
     def spell(self, op: ops.ConstantOfShapeOp, edit: Editor) -> Spelled:
         return edit.add(ops.ExpandOp, edit.constant(op.fill.reshaped(())), op.shape)
-
-
-class SqueezeAsReshape(Spelling):
-    """squeeze(x, axes) -> reshape(x, sizes)
-    unsqueeze(x, axes) -> reshape(x, sizes)
-    flatten(x, axis) -> reshape(x, sizes)
-    """
-
-    roots = (ops.SqueezeOp, ops.UnsqueezeOp, ops.FlattenOp)
-    is_exact = True
-
-    def spell(self, op: ops.SqueezeOp | ops.UnsqueezeOp | ops.FlattenOp, edit: Editor) -> Spelled:
-        x = term(op.data, edit)
-        if (static := edit.facts[op.result].static_shape) is not None:
-            return reshaped(x, *static)
-        sizes = sizes_of(x)
-        if isinstance(op, ops.FlattenOp):
-            return reshaped(x, product(sizes[: op.axis]), product(sizes[op.axis :]))
-        if op.axes is None or not (axes := _known(op.axes, "axes", edit)):
-            raise Declined("which of its axes have size 1 isn't known; fix the sizes with --dim")
-        if isinstance(op, ops.SqueezeOp):
-            dropped = {normalize_axis(axis, x.rank) for axis in axes}
-            return reshaped(x, *(size for axis, size in enumerate(sizes) if axis not in dropped))
-        for axis in sorted(normalize_axes(axes, x.rank + len(axes))):
-            sizes.insert(axis, 1)
-        return reshaped(x, *sizes)
 
 
 class ReshapeWithoutZeros(Spelling):
@@ -146,16 +119,6 @@ class ReshapeThroughExpand(Spelling):
         return emptied.apply(ops.ReshapeOp, shape)
 
 
-def _part_sizes(op: ops.SplitOp, x: Term, edit: Editor) -> list[Size]:
-    count = len(op.results)
-    if op.split is not None and edit.facts[op.split].size != 0:
-        listed = term(op.split, edit).cast(I64)
-        return [*(listed.fact.ints or (listed.slice(0, index, index + 1) for index in range(count)))]
-    size = x.size(op.axis)
-    part = (size + (count - 1)) // count
-    return [*[part] * (count - 1), size - part * (count - 1)]
-
-
 class SplitBySizes(Spelling):
     """split(x, num_outputs) -> split(x, sizes)"""
 
@@ -163,46 +126,12 @@ class SplitBySizes(Spelling):
     is_exact = True
 
     def spell(self, op: ops.SplitOp, edit: Editor) -> Spelled:
-        x = term(op.data, edit)
-        return None if op.split is not None else x.split(op.axis, *_part_sizes(op, x, edit))
-
-
-class SplitAsSlices(Spelling):
-    """split(x, sizes) -> slice(x, 0, size), slice(x, size, …), …"""
-
-    roots = (ops.SplitOp,)
-    is_exact = True
-
-    def spell(self, op: ops.SplitOp, edit: Editor) -> Spelled:
-        x = term(op.data, edit)
-        ends: list[Size] = [0]
-        for size in _part_sizes(op, x, edit):
-            ends.append(ends[-1] + size)
-        return [x.slice(op.axis, start, end) for start, end in pairwise(ends)]
-
-
-class PackAsConcat(Spelling):
-    """pack(a, b, …, axis) -> concat(unsqueeze(a, axis), unsqueeze(b, axis), …, axis)"""
-
-    roots = (ops.PackOp,)
-    is_exact = True
-
-    def spell(self, op: ops.PackOp, edit: Editor) -> Spelled:
-        parts = [part.unsqueeze(op.axis) for part in terms(edit, *op.values)]
-        return parts[0].build.concat(op.axis, *parts)
-
-
-class UnpackAsGathers(Spelling):
-    """unpack(x, axis) -> gather(x, 0, axis), gather(x, 1, axis), …"""
-
-    roots = (ops.UnpackOp,)
-    is_exact = True
-
-    def spell(self, op: ops.UnpackOp, edit: Editor) -> Spelled:
-        x = term(op.input, edit)
-        return [
-            x.apply(ops.GatherOp, x.build.constant(index), axis=op.axis) for index in range(len(op.results))
-        ]
+        if op.split is not None:
+            return None
+        x, others = term(op.data, edit), len(op.results) - 1
+        size = x.size(op.axis)
+        part = (size + others) // (others + 1)
+        return x.split(op.axis, *[part] * others, size - part * others)
 
 
 class PadAllAxes(Spelling):
@@ -230,14 +159,14 @@ class PadByGathering(Spelling):
     pad(x, pads, "edge") -> gather(x, clip(positions, 0, n - 1))
     pad(x, pads, "reflect") -> gather(x, positions folded back into the axis)
 
-    The pads are known, and none is negative.
+    The pads are known, and none is negative. This is for sizes that only a run gives.
     """
 
     roots = (ops.PadOp,)
     is_exact = True
 
     def spell(self, op: ops.PadOp, edit: Editor) -> Spelled:
-        if op.mode == "constant" or op.axes is not None:
+        if op.mode == "constant" or op.axes is not None or edit.facts[op.data].static_shape is not None:
             return None
         x, pads = term(op.data, edit), _known(op.pads, "pads", edit)
         if min(pads, default=0) < 0:
@@ -287,47 +216,6 @@ class ResizeAllAxes(Spelling):
         return x.apply(ops.ResizeOp, roi, scales, sizes, **kept | {"axes": None})
 
 
-class BlocksByTransposing(Spelling):
-    """depth_to_space(x) -> reshape(transpose(reshape(x)))
-    space_to_depth(x) -> reshape(transpose(reshape(x)))
-    """
-
-    roots = (ops.DepthToSpaceOp, ops.SpaceToDepthOp)
-    is_exact = True
-
-    def spell(self, op: ops.DepthToSpaceOp | ops.SpaceToDepthOp, edit: Editor) -> Spelled:
-        x, block, is_depth_last = term(op.input, edit), op.blocksize, op.mode == "DCR"
-        n, c, h, w = map(x.size, range(4))
-        if isinstance(op, ops.SpaceToDepthOp):
-            blocks = reshaped(x, n, c, h // block, block, w // block, block)
-            moved = blocks.transpose(*((0, 3, 5, 1, 2, 4) if is_depth_last else (0, 1, 3, 5, 2, 4)))
-            return reshaped(moved, n, c * block**2, h // block, w // block)
-        depth = c // block**2
-        if is_depth_last:
-            moved = reshaped(x, n, block, block, depth, h, w).transpose(0, 3, 4, 1, 5, 2)
-        else:
-            moved = reshaped(x, n, depth, block, block, h, w).transpose(0, 1, 4, 2, 5, 3)
-        return reshaped(moved, n, depth, h * block, w * block)
-
-
-class TensorScatterByElements(Spelling):
-    """tensor_scatter(cache, update, starts) -> scatter_elements(cache, starts + positions, update)"""
-
-    roots = (ops.TensorScatterOp,)
-    is_exact = True
-
-    def spell(self, op: ops.TensorScatterOp, edit: Editor) -> Spelled:
-        cache, update = terms(edit, op.past_cache, op.update)
-        axis = normalize_axis(op.axis, cache.rank)
-        positions = along(count_to(update.size(axis), update), axis, cache.rank)
-        if op.write_indices is not None:
-            positions += along(term(op.write_indices, edit), 0, cache.rank)
-        if op.mode == "circular":
-            positions = positions.apply(ops.ModOp, scalar_size(cache, axis).apply(ops.MaxOp, 1))
-        indices = positions.apply(ops.ExpandOp, update.apply(ops.ShapeOp))
-        return cache.apply(ops.ScatterElementsOp, indices, update, axis=axis)
-
-
 class TriluByPositions(Spelling):
     """trilu(x, k) -> where(column - row < k, 0, x)
     trilu(x, k, upper = false) -> where(column - row > k, 0, x)
@@ -352,17 +240,11 @@ SPELLINGS = (
     ShapeBySlicing(),
     SizeAsProduct(),
     ConstantOfShapeAsExpand(),
-    SqueezeAsReshape(),
     ReshapeWithoutZeros(),
     ReshapeThroughExpand(),
     SplitBySizes(),
-    SplitAsSlices(),
-    PackAsConcat(),
-    UnpackAsGathers(),
     PadAllAxes(),
     PadByGathering(),
     ResizeAllAxes(),
-    BlocksByTransposing(),
-    TensorScatterByElements(),
     TriluByPositions(),
 )
