@@ -28,7 +28,19 @@ def many_results(size):
     return function(lines, [f"%v{i + 1}" for i in range(size)])
 
 
+def quantized_units(size):
+    lines = ["%s = npu.constant dense<0.5> : tensor<f32>"]
+    for i in range(size // 3):
+        lines += [
+            f"%t{i} = npu.{'transpose' if i % 2 else 'tanh'} %v{i}",
+            f"%q{i} = npu.quantize_linear %t{i}, %s : tensor<*xui8>",
+            f"%v{i + 1} = npu.dequantize_linear %q{i}, %s",
+        ]
+    return function(lines, [f"%v{size // 3}"])
+
+
 GRAPHS = {
+    "quantized units": quantized_units,
     "ops that cancel": chain("identity @", "transpose @", "neg @", "neg @", "flatten @"),
     "a growing concat": chain("concat @, %v0 {axis = 0}"),
     "many results": many_results,

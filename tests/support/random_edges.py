@@ -6,6 +6,7 @@ from enum import Flag, auto
 import numpy as np
 from onnx import helper, numpy_helper
 
+from . import random_shipped_idioms  # noqa: F401, as importing it registers the idioms
 from .random_edge_idioms import EDGE_IDIOMS, extremes
 from .random_graphs import RandomGraph, all_nodes, described, is_tame, names_read
 from .random_idioms import IDIOMS
