@@ -149,6 +149,7 @@ UNITS = {
     "a product takes in no sum": (MATRIX, "d = QDQ(x, s, Z) w = DQ(matrix, s, i0) c = Gemm(d, w) y = Add(c, bias)"),
     "a product takes in no scale": (MATRIX, "d = QDQ(x, s, Z) w = DQ(matrix, s, i0) c = Gemm(d, w) m = Mul(c, bias) y = Sub(m, six)"),
     "slices before products stay": ("float[8,4] x", "e = QDQ(x, s, u) d = Slice(e, at0, at4) b = Add(at4, at4) f = Slice(e, at4, b) " + PRODUCT + " g = MatMul(f, w) h = QDQ(c, s, u) k = QDQ(g, s, u) y = Sub(h, k)"),
+    "reshapes keep two pairs apart": (MATRIX, f"e = QDQ(x, s, Z) a = Unsqueeze(e, at0) b = QDQ(a, s, Z) f = Squeeze(b, at0) d = QDQ(f, s, Z) {PRODUCT} g = QDQ(c, s, Z) y = Sub(g, e)"),
     "twin Q ops stay apart": (MATRIX, f"d = QDQ(x, s, i) {PRODUCT} e = QDQ(c, s, i) f = QDQ(x, s, i_again) y = Sub(e, f)"),
     "a new transpose enters no unit": ("float[2,4,4,4] x", f"a = {LAST} (x) b = Neg(x) t = {LAST} (b) p = Sub(a, t) e = QDQ(p, s, Z) r = Abs(e) d = QDQ(r, s, Z) v = DQ(matrix, s, i0) c = MatMul(d, v) y = QDQ(c, s, Z)"),
 }  # fmt: skip

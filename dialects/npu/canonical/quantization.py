@@ -156,6 +156,8 @@ class MergeReshapesAcrossQuantization(Pattern):
         changes = [axis_after_reshape(link, have, want) for link in chain]
         if None in changes or not units.may_hand_over(op.result, op.data):
             return
+        if want == edit.facts[first.data].shape and not units.may_hand_over(first.result, first.data):
+            return
         value: SSAValue | None = reshape_with_constants(edit, first.data, want)
         if value is not None:
             for link, changed in zip(reversed(chain), reversed(changes)):
