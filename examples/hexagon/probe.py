@@ -29,6 +29,8 @@ NEWEST_OPSET = 29
 TOLERANCE = 0.005
 """A share of the result's peak: five roundings to f16."""
 SHAPES = [(), (6,), (4, 6), (2, 4, 6), (2, 4, 4, 6), (2, 4, 4, 4, 6), (2, 2, 2, 2, 2, 6)]
+ODD_SHAPES = [(9, 4, 6), (1, 9, 4, 6)]
+"""Tried with floats too, since a batch of 9 shows faults that smaller ones don't."""
 TYPES = [dtypes.BY_NAME[name] for name in ("f32", "f16", "bf16", "f64", "i1", "i8", "ui8", "i16", "ui16")]
 TYPES += [dtypes.I32, dtypes.UI32, dtypes.I64]
 CLASSES = {op.name.removeprefix("npu."): op for op in NPU.operations}
@@ -194,8 +196,12 @@ class OpProbe:
     def _working_shapes(self, dtype: dtypes.DType) -> dict[int, Shape]:
         """A shape at which the op works, for each rank at which all that were tried do."""
         models = {shape: model for shape in SHAPES if (model := self.model(dtype, shape))}
-        verdicts = {shape: self._prober.is_right(model) for shape, model in models.items()}
-        failing = {rank_of(models[shape].op) for shape, works in verdicts.items() if not works}
+        further = [self.model(dtype, shape) for shape in ODD_SHAPES if dtype.is_float]
+        if self._trial.takes_large and dtype.is_float:
+            large = {shape: Operand(elements=np.resize([-900, 300, 2, -300, 900], shape)) for shape in models}
+            further += (self.model(dtype, shape, {0: operand}) for shape, operand in large.items())
+        tried = (*models.values(), *filter(None, further))
+        failing = {rank_of(model.op) for model in tried if not self._prober.is_right(model)}
         return {rank_of(m.op): shape for shape, m in models.items() if rank_of(m.op) not in failing}
 
     def _settings(self, dtype: dtypes.DType, shape: Shape) -> dict[str, list[object]]:

@@ -32,6 +32,8 @@ class Trial(NamedTuple):
     """Other values for properties that list no choices. A list's elements all take the value."""
     joint: Sequence[str] = ()
     """Properties whose choices work only in some combinations, so that all of those are tried."""
+    takes_large: bool = False
+    """The first operand is tried in the hundreds too, where an exponential inside would overflow."""
     needs_company: bool = False
     """The op is left to the CPU if it is a whole model, so an Abs is put on its float side."""
 
@@ -91,14 +93,15 @@ def quantiser(shape: Shape, source: dtypes.DType | None) -> list[Operand]:
 WINDOWS = {"strides": [2], "dilations": [2]}
 TRIALS: Mapping[str, Trial] = {
     **each(
-        "abs neg ceil floor round sign sin cos tan atan sinh cosh asinh tanh erf exp expm1 not bitwise_not "
-        "is_nan is_inf relu gelu sigmoid softplus hard_swish selu identity transpose flatten hardmax "
+        "abs neg ceil floor round sign sin cos tan atan sinh cosh asinh erf exp expm1 not bitwise_not "
+        "is_nan is_inf relu identity transpose flatten hardmax "
         "trilu global_average_pool global_max_pool global_lp_pool non_zero",
         Trial(alone),
     ),
-    **each("softmax log_softmax", Trial(alone, variants={"axis": [0, 1]})),
+    **each("tanh gelu sigmoid softplus hard_swish selu", Trial(alone, takes_large=True)),
+    **each("softmax log_softmax", Trial(alone, variants={"axis": [0, 1]}, takes_large=True)),
     **each("arg_max arg_min", Trial(alone, having(axis=-1))),
-    **each("elu leaky_relu", Trial(alone, variants={"alpha": [0.25]})),
+    **each("elu leaky_relu", Trial(alone, variants={"alpha": [0.25]}, takes_large=True)),
     **each("log log1p sqrt reciprocal", Trial(lambda s: [positive(s)])),
     **each("asin acos atanh", Trial(lambda s: [Operand(elements=np.resize([-0.75, 0.125, 0.5], s))])),
     **each(
@@ -108,14 +111,14 @@ TRIALS: Mapping[str, Trial] = {
     ),
     **each("div mod", Trial(lambda s: [Operand(s), positive(s)])),
     **each(
-        "reduce_sum reduce_mean reduce_max reduce_min reduce_prod reduce_l1 reduce_l2 reduce_sum_square "
-        "reduce_log_sum_exp",
+        "reduce_sum reduce_mean reduce_max reduce_min reduce_prod reduce_l1 reduce_l2 reduce_sum_square",
         Trial(lambda s: [Operand(s), setting([0])]),
     ),
     **each("cum_sum cum_prod", Trial(lambda s: [Operand(s), setting(0)])),
     **each("conv conv_transpose", Trial(convolved, window, WINDOWS)),
     **each("max_pool average_pool lp_pool", Trial(alone, window, WINDOWS)),
     **each("depth_to_space space_to_depth", Trial(alone, having(blocksize=2))),
+    "reduce_log_sum_exp": Trial(lambda s: [Operand(s), setting([0])], takes_large=True),
     "reduce_log_sum": Trial(lambda s: [positive(s), setting([0])]),
     "hard_sigmoid": Trial(alone, variants={"alpha": [0.25], "beta": [0.25]}),
     "cast": Trial(alone, having(to=dtypes.I32)),

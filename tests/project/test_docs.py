@@ -29,7 +29,8 @@ def needs_model(page):
 
 
 def marks_of(page):
-    needs = {"model": needs_model(page), "iree": any("iree" in code for _, code in blocks_of(page))}
+    code = "".join(code for _, code in blocks_of(page))
+    needs = {"model": needs_model(page), "iree": "iree" in code, "hexagon": "emulator.py" in code}
     return [getattr(pytest.mark, name) for name, applies in needs.items() if applies]
 
 
