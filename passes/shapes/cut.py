@@ -73,6 +73,18 @@ class CutPass(InterfacePass):
             notes.append(
                 f"the rank of these inputs is unknown, unless --input-shape gives it: {listed(unranked)}"
             )
+        results = zip(
+            graphs.output_names(function), function.function_type.outputs, graphs.result_attributes(function)
+        )
+        unranked = [
+            name
+            for name, declared, entry in results
+            if _is_unranked(declared) and _is_unranked(entry.data.get(graphs.DECLARED_TYPE, declared))
+        ]
+        if unranked and self.outputs:
+            notes.append(
+                f"ONNX's checker wants a rank for these outputs, and none is known: {listed(unranked)}"
+            )
         return notes
 
 

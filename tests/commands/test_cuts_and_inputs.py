@@ -259,6 +259,9 @@ def test_a_check_needs_only_the_part_to_run(oracle):
     assert outcome.status == 0 and "the results hold" in outcome.err
     assert oracle or "--check starts after the cut" in outcome.err
     assert shapes(onnx.load("out.onnx").graph.input) == {"h": [2]}
+    model.graph.value_info[0].type.tensor_type.ClearField("shape")
+    notes = attempt(model, "--cut-from", "h", "--cut-to", "r").err
+    assert "unless --input-shape gives it: h" in notes and "none is known: r" in notes
 
 
 @pytest.mark.parametrize("oracle", [(), ("--check-with", "onnxruntime")])
