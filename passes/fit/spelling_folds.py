@@ -20,7 +20,7 @@ class _EachFold(Budget):
     """Lets each fold give `allowed` bytes more than it reads, whatever other folds have added."""
 
     def __init__(self, anchor: Operation, allowed: int) -> None:
-        super().__init__(anchor, allowed)
+        super().__init__(anchor, 0)
         self._allowed = allowed
 
     def growth(self, op: Operation, read: Sequence[SSAValue], added: int, facts: Inference) -> int | None:

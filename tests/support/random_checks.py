@@ -14,7 +14,7 @@ from .random_graphs import SIZES, all_nodes
 from .sessions import session
 
 _FUNCTIONS = {"min": min, "max": max, "broadcast": lambda a, b: b if a == 1 else a}
-_NEWEST_OPSET = 23
+_LOWEST_OPSET, _NEWEST_OPSET = 11, 23
 _SIZED_BY_DATA = {"NonMaxSuppression", "NonZero", "Unique"}
 
 
@@ -133,7 +133,7 @@ class Flags:
         module = api.from_proto(model)
         if self.goes_through_text:
             module = api.parse(api.to_text(module))
-        passes = api.pipeline(self.level, dims=self.dims, precision=self.precision)
+        passes = api.pipeline(self.level, dims=self.dims, opset=self.opset, precision=self.precision)
         if self.freezes_defaults:
             api.optimize(module, _only("npu-specialize", defaults=True))
         api.optimize(module, passes)
@@ -161,6 +161,8 @@ def flags_for(seed, graph, runs):
         Flags(2, goes_through_text=True),
         Flags(0, precision="fp16"),
     ]
+    if graph.opset > _LOWEST_OPSET:
+        others.append(Flags(choose([0, 3]), opset=choose(range(_LOWEST_OPSET, graph.opset))))
     others += [Flags(3, freezes_defaults=True)] * 4 * (graph.model.ir_version == 3)
     return [Flags(3), choose(others)] if seed % 3 else [Flags(3)]
 
@@ -176,6 +178,7 @@ def passes_full_check(model):
 def fault_of(graph, runs, flags, is_valid):
     """One line on what is wrong with the model that `flags` give, or None."""
     place, runs = "writing", [run for run in runs if flags.dims.items() <= run[0].items()]
+    is_lowered = (flags.opset or graph.opset) < graph.opset
     try:
         model = flags.apply(graph.model)
         if is_valid:
@@ -190,7 +193,7 @@ def fault_of(graph, runs, flags, is_valid):
         for sizes, feed, values in runs:
             place = f"n={sizes['n']} m={sizes['m']}"
             for name, got in zip(names, runner.run(names, feed)):
-                tolerance = (1e-4 if flags.level == 3 else 1e-6) if graph.is_rounded(name) else 0
+                tolerance = (1e-4 if flags.level == 3 or is_lowered else 1e-6) if graph.is_rounded(name) else 0
                 assert_same(name, got, values[name], tolerance)
         # A stale declaration may be written back out.
         if not graph.declared:
@@ -199,6 +202,8 @@ def fault_of(graph, runs, flags, is_valid):
     except Exception as error:
         # As its manual says, `--opset` refuses a carried op whose meaning would change.
         if flags.opset and isinstance(error, api.NpuError) and "the dialect only carries it" in str(error):
+            return None
+        if is_lowered and isinstance(error, api.NpuError) and error.op and "lacks it" in str(error):
             return None
         return f"{flags}: {place}: {type(error).__name__}: {' '.join(str(error).split())[:300]}"
     return None
