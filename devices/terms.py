@@ -45,10 +45,11 @@ class Term:
     def match(self, op: Operation | None) -> dict[str, SSAValue] | None:
         """The value of each variable if `op` and its producers are this term, and otherwise None."""
         bound: dict[str, SSAValue] = {}
-        return bound if self._binds(op, bound) else None
+        return bound if self.binds(op, bound) else None
 
-    def _binds(self, op: Operation | None, bound: dict[str, SSAValue]) -> bool:
-        if type(op) is not self.op or len(op.inputs) != len(self.operands):
+    def binds(self, op: Operation | None, bound: dict[str, SSAValue]) -> bool:
+        """Whether `op` is this term, given the variables in `bound`, to which it adds its own."""
+        if not isinstance(op, NpuOp) or type(op) is not self.op or len(op.inputs) != len(self.operands):
             return False
         for name, declared in op.property_fields.items():
             if not _is_same(getattr(op, name), self.properties.get(name, declared.default)):
@@ -67,7 +68,7 @@ def _operand_binds(operand: Operand, value: SSAValue | None, bound: dict[str, SS
     if value is None:
         return False
     if isinstance(operand, Term):
-        return operand._binds(producer(value), bound)  # pyright: ignore[reportPrivateUsage]
+        return operand.binds(producer(value), bound)
     if isinstance(operand, str):
         return bound.setdefault(operand, value) is value
     data = constant_data(value)

@@ -38,7 +38,7 @@ def op_label(op: Operation) -> str:
 
 def shape_flags(function: FuncOp, arguments: Iterable[SSAValue]) -> str:
     """An `--input-shape` for each of `arguments`, with N for each size that is to be filled in."""
-    names, flags = dict(zip(function.args, input_names(function))), list[str]()
+    names, flags = dict[SSAValue, str](zip(function.args, input_names(function))), list[str]()
     for argument in arguments:
         shape = spec_of(argument.type).shape
         sizes = ["N", "…"] if shape is None else [str(d) if isinstance(d, int) else "N" for d in shape]

@@ -68,15 +68,17 @@ def plan_parts(function: FuncOp, device: Device) -> Plan:
     nodes = _live_nodes(function, device)
     reasons = {op: reason for op in nodes if (reason := host_reason(op, device))}
     _keep_units_whole(nodes, reasons)
-    numbers = {op: number for number, op in enumerate(nodes)}
+    giver_of: dict[SSAValue, int] = {
+        result: number for number, op in enumerate(nodes) for result in op.results
+    }
     readers: dict[SSAValue, set[int]] = {}
     sources: list[list[int]] = []
     for number, op in enumerate(nodes):
         values = data_read_by(op)
-        sources.append([numbers[source] for source in map(producer, values) if source in numbers])
+        sources.append([giver_of[value] for value in values if value in giver_of])
         for value in values:
             readers.setdefault(value, set()).add(number)
-    givers = {value: numbers[op] for value in readers if (op := producer(value)) in numbers}
+    givers = {value: number for value, number in giver_of.items() if value in readers}
     nets = [Net(frozenset({*readers[value], giver}), typical_bytes(value)) for value, giver in givers.items()]
     # An input only enters a part, where another value also has to leave one.
     nets += [Net(frozenset(readers[x]), typical_bytes(x) / 2) for x in function.args if x in readers]
