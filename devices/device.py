@@ -9,6 +9,7 @@ from xdsl.ir import Operation
 from ..dialects.npu.core.op import NpuOp
 from ..dialects.npu.dtypes import DType
 from .abilities import Abilities
+from .kernel_rules import KernelRules
 
 CastPairs: TypeAlias = tuple[tuple[DType, DType], ...]
 Condition: TypeAlias = tuple[str, bool | int | str]
@@ -46,6 +47,9 @@ class Device:
     shortening_casts: CastPairs
     """The native casts that may stand for a chain of casts."""
     abilities: Abilities = field(default_factory=Abilities, hash=False)
+    transposes_on_chip: bool = False
+    """Whether the chip loads a transposed tensor by rows, and then turns it in the vector buffer."""
+    kernels: KernelRules = field(default_factory=KernelRules)
 
     def promotes(self, op: Operation, dtype: DType) -> bool:
         """Whether `op`, or a primitive that it is made of, computes in f32 rather than in `dtype`."""

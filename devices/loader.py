@@ -13,12 +13,15 @@ from ..dialects.npu.support.errors import FileError, NpuError
 from .abilities import Abilities
 from .abilities_reader import AbilitiesReader, listed_op
 from .device import CastPairs, Condition, Device, Promotion, full_name
+from .kernel_rules import KernelRules
+from .kernel_rules_reader import read_kernel_rules
 from .toml_file import KeyPath, TomlFile
 
 FORMAT_VERSION = 2
 ENTRY_POINT_GROUP = "xdsl_npu.devices"
 
 _FOLDER = Path(__file__).parent
+_TOP_KEYS = ("format_version", "name", "description", "memory", "promote", "casts", "runs", "kernels")
 _LEAST_MEMORY = {
     "vector_buffer_bytes": 1,
     "alignment_bytes": 1,
@@ -69,9 +72,10 @@ class _Reader(TomlFile):
         if not 1 <= (version := self.get(("format_version",), int)) <= FORMAT_VERSION:
             problem = f"is {version}, but this release of xdsl-npu reads only 1 to {FORMAT_VERSION}"
             raise self.error(("format_version",), problem)
-        given = self.keys((), ("format_version", "name", "description", "memory", "promote", "casts", "runs"))
-        if "runs" in given and version < 2:
-            raise self.error(("runs",), "needs format_version = 2")
+        given = self.keys((), _TOP_KEYS)
+        for table in ("runs", "kernels"):
+            if table in given and version < 2:
+                raise self.error((table,), "needs format_version = 2")
         name = self.get(("name",), str)
         if not name or not name.isprintable():
             raise self.error(("name",), "must be one line of text")
@@ -91,11 +95,13 @@ class _Reader(TomlFile):
             native_casts=native,
             shortening_casts=shorten,
             abilities=abilities,
+            transposes_on_chip=self._transposes_on_chip(),
+            kernels=read_kernel_rules(self) if "kernels" in given else KernelRules(),
             **memory,
         )
 
     def _memory(self) -> dict[str, int]:
-        self.keys(("memory",), _LEAST_MEMORY)
+        self.keys(("memory",), (*_LEAST_MEMORY, "transposes_on_chip"))
         memory = {key: self.get(("memory", key), int) for key in _LEAST_MEMORY}
         for key, least in _LEAST_MEMORY.items():
             if not least <= memory[key] < 2**63:
@@ -104,6 +110,10 @@ class _Reader(TomlFile):
         if (alignment := memory["alignment_bytes"]).bit_count() != 1:
             raise self.error(("memory", "alignment_bytes"), f"must be a power of two, not {alignment}")
         return memory
+
+    def _transposes_on_chip(self) -> bool:
+        is_given = "transposes_on_chip" in self.data.get("memory", ())
+        return is_given and self.get(("memory", "transposes_on_chip"), bool)
 
     def _promotions(self) -> Iterator[Promotion]:
         if "promote" not in self.data:

@@ -12,6 +12,7 @@ _NAMES = (
     "npu-cut",
     "npu-fit",
     "npu-fold",
+    "npu-form-kernels",
     "npu-form-loads",
     "npu-infer-shapes",
     "npu-inline",
@@ -39,6 +40,8 @@ def _import_pass(name: str) -> type[ModulePass]:
             from .fit.fit import FitPass as Pass
         case "npu-fold":
             from .fold import FoldPass as Pass
+        case "npu-form-kernels":
+            from .kernels.form import FormKernelsPass as Pass
         case "npu-form-loads":
             from .loads.form import FormLoadsPass as Pass
         case "npu-infer-shapes":

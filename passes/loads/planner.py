@@ -1,7 +1,8 @@
 """Plans the copy of a layout into a device's vector buffer. docs/loads.md describes the model."""
 
 from collections.abc import Sequence
-from typing import Literal
+from dataclasses import replace
+from typing import Literal, TypeVar
 
 from ...devices import Device
 from ...dialects.npu import dims
@@ -13,6 +14,8 @@ from ...dialects.npu.loads.discontinuity import CopyKind, copy_kind
 from ...dialects.npu.loads.plan import Plan
 from ...dialects.npu.loads.strided import Axis, Layout, merged_runs
 from ...dialects.npu.support.errors import OpError
+
+_T = TypeVar("_T")
 
 
 def plan_copy(layout: Layout, dtype: DType, device: Device) -> Plan:
@@ -29,7 +32,17 @@ def plan_copy(layout: Layout, dtype: DType, device: Device) -> Plan:
 
     planner = _Planner(axes, width, device)
     copy, tile = planner.choose_tile()
-    pads = copy in ("aligned", "loops")
+    # The planner copies blocks along its last axis. `order` gives each of the plan's axes its place there.
+    order = list(range(len(axes)))
+    if copy == "loops" and (turner := _turning_planner(axes, width, device)):
+        order.insert(_contiguous_axis(axes), order.pop())
+        planner, copy, tile = turner, "transposed", turner.fit(pads=True, is_plain=True)
+    axes = planner.axes
+
+    def in_order(entries: Sequence[_T]) -> tuple[_T, ...]:
+        return tuple(entries[place] for place in order)
+
+    pads = copy in ("aligned", "loops", "transposed")
     has_rows = axes[-1].stride == 1 and copy != "nddma"
     dimensions = planner.choose_dimensions(tile, has_rows, copy == "nddma")
     in_one_transfer = {*dimensions, len(axes) - 1} if has_rows else dimensions
@@ -40,17 +53,19 @@ def plan_copy(layout: Layout, dtype: DType, device: Device) -> Plan:
     return Plan(
         device=device.name,
         copy=copy,
-        vectorized=tuple(ids[at] for (_, run), extent in zip(runs, tile) if extent > 1 for at in run),
+        vectorized=tuple(
+            ids[at] for (_, run), extent in zip(runs, in_order(tile)) if extent > 1 for at in run
+        ),
         broadcast=tuple(
             id for id, size in zip(layout.axes, layout.repeats) if id not in copied and size != 1
         ),
-        sizes=tuple(axis.size for axis in axes),
-        tile=tuple(tile),
-        source_strides=tuple(axis.stride * width for axis in axes),
-        buffer_strides=planner.buffer_strides(tile, pads),
-        loops=tuple(loops),
+        sizes=in_order([axis.size for axis in axes]),
+        tile=in_order(tile),
+        source_strides=in_order([axis.stride * width for axis in axes]),
+        buffer_strides=in_order(planner.buffer_strides(tile, pads)),
+        loops=in_order(loops),
         source_offset=layout.offset * width,
-        dimensions=dimensions,
+        dimensions=tuple(map(order.index, dimensions)),
         block_count=tile[dimensions[-1]] if dimensions else 1,
         block_bytes=width * tile[-1] if has_rows else width,
         element_bytes=width,
@@ -58,6 +73,21 @@ def plan_copy(layout: Layout, dtype: DType, device: Device) -> Plan:
         padding_bytes=planner.padding_bytes(tile[-1]) if pads else 0,
         depends_on=tuple(part.name for part in _symbols(axes, layout.offset)),
     )
+
+
+def _contiguous_axis(axes: Sequence[Axis]) -> int:
+    """The first axis of stride 1, or else the last axis."""
+    return next((index for index, axis in enumerate(axes) if axis.stride == 1), len(axes) - 1)
+
+
+def _turning_planner(axes: Sequence[Axis], width: int, device: Device) -> "_Planner | None":
+    """A planner that copies along the contiguous axis, if there is one and the chip can turn the tile."""
+    # The turned tile needs as much room as the one that is loaded.
+    room, rows = device.vector_buffer_bytes // 2, _contiguous_axis(axes)
+    if not device.transposes_on_chip or rows == len(axes) - 1 or room < max(width, device.alignment_bytes):
+        return None
+    turned = [*axes[:rows], *axes[rows + 1 :], axes[rows]]
+    return _Planner(turned, width, replace(device, vector_buffer_bytes=room))
 
 
 def _symbols(axes: Sequence[Axis], offset: Dim) -> list[dims.Expr]:
@@ -74,20 +104,20 @@ class _Planner:
 
     def choose_tile(self) -> tuple[CopyKind | Literal["loops"], list[int]]:
         """The largest tile, and the copy that the load analysis picks for the axes in it."""
-        tile = self._fit(pads=False, is_plain=True)
+        tile = self.fit(pads=False, is_plain=True)
         kind = self._kind(tile)
         if kind == "compact":
             return kind, tile
         if kind == "nddma" and self.device.nddma_dimensions:
-            return kind, self._fit(pads=False, is_plain=False)
-        tile = self._fit(pads=True, is_plain=True)
+            return kind, self.fit(pads=False, is_plain=False)
+        tile = self.fit(pads=True, is_plain=True)
         kind = self._kind(tile)
         return "loops" if kind == "nddma" else kind, tile
 
     def _kind(self, tile: Sequence[int]) -> CopyKind:
         return copy_kind([Axis(extent, axis.stride) for extent, axis in zip(tile, self.axes)])
 
-    def _fit(self, *, pads: bool, is_plain: bool) -> list[int]:
+    def fit(self, *, pads: bool, is_plain: bool) -> list[int]:
         """The largest tile that fits the buffer, which is filled from the innermost axis outward.
 
         With `pads`, each row is aligned. With `is_plain`, the limits of a copy that isn't NDDMA apply.

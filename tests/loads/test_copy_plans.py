@@ -63,11 +63,12 @@ def execute(plan, memory, device, sizes):
         assert writes == held.nbytes
         result[tuple(slice(at, at + size) for at, size in zip(tile.origin, tile.shape))] = held
         transfers += len(tile.transfers)
-        if plan.copy in ("aligned", "loops"):
-            assert all(stride % device.alignment_bytes == 0 for stride in plan.buffer_strides[:-1])
-            padding += math.prod(tile.shape[:-1]) * (
-                -tile.shape[-1] * memory.itemsize % device.alignment_bytes
-            )
+        if plan.copy in ("aligned", "loops", "transposed"):
+            row, outer = tile.shape[plan.block_axis], np.delete(plan.buffer_strides, plan.block_axis)
+            assert not (outer % device.alignment_bytes).any()
+            padding += math.prod(tile.shape) // row * (-row * memory.itemsize % device.alignment_bytes)
+        if plan.copy == "transposed":
+            assert 2 * (write.max() + 1) <= device.vector_buffer_bytes
     assert transfers == dims.evaluate(plan.transfers, sizes)
     assert padding == dims.evaluate(plan.padding_bytes, sizes)
     return result
@@ -94,7 +95,8 @@ def test_descriptors_copy_what_numpy_views(device):
     for _ in range(120):
         kinds.add(assert_copies(*random_layout(random, 12), random.choice(WIDTHS), device).copy)
     if device.vector_buffer_bytes >= 2 * device.alignment_bytes:
-        assert kinds == {"compact", "aligned", "nddma" if device.nddma_dimensions else "loops"}
+        strided = {"loops", "transposed"} if device.transposes_on_chip else {"loops"}
+        assert kinds == {"compact", "aligned", *({"nddma"} if device.nddma_dimensions else strided)}
 
 
 @pytest.mark.parametrize("name", device_names())
@@ -142,9 +144,9 @@ def test_a_symbolic_plan_is_right_at_every_size(device):
         pytest.param([4095, 2], [3, 1], 1, 1, id="most rows in a descriptor"),
         pytest.param([4096, 2], [3, 1], 2, 2, id="one row more"),
         pytest.param([12, 128, 32], [32, 384, 1], 12, 1, id="attention heads"),
-        pytest.param([12, 32, 128], [32, 1, 384], 384, 1, id="transposed heads"),
+        pytest.param([12, 32, 128], [32, 1, 384], 2, 1, id="transposed heads"),
         pytest.param([1000, 2, 8], [8, 9000, 1], 2, 1, id="the longer axis is the block count"),
-        pytest.param([2] * 6, [1, 2, 4, 8, 16, 32], 32, 2, id="more axes than NDDMA has"),
+        pytest.param([2] * 6, [1, 2, 4, 8, 16, 32], 16, 2, id="more axes than NDDMA has"),
         pytest.param([500, 64], [0, 1], 1, 1, id="broadcast"),
         pytest.param([10, 64], [-64, 1], 10, 10, id="rows in reverse"),
         pytest.param([10, 64], [8, 1], 10, 10, id="overlapping rows"),
@@ -158,6 +160,14 @@ def test_transfer_counts(repeats, strides, on_910b, on_950):
         on_910b,
         on_950,
     ]
+
+
+def test_a_transposed_load_is_by_rows_only_on_a_chip_that_can_turn_them():
+    keys = Layout.strided([12, 32, 128], [32, 1, 384])
+    turned = assert_copies(keys, 49152, dtypes.I16, ASCEND_910B)
+    assert (turned.copy, turned.transfers, turned.block_bytes) == ("transposed", 1, 768)
+    picked = assert_copies(keys, 49152, dtypes.I16, replace(ASCEND_910B, transposes_on_chip=False))
+    assert (picked.copy, picked.transfers, picked.block_bytes) == ("loops", 384, 2)
 
 
 def test_an_element_that_no_block_holds():

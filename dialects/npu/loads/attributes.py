@@ -64,7 +64,7 @@ _ACCESS = {
 }
 _PLAN = {
     "device": _Syntax(lambda parser: parse_text(parser, "a device's name"), quote),
-    "copy": _one_of("compact", "aligned", "nddma", "loops"),
+    "copy": _one_of("compact", "aligned", "nddma", "loops", "transposed"),
     "vectorized": _INTS,
     "broadcast": _INTS,
     "sizes": _DIMS,

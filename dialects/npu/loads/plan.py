@@ -33,8 +33,9 @@ class Plan:
     """The lists from `sizes` to `loops` have an entry for each merged axis, outermost first."""
 
     device: str
-    copy: Literal["compact", "aligned", "nddma", "loops"]
-    """`loops` stands in for `nddma` on a device that has none."""
+    copy: Literal["compact", "aligned", "nddma", "loops", "transposed"]
+    """`loops` stands in for `nddma` on a device that has none. So does `transposed`, which copies rows
+    along `block_axis` as they lie in memory, and leaves the chip to turn the tile."""
     vectorized: tuple[int, ...]
     """The ids of the layout's axes of which a tile holds more than one index."""
     broadcast: tuple[int, ...]
@@ -59,11 +60,18 @@ class Plan:
     """The plan is valid at any value of these symbols, but fixing them may give a better one."""
 
     @property
+    def block_axis(self) -> int:
+        """The axis along which a block lies: the last one, or in a `transposed` copy the contiguous one."""
+        if self.copy == "transposed" and self.element_bytes in self.source_strides:
+            return self.source_strides.index(self.element_bytes)
+        return len(self.tile) - 1
+
+    @property
     def transfer_shape(self) -> tuple[int, ...]:
         """The part of a full tile that one descriptor moves."""
         shape = [extent if axis in self.dimensions else 1 for axis, extent in enumerate(self.tile)]
         if self.block_bytes > self.element_bytes:
-            shape[-1] = self.tile[-1]
+            shape[self.block_axis] = self.tile[self.block_axis]
         return tuple(shape)
 
     def tiles(self, sizes: Mapping[str, int] | None = None) -> Iterator[Tile]:
@@ -80,7 +88,9 @@ class Plan:
         in_buffer = tuple(self.buffer_strides[axis] for axis in self.dimensions)
         for origin in product(*(range(0, size, step) for size, step in zip(extents, self.tile))):
             shape = tuple(min(step, size - at) for step, size, at in zip(self.tile, extents, origin))
-            block = self.element_bytes * (shape[-1] if self.block_bytes > self.element_bytes else 1)
+            block = self.element_bytes * (
+                shape[self.block_axis] if self.block_bytes > self.element_bytes else 1
+            )
             counts = tuple(shape[axis] for axis in self.dimensions)
             transfers = [
                 Transfer(

@@ -12,7 +12,7 @@ func.func @heads(%x: tensor<50x30xf32>) {
 }
 
 // CHECK-LABEL: @transpose
-// CHECK: copy = nddma>, plan = #npu.plan<device = "ascend910b", copy = loops, {{.*}} loops = [32, 1], {{.*}} block_count = 64, block_bytes = 2, element_bytes = 2, transfers = 32,
+// CHECK: copy = nddma>, plan = #npu.plan<device = "ascend910b", copy = transposed, {{.*}} loops = [1, 1], {{.*}} block_count = 64, block_bytes = 64, element_bytes = 2, transfers = 1,
 // NDDMA-LABEL: @transpose
 // NDDMA: plan = #npu.plan<device = "ascend950", copy = nddma, {{.*}} transfers = 1,
 func.func @transpose(%x: tensor<64x32xf16>) {
