@@ -114,6 +114,8 @@ _UNRUNNABLE_SINCE: Mapping[str, int] = {
     **dict.fromkeys(("Optional", "OptionalGetElement", "OptionalHasElement"), 28),
 }
 _FIRST_UNRUNNABLE_OPSET = 29
+FIRST_RUNNABLE_F64_CLIP = 12
+"""ONNX had Clip in f64 before this opset, and onnxruntime 1.32 doesn't."""
 
 
 def upgrade(node: Node, opset: int, graph: NodeBuilder) -> None:

@@ -10,15 +10,18 @@ from ...dialects.npu import ops
 from ...dialects.npu.core.fields import int_attr
 from ...dialects.npu.core.graphs import CONSTANT_NODE, OPSET, blocks_of, graphs_in, ops_in, opset_of
 from ...dialects.npu.core.op import NpuOp
+from ...dialects.npu.dtypes import F64
 from ...dialects.npu.inference import Inference
 from ...dialects.npu.ops.constant import constant_data
 from ...dialects.npu.rewrite.editor import Editor
 from ...dialects.npu.support.errors import NpuError
+from ...dialects.npu.tensors.types import dtype_of
 from .catalog import DOMAINS_GROUP
 from .exporter import DEFAULT_OPSET
 from .graph_export import GraphExporter
 from .moving import read_opset_of
 from .nodes import Inexpressible
+from .opsets import FIRST_RUNNABLE_F64_CLIP
 from .protos import pb
 from .schemas import OLDEST_OPSET
 
@@ -82,7 +85,14 @@ class Trial:
     def lack(self, op: Operation) -> str | None:
         """Why the opset has no form for `op`, or None if it has one, or if `op` is nothing that ONNX has."""
         lack = self._lack(op)
-        return None if lack is None else f"opset {self.opset} lacks it ({lack.message})"
+        return self.runtime_gap(op) if lack is None else f"opset {self.opset} lacks it ({lack.message})"
+
+    def runtime_gap(self, op: Operation) -> str | None:
+        """Why onnxruntime runs `op` only at a higher opset, though this one has a form for it. Else None."""
+        is_f64_clip = isinstance(op, ops.ClipOp) and dtype_of(op.result) is F64
+        if is_f64_clip and self.opset < FIRST_RUNNABLE_F64_CLIP:
+            return f"onnxruntime lacks it in f64 at opset {self.opset}"
+        return None
 
     def _lack(self, op: Operation) -> Inexpressible | None:
         try:

@@ -43,6 +43,8 @@ class Exclusion:
                 self._present |= trial.node_types(op)
             except Inexpressible:
                 self._beyond_opsets.add(op)
+            if trial.runtime_gap(op):
+                self._beyond_opsets.add(op)
         self._present |= {name for full in self._present for name in _names_of(full)}
         for name in self._excluded:
             _check_known(name, self._present)
@@ -53,7 +55,8 @@ class Exclusion:
             written = self._trial.node_types(op)
         except Inexpressible:
             return None if op in self._beyond_opsets else self._trial.lack(op)
-        return self._excluded_among(written)
+        gap = None if op in self._beyond_opsets else self._trial.runtime_gap(op)
+        return self._excluded_among(written) or gap
 
     def excluded_type(self, op: Operation) -> str | None:
         """`refusal`, for an op that a later opset than the module's may have."""

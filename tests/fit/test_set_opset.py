@@ -135,3 +135,8 @@ def test_the_command(tmp_path):
     for opset in (0, 6, 99):
         npu_opt(source, "--opset", opset, "-o", output).assert_refused(f"opset {opset}", "from 7")
     npu_opt(source, "-p", "npu-set-opset").assert_refused("version=17")
+
+
+def test_what_onnxruntime_lacks_at_the_lower_opset_is_spelled_too():
+    model = parse("g (double[3] x) => (double[3] y) <double low = {0}> { y = Clip (x, low) }", 13)
+    assert "Clip" not in types_in(fitted(model, [{"x": np.array([-1, 2, np.inf])}], opset=11))

@@ -20,6 +20,8 @@ from xdsl_npu.interop.onnx.exporter import to_proto
 from xdsl_npu.interop.onnx.importer import from_proto
 from xdsl_npu.interop.onnx.schemas import OLDEST_OPSET
 
+from .lowered_cases import lowering_problems
+
 WORKERS = 2
 RANDOM_OPS = re.compile("Bernoulli|Multinomial|Random.*")
 
@@ -187,6 +189,7 @@ def judge(case):
     problems += shape_problems(module, {}, expected)
     problems += shape_problems(from_proto(named), sizes, expected)
     problems += export_problems(model, module, inputs)
+    problems += lowering_problems(case, inputs, None if verdict in ("random", "refused") else expected)
     return verdict, problems
 
 

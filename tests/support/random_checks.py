@@ -193,7 +193,9 @@ def fault_of(graph, runs, flags, is_valid):
         for sizes, feed, values in runs:
             place = f"n={sizes['n']} m={sizes['m']}"
             for name, got in zip(names, runner.run(names, feed)):
-                tolerance = (1e-4 if flags.level == 3 or is_lowered else 1e-6) if graph.is_rounded(name) else 0
+                tolerance = (
+                    (1e-4 if flags.level == 3 or is_lowered else 1e-6) if graph.is_rounded(name) else 0
+                )
                 assert_same(name, got, values[name], tolerance)
         # A stale declaration may be written back out.
         if not graph.declared:
