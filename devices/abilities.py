@@ -21,7 +21,9 @@ EVERY_RANK = range(MAX_RANK + 1)
 class Refusal(NamedTuple):
     """Why a device doesn't run an op."""
 
-    kind: Literal["size", "op", "type", "rank", "property", "operand", "wrong", "constants", "company"]
+    kind: Literal[
+        "size", "op", "type", "rank", "range", "property", "operand", "wrong", "constants", "company"
+    ]
     text: str
     """A clause for a message, such as "the device has no f64"."""
 

@@ -106,7 +106,7 @@ def _advice(
     function: FuncOp, op: Operation, reason: Refusal, obstacle: str | None, causes: _SizeCauses
 ) -> tuple[str, str | None]:
     """Why `op` is on the host, and the flags that would help."""
-    if reason.kind == "company":
+    if reason.kind in ("company", "range"):
         return reason.text, None
     if obstacle is None:
         return reason.text, "--fit"

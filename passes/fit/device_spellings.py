@@ -20,15 +20,19 @@ from ...dialects.npu.tensors.types import dtype_of
 from ..deferred import derived
 from ..precision.casts.routes import find_route
 from .placement import reads_only_constants
+from .premises import Prover
+from .regrouping import regrouping_spellings
+from .retyping import retyping_spellings
 from .spellings.base import Spelled, Spelling
 
 _TRIAL_TOLERANCE = 1e-4
 
 
-def device_spellings(device: Device) -> tuple[Spelling, ...]:
-    """The spellings to try on `device` before all others."""
+def device_spellings(device: Device, prover: Prover) -> tuple[Spelling, ...]:
+    """The spellings to try on `device` before all others. They tell `prover` of their caveats."""
     avoidances = (AvoidMiscomputed(device.name, equation) for equation in device.abilities.miscomputes)
-    return (*avoidances, WidenWeight(), CastByRoute(device))
+    views, types = regrouping_spellings(device.abilities), retyping_spellings(device, prover)
+    return (*avoidances, WidenWeight(), *views, CastByRoute(device), *types)
 
 
 class WidenWeight(Spelling):

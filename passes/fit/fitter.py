@@ -8,15 +8,20 @@ from ...devices import Device
 from ...devices.abilities import is_static
 from ...dialects.npu.core.graphs import ops_in
 from ...dialects.npu.core.op import NpuOp
+from ...dialects.npu.dtypes import I64
 from ...dialects.npu.inference import Inference
-from ...dialects.npu.ops import CompositeOp
+from ...dialects.npu.ops import CastOp, CompositeOp
 from ...dialects.npu.ops.expansion import ExpandingOp
+from ...dialects.npu.ops.tensor.views import ReshapingOp
 from ...dialects.npu.rewrite.refinement import refine_types
 from ...dialects.npu.support.limits import MAX_ROUNDS
+from ...dialects.npu.tensors.types import dtype_of
 from ..fold import FoldPass
 from ..simplify import SimplifyPass
 from .device_spellings import device_spellings
 from .placement import is_node, is_quantised_weight, reads_only_constants, refusal
+from .premises import Caveats, Prover
+from .retyping import lacks
 from .spelling import Outcome, spell_refused
 
 
@@ -27,15 +32,28 @@ class Fitter:
     """
 
     def __init__(
-        self, device: Device, objection: Callable[[Operation, bool], str | None] = lambda *_: None
+        self, device: Device, objection: Callable[[Operation, bool], str | None] = lambda op, is_new: None
     ) -> None:
         self._device = device
         self._objection = objection
-        self._spellings = device_spellings(device)
+        self._prover = Prover(device.abilities)
+        self._caveats: dict[Operation, Caveats] = {}
         self._settled: set[Operation] = set()
 
-    def fit(self, graph: Operation, facts: Inference) -> None:
-        """Spell the ops of `graph` that the device refuses, as far as any spelling serves."""
+    def fit(self, graph: Operation, facts: Inference) -> list[str]:
+        """Spell the ops of `graph` that the device refuses, as far as any spelling serves.
+
+        Returns the notes on what the graph now rounds and assumes, after earlier calls too.
+        """
+        self._spell_in_rounds(graph, facts)
+        self._prover = Prover(self._device.abilities)
+        self._prover.caveats = caveats = self._caveats[graph]
+        for op in ops_in(graph) if self._device.abilities.arithmetic else ():
+            if is_node(op) and refusal(op, self._device) is None and not self._is_in_host_region(op):
+                self._prover.vouch_for(op)
+        return caveats.notes(graph)
+
+    def _spell_in_rounds(self, graph: Operation, facts: Inference) -> None:
         if self.spell_definitions(graph, facts).spelled:
             facts = _tidied(graph)
         if not self.spell(graph, facts).spelled:
@@ -65,7 +83,23 @@ class Fitter:
     def spell(self, graph: Operation, facts: Inference) -> Outcome:
         """Try the spellings of each refused op once."""
         self._settled = set(ops_in(graph))
-        return spell_refused(graph, facts, self.refusal, self._spellings)
+        prover = self._prover = Prover(self._device.abilities)
+        tried: dict[Operation, Caveats] = {}
+
+        def refusal_in_turn(op: Operation) -> str | None:
+            if (reason := self.refusal(op)) is None:
+                return None
+            if op in self._settled:
+                prover.caveats = tried[op] = Caveats()
+                return reason
+            return None if self._may_cancel(op, next(reversed(tried))) else reason
+
+        outcome = spell_refused(graph, facts, refusal_in_turn, device_spellings(self._device, prover))
+        caveats = self._caveats.setdefault(graph, Caveats())
+        for op, own in tried.items():
+            if op.parent is None:
+                caveats.include(own)
+        return outcome
 
     def refusal(self, op: Operation) -> str | None:
         """Why `op` should be spelled, or None if it may stay."""
@@ -73,9 +107,28 @@ class Fitter:
             return None
         if isinstance(op, NpuOp) and reads_only_constants(op) and not is_quantised_weight(op):
             return "it reads only constants"
-        if found := refusal(op, self._device):
+        if found := refusal(op, self._device) or self._prover.overflow(op):
             return found.text
         return self._objection(op, op not in self._settled)
+
+    def _may_cancel(self, op: Operation, spelled: Operation) -> bool:
+        """Whether `op`, in a spelling of `spelled`, only leads to or from a rank or a type that is lacking.
+
+        A spelling may leave such an op. It cancels against a neighbour's, or else ends up on the host.
+        """
+        if not isinstance(op, ReshapingOp | CastOp) or reads_only_constants(op):
+            return False
+        if (found := refusal(op, self._device)) is None or found.kind not in ("rank", "type"):
+            return False
+        if isinstance(op, ReshapingOp) and isinstance(spelled, ReshapingOp):
+            # The same reshape in another type would be no progress.
+            adapts = dtype_of(op.result) is dtype_of(spelled.result)
+        elif lacking := {d for d in map(dtype_of, (op.operands[0], op.result)) if lacks(self._device, d)}:
+            # A spelling that brings in f64 needs its digits, where one that brings in i64 only counts.
+            adapts = lacking <= {I64, *map(dtype_of, (*spelled.operands, *spelled.results))}
+        else:
+            adapts = isinstance(op, ReshapingOp) and found.kind == "rank"
+        return adapts and self._objection(op, True) is None
 
     def _is_in_host_region(self, op: Operation) -> bool:
         """Whether `op` lies inside an op that stays on the host, where no spelling would help."""

@@ -1,6 +1,7 @@
 """The steps of fitting a module to a device."""
 
 from collections.abc import Sequence
+from itertools import chain
 
 from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
@@ -48,22 +49,22 @@ def fit_to_device(
 
     fitter = Fitter(device, objection)
 
-    def fit(graph: Operation) -> None:
+    def fit(graph: Operation) -> list[str]:
         facts = refine_types(graph)
         fuse_for(device, graph, facts, features_at(opset))
-        fitter.fit(graph, facts)
+        return fitter.fit(graph, facts)
 
-    map_graphs(module, fit)
+    notes = map_graphs(module, fit)
     if not device.abilities.arithmetic:
-        return []
+        return list(chain(*notes.values()))
     from .ranges import keep_in_range
 
     # Only now, since a spelling may overflow where its op didn't.
     before = set(all_ops(module))
     findings = keep_in_range(module, device.abilities.arithmetic, samples, progress)
     if any(op not in before and fitter.refusal(op) for op in all_ops(module)):
-        map_graphs(module, lambda graph: fitter.fit(graph, refine_types(graph)))
-    return findings.notes()
+        notes = map_graphs(module, lambda graph: fitter.fit(graph, refine_types(graph)))
+    return list(chain(*notes.values(), findings.notes()))
 
 
 def _lower_opset(module: ModuleOp, device: Device, keeps_opset: bool) -> None:

@@ -197,7 +197,8 @@ def test_rows_too_far_apart_for_one_scale_are_named(tmp_path):
         ("h = Mul(keep, big) m = Mod(h, seven) y = Cast<to=1>(m)", [], "h"),
         ("n = Size(x) h = Mul(n, half) m = Add(keep, h) y = Cast<to=1>(m)", [], "h"),
         ("g = Mul(keep, half) h = Mul(g, seven) m = Mod(h, seven) y = Cast<to=1>(m)", [FEED], "h"),
-        ("g = Mul(keep, half) h = Mul(g, seven) m = Mod(h, seven) y = Cast<to=1>(m)", [], None),
+        ("g = Mul(keep, half) h = Mul(g, seven) m = Mod(h, seven) y = Cast<to=1>(m)", [], "g"),
+        ("h = Mul(keep, seven) y = Cast<to=1>(h)", [], None),
         ("y = Slice(x, start, end)", [], None),
     ],
 )

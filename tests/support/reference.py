@@ -12,6 +12,7 @@ from pathlib import Path
 
 from xdsl.pattern_rewriter import RewritePattern
 
+from xdsl_npu.devices import load_device
 from xdsl_npu.dialects.npu import NPU, OptionalInput, VariadicInput
 from xdsl_npu.dialects.npu.canonical import stock
 from xdsl_npu.dialects.npu.core.fields import REQUIRED
@@ -21,6 +22,8 @@ from xdsl_npu.dialects.npu_ort import FAMILIES as ORT_FAMILIES
 from xdsl_npu.interop.onnx.catalog import onnx_type_of
 from xdsl_npu.passes import PASSES, fold, fusion, simplify
 from xdsl_npu.passes.fit import spellings
+from xdsl_npu.passes.fit.device_spellings import device_spellings
+from xdsl_npu.passes.fit.premises import Prover
 from xdsl_npu.passes.pipelines import pipeline_passes
 
 ROOT = Path(__file__).parents[2]
@@ -222,7 +225,13 @@ def spellings_page():
     families = (
         f"## {title}\n\n{''.join(map(_spelling, listed))}" for title, listed in spellings.FAMILIES.items()
     )
-    return "\n".join([head, *families])
+    device = load_device("hexagon-v75")
+    of_device = {type(each): each for each in device_spellings(device, Prover(device.abilities))}
+    fitting = (
+        "## For a device\n\nOnly `--fit` has these, and it tries them before all others.\n"
+        "[Ranks and element types](ranks-and-types.md) says how they work together.\n\n"
+    )
+    return "\n".join([head, *families, fitting + "".join(map(_spelling, of_device.values()))])
 
 
 PAGES = {DOCS / "ops.md": ops_page, DOCS / "passes.md": passes_page, DOCS / "spellings.md": spellings_page}

@@ -14,6 +14,7 @@ from ....dialects.npu.dims.typical import TYPICAL_SIZE, typical
 from ....dialects.npu.ops.quantized.bases import DequantizeOp, QuantizeOp
 from ....dialects.npu.tensors.types import TokenType, is_tensor_cast, spec_of
 from ..placement import host_reason, is_node, is_quantised_weight
+from ..premises import Prover
 from .stages import Net, assign_stages
 
 _UNRANKED_BYTES = 2**30
@@ -66,7 +67,8 @@ def plan_parts(function: FuncOp, device: Device) -> Plan:
     A weight is no node, so each part that reads one gets its own. A node that no output needs is left out.
     """
     nodes = _live_nodes(function, device)
-    reasons = {op: reason for op in nodes if (reason := host_reason(op, device))}
+    prover = Prover(device.abilities)
+    reasons = {op: reason for op in nodes if (reason := host_reason(op, device) or prover.overflow(op))}
     _keep_units_whole(nodes, reasons)
     giver_of: dict[SSAValue, int] = {
         result: number for number, op in enumerate(nodes) for result in op.results

@@ -2,17 +2,16 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
-import numpy as np
 from xdsl.ir import Operation, SSAValue
 
+from ....analysis.integer_ranges import IntegerRanges, bounds_of_type, shared_operands
 from ....analysis.ranges import Range
 from ....dialects.npu.core.op import NpuOp
-from ....dialects.npu.dims import Expr
 from ....dialects.npu.dtypes import I64, DType
-from ....dialects.npu.inference import Inference
-from ....dialects.npu.ops import CastOp
+from ....dialects.npu.ops import CastOp, OpaqueOp, YieldOp
 from ....dialects.npu.ops.constant import constant_data
 from ....dialects.npu.tensors.types import dtype_of
+from ..premises import float_limit
 from .findings import Unsafe
 
 _NO_INTEGER = -(2**63)
@@ -20,38 +19,29 @@ _NO_INTEGER = -(2**63)
 
 
 def wide_integers(
-    graph: Operation, graph_ops: Sequence[Operation], narrow: DType, observed: Mapping[SSAValue, Range]
+    graph_ops: Sequence[Operation], arithmetic: Mapping[DType, DType], observed: Mapping[SSAValue, Range]
 ) -> Iterator[Unsafe]:
-    """The first op of each chain whose i64 data passes `narrow`, by the facts or on a sample.
+    """The first op of each chain whose i64 data passes the device's integers on a sample, or else may do so.
 
     A constant that is only a setting, such as the end of a Slice, doesn't count.
     """
-    facts, limits = Inference.of(graph), np.iinfo(narrow.numpy)
+    narrow, ranges = arithmetic[I64], IntegerRanges(float_limit=float_limit(arithmetic))
+    limits = bounds_of_type(narrow)
     wrapped: set[SSAValue] = set()
-
-    def range_of(value: SSAValue) -> Range:
-        if (data := constant_data(value)) is not None:
-            return Range.of(data)
-        if value in observed:
-            return observed[value]
-        items = facts[value].items or ()
-        # Of a symbolic size, only the bound that is nearest to 0 is sure to be reached.
-        sure = [min(max(item.low, 0), item.high) if isinstance(item, Expr) else item for item in items]
-        return Range(min(sure), max(sure)) if sure else Range()
-
     for op in graph_ops:
-        if not isinstance(op, NpuOp) or op.is_constant or op.regions or not op.results:
+        if not isinstance(op, NpuOp) or op.is_constant or op.regions or isinstance(op, OpaqueOp | YieldOp):
             continue
-        data = [value for i, value in enumerate(op.inputs) if value is not None and op.input_field(i).shared]
+        data = shared_operands(op)
         if wrapped.intersection(data):
             wrapped.update(result for result in op.results if dtype_of(result) is I64)
             continue
-        for value in (*data, *op.results):
-            found = range_of(value) if dtype_of(value) is I64 else Range()
-            if found.low < limits.min or found.high > limits.max:
+        for value in (value for value in (*data, *op.results) if dtype_of(value) is I64):
+            found = observed[value] if value in observed else ranges[value]
+            if found.low < limits.low or found.high > limits.high:
                 wrapped.update(result for result in op.results if dtype_of(result) is I64)
-                problem = f"has i64 elements past {narrow}, in which the device computes them"
+                verb = "has" if value in observed or constant_data(value) is not None else "may have"
+                problem = f"{verb} i64 elements past {narrow}, in which the device computes them"
                 # An infinity has no integer at any width, so the model can't be using that element.
                 if not (isinstance(op, CastOp) and op.source.is_float and found.low == _NO_INTEGER):
-                    yield Unsafe(op, found.low, found.high, problem, "run that part on the host")
+                    yield Unsafe(op, found.low, found.high, problem, "--partition runs it on the host")
                 break

@@ -52,7 +52,7 @@ def keep_in_range(
     observed = measure(root, samples, watched, progress) if samples else {}
     for graph, graph_ops in graphs.items():
         if I64 in arithmetic:
-            findings.unsafe += wide_integers(graph, graph_ops, arithmetic[I64], observed)
+            findings.unsafe += wide_integers(graph_ops, arithmetic, observed)
         # bf16 has the exponents of f32.
         if narrow is not None and narrow.dtype is F16 and graph_ops:
             _keep_floats_in_range(graph, narrow, margin, observed, findings)
