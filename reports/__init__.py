@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 from xdsl.ir import Operation
 
 from ..dialects.npu.core.graphs import graphs_in, ops_in
+from ..dialects.npu.ops import KernelOp
 from ..dialects.npu.support.text import printable
 
 
@@ -18,8 +19,11 @@ class Report(NamedTuple):
 
 
 def all_ops(module: Operation) -> Iterator[Operation]:
-    """The ops of every graph in `module`."""
-    return (op for graph in graphs_in(module) for op in ops_in(graph))
+    """The ops of every graph in `module`, with the nodes of each kernel after it."""
+    for graph in graphs_in(module):
+        for op in ops_in(graph):
+            yield op
+            yield from op.nodes if isinstance(op, KernelOp) else ()
 
 
 def table(header: Sequence[str], rows: Sequence[Sequence[object]]) -> str:

@@ -17,6 +17,7 @@ from ..dialects.npu.loads import Access, Axis, Layout, Plan, access_of
 from ..dialects.npu.loads.strided import merged
 from ..dialects.npu.ops.load import LoadOp, source_nodes
 from ..dialects.npu.ops.tensor.views import ViewOp
+from ..dialects.npu.rewrite.kernels import inline_kernels
 from ..dialects.npu.support.errors import NpuError
 from ..dialects.npu.support.text import count, printable
 from ..dialects.npu.tensors.types import shape_text, spec_of
@@ -61,6 +62,8 @@ def ranked_loads(module: ModuleOp, device: Device | None = None) -> list[LoadInf
 
 def _with_loads(module: ModuleOp) -> ModuleOp:
     formed = module.clone()
+    for graph in graphs_in(formed):
+        inline_kernels(graph)
     FormLoadsPass().apply(Context(), formed)
     return formed
 

@@ -65,9 +65,13 @@ class Reporter:
             from .loads import loads_report
 
             return loads_report(module, device)
+        assert device is not None
+        if kind == "kernels":
+            from .kernels import kernels_report
+
+            return kernels_report(module, device)
         from .device import Casts, device_report
 
-        assert device is not None
         return device_report(module, device, self._promoted, self._casts or Casts.of(module))
 
 

@@ -15,6 +15,7 @@ from ..dialects.npu.ops.expansion import ExpandingOp
 from ..dialects.npu.ops.opaque import CarriedOp
 from ..dialects.npu.rewrite.editor import Editor
 from ..dialects.npu.rewrite.expansion import expand_op
+from ..dialects.npu.rewrite.kernels import inline_kernels
 from ..dialects.npu.rewrite.refinement import refine_types
 from ..dialects.npu.support.errors import NpuError
 from . import Report, all_ops, table
@@ -63,6 +64,7 @@ def _work(module: ModuleOp) -> int:
     """The multiply-accumulates of each function once, counted on a copy with its shapes inferred."""
     total = 0
     for function in (op for op in module.clone().ops if isinstance(op, FuncOp)):
+        inline_kernels(function)
         facts = refine_types(function)
         for op in ops_in(function):
             if isinstance(op, ExpandingOp):

@@ -16,7 +16,7 @@ from ..interop.style import Style
 from ..passes import PASSES
 from ..passes.pipelines import pipeline_passes
 
-REPORTS = ("summary", "shapes", "precision", "loads", "device")
+REPORTS = ("summary", "shapes", "precision", "loads", "device", "kernels")
 _PRECISION_OVERRIDES = ("narrow_op", "wide_op", "narrow_node", "wide_node")
 AUTO_TARGET = "auto"
 """The default of `-t`, which lets the extension of the output decide."""
@@ -208,6 +208,7 @@ def usage_problem(args: argparse.Namespace) -> str | None:
         (args.partition in ("", "-"), "--partition needs the name of a folder"),
         (args.partition and args.split_input_file, "--partition splits one model, so not --split-input-file"),
         ("device" in args.report and not args.device, "--report device needs --device"),
+        ("kernels" in args.report and not args.device, "--report kernels needs --device"),
         (overrides and not args.precision, "--narrow-… and --wide-… need --precision"),
         (
             args.calibrate and not (args.precision or args.fit) and "precision" not in args.report,

@@ -10,7 +10,9 @@ from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.passes import ModulePass
 
+from ..dialects.npu.core.graphs import blocks_of
 from ..dialects.npu.core.verify import verify
+from ..dialects.npu.ops import KernelOp
 from ..dialects.npu.support.errors import NpuError
 from ..dialects.npu.support.text import count
 from ..passes.base import NpuPass
@@ -53,6 +55,7 @@ def transform(
         samples = {path: load_arrays(path) for path in args.check if path}
         checker = Checker(module, samples, args.tolerance, dict(args.dim))
     runner, watcher = PassRunner(context, module), FlagWatcher(module, passes, args)
+    kernels = _kernel_count(module)
     for applied in passes:
         is_last = applied is passes[-1]
         ends_checks = isinstance(applied, NpuPass) and not applied.keeps_results
@@ -65,6 +68,10 @@ def transform(
         runner.apply(applied, _show_progress if sys.stderr.isatty() else None)
         for note in applied.notes(module) if isinstance(applied, NpuPass) else ():
             say(f"note: {note}")
+        had_kernels, kernels = kernels, _kernel_count(module)
+        if kernels < had_kernels and not ends_checks:
+            gone = count(had_kernels - kernels, "kernel")
+            say(f"note: {applied.name} opened or removed {gone}; npu-form-kernels groups what is left again")
         if args.time_passes:
             print(f"Pass {applied.name} took {time.perf_counter() - start} seconds")
         watcher.after(applied, module)
@@ -92,6 +99,11 @@ def transform(
         say(f"note: {note}")
     with runner.converting_samples():
         return Transformed(reporter.reports(module), checker)
+
+
+def _kernel_count(module: ModuleOp) -> int:
+    """The kernels that stand directly in a function, which is where forming puts them."""
+    return sum(type(op) is KernelOp for function in module.ops for b in blocks_of(function) for op in b.ops)
 
 
 def _verify_after(applied: ModulePass, module: ModuleOp) -> None:

@@ -62,8 +62,8 @@ class Trial:
     def node_types(self, op: Operation) -> frozenset[str]:
         """The op types of the nodes that `op` is written as, a vendor's after their domain and a dot.
 
-        Ops in regions count only for a carried op, where passes can't reach them. An op that has no ONNX
-        form has no nodes. Raises Inexpressible if the opset lacks one of the nodes.
+        Ops in regions count only for a carried op or a kernel, where passes can't reach them. An op that
+        has no ONNX form has no nodes. Raises Inexpressible if the opset lacks one of the nodes.
         """
         if not isinstance(op, NpuOp) or isinstance(op, ops.YieldOp):
             return frozenset()
@@ -71,6 +71,8 @@ class Trial:
             return frozenset(["Constant"] if CONSTANT_NODE in op.attributes else ())
         if isinstance(op, ops.LoadOp):
             return frozenset[str]().union(*map(self.node_types, self._decomposed(op)))
+        if isinstance(op, ops.KernelOp):
+            return frozenset[str]().union(*map(self.node_types, ops_in(op)))
         graph = pb.GraphProto()
         try:
             _OneOpExporter(graph, self.opset, self._read_opset, True).export_alone(op)
@@ -121,5 +123,6 @@ def vendor_types() -> set[str]:
 
 
 def all_ops(module: Operation) -> Iterator[Operation]:
-    """The ops of every graph in `module`."""
-    return (op for graph in graphs_in(module) for op in ops_in(graph))
+    """The ops of every graph in `module`, those in kernels included."""
+    for op in (op for graph in graphs_in(module) for op in ops_in(graph)):
+        yield from (op, *ops_in(op)) if isinstance(op, ops.KernelOp) else (op,)

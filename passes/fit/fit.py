@@ -9,6 +9,7 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation
 
 from ...dialects.npu.inference import Inference
+from ...dialects.npu.rewrite.kernels import open_kernels
 from ...interop.onnx.trial import Trial
 from ..base import CalibratingPass, map_graphs
 from .exclusion import Exclusion
@@ -76,6 +77,7 @@ class FitPass(CalibratingPass):
 
 
 def _exclude(graph: Operation, exclusion: Exclusion) -> None:
+    open_kernels(graph, exclusion.refusal)
     facts = Inference.of(graph)
     exclusion.prepare(graph, facts)
     if refused := spell_refused(graph, facts, exclusion.refusal).refused:

@@ -8,6 +8,7 @@ from xdsl.ir import Operation
 
 from ...dialects.npu.core.graphs import ops_in
 from ...dialects.npu.inference import Inference
+from ...dialects.npu.rewrite.kernels import open_kernels
 from ...dialects.npu.support.errors import NpuError
 from ...interop.onnx.moving import read_opset_of, set_opset
 from ...interop.onnx.trial import Trial
@@ -47,6 +48,7 @@ class SetOpsetPass(NpuPass):
         self._outcomes[:] = map_graphs(graph, lambda function: self._spell(function, trial)).values()
 
     def _spell(self, graph: Operation, trial: Trial) -> Outcome:
+        open_kernels(graph, trial.lack)
         # Most graphs need no spelling, and then no inference either.
         if not any(map(trial.lack, ops_in(graph))):
             return Outcome()

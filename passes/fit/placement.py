@@ -8,7 +8,7 @@ from ...devices import Device
 from ...devices.abilities import Refusal
 from ...dialects.npu.core.graphs import belongs_to_graph, ops_in, producer
 from ...dialects.npu.core.op import NpuOp
-from ...dialects.npu.ops import CastOp
+from ...dialects.npu.ops import CastOp, KernelOp
 from ...dialects.npu.ops.constant import constant_data
 from ...dialects.npu.ops.quantized.bases import DequantizeOp, QuantizeOp
 from ...dialects.npu.tensors.types import TokenType, is_tensor_cast
@@ -34,11 +34,13 @@ def is_quantised_weight(op: Operation | None) -> bool:
 
 
 def refusal(op: Operation, device: Device) -> Refusal | None:
-    """Why `device` doesn't run `op`, or None if it does. The ops in the regions of `op` aren't looked at."""
+    """Why `device` doesn't run `op`, or None if it does. Only a kernel's region is looked into."""
     if not is_node(op):
         return None
     if not isinstance(op, NpuOp):
         return Refusal("op", "the device has no such op")
+    if isinstance(op, KernelOp):
+        return _refusal_within(op, device)
     abilities = device.abilities
     if is_quantised_weight(op):
         # An integer kernel reads the weight as it is stored, so no DQ has to run.
@@ -57,6 +59,10 @@ def host_reason(op: Operation, device: Device) -> Refusal | None:
     """Why `op` runs on the host, or None. An op with regions goes there if any op in them does."""
     if (found := refusal(op, device)) or not (op.regions and belongs_to_graph(op)):
         return found
+    return _refusal_within(op, device)
+
+
+def _refusal_within(op: Operation, device: Device) -> Refusal | None:
     for inner in ops_in(op):
         if found := refusal(inner, device):
             return found._replace(text=f"it holds {inner.name}, and {found.text}")

@@ -11,6 +11,7 @@ from xdsl.ir import Operation
 from ...analysis.calibration import Progress
 from ...devices import Device, load_device
 from ...dialects.npu.core.graphs import opset_of
+from ...dialects.npu.rewrite.kernels import open_kernels
 from ...dialects.npu.rewrite.refinement import refine_types
 from ...dialects.npu.support.errors import NpuError
 from ...interop.onnx.exporter import DEFAULT_OPSET
@@ -50,6 +51,7 @@ def fit_to_device(
     fitter = Fitter(device, objection)
 
     def fit(graph: Operation) -> list[str]:
+        open_kernels(graph, fitter.refusal)
         facts = refine_types(graph)
         fuse_for(device, graph, facts, features_at(opset))
         return fitter.fit(graph, facts)

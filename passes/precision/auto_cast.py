@@ -15,6 +15,7 @@ from ...dialects.npu.dtypes import F32, DType
 from ...dialects.npu.inference import Inference
 from ...dialects.npu.ops.cast import CastOp
 from ...dialects.npu.rewrite.demotion import demote_declared_shapes
+from ...dialects.npu.rewrite.kernels import open_kernels
 from ...dialects.npu.support.errors import NpuError
 from ...dialects.npu.tensors.types import dtype_of
 from ..base import NpuPass
@@ -62,6 +63,7 @@ class AutoCastPass(NpuPass):
 
     def _legalise(self, graph: Operation, device: Device) -> None:
         """Promote the ops that `device` lists, then turn the casts into ones that it has."""
+        open_kernels(graph, lambda op: _needs_casts(op, device))
         facts = Inference(evaluates=False)
         for op in _casts_in(graph):
             op.verify_with(facts)
@@ -112,6 +114,13 @@ class AutoCastPass(NpuPass):
         sources = (producer(value) for op in wide_readers for value in op.operands)
         read_wide = reachable(sources, lambda op: map(producer, op.operands) if op in moves else ())
         return choices | {op: promoted[op]._replace(rounds=True) for op in promoted if op in read_wide}
+
+
+def _needs_casts(op: Operation, device: Device) -> bool:
+    """Whether `op` is promoted on `device`, or is a cast that it lacks."""
+    if isinstance(op, CastOp) and op.source is not op.target and not is_native(op, device):
+        return True
+    return any(needs_promotion(op, narrow, device) for narrow in PROMOTABLE)
 
 
 def _casts_in(graph: Operation) -> list[CastOp]:

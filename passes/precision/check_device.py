@@ -9,6 +9,7 @@ from xdsl.ir import Operation
 from ...devices import Device, load_device
 from ...dialects.npu.core.graphs import graphs_in, ops_in
 from ...dialects.npu.dtypes import BF16, F16, DType
+from ...dialects.npu.ops import KernelOp
 from ...dialects.npu.support.errors import NpuError
 from ...dialects.npu.support.text import count
 from ...dialects.npu.tensors.types import dtype_of
@@ -45,7 +46,8 @@ def needs_promotion(op: Operation, dtype: DType, device: Device) -> bool:
 
 def check_device(graph: Operation, device: Device) -> None:
     """Raises NpuError at the first op of `graph` that still needs promotion."""
-    faults = [(op, d) for op in ops_in(graph) for d in PROMOTABLE if needs_promotion(op, d, device)]
+    ops = (inner for op in ops_in(graph) for inner in (op.nodes if isinstance(op, KernelOp) else [op]))
+    faults = [(op, d) for op in ops for d in PROMOTABLE if needs_promotion(op, d, device)]
     if faults:
         op, dtype = faults[0]
         others = f", like {count(len(faults) - 1, 'later op')}" if faults[1:] else ""

@@ -13,6 +13,7 @@ from ...dialects.npu.dims import Dim, Expr
 from ...dialects.npu.inference import Inference
 from ...dialects.npu.ops.common.hints import change_hints
 from ...dialects.npu.rewrite.editor import Editor
+from ...dialects.npu.rewrite.kernels import open_kernels
 from ...dialects.npu.rewrite.retyping import calls_to, repair_uses, tensor_cast
 from ...dialects.npu.support.errors import NpuError
 from ...dialects.npu.support.xdsl_private import set_type_in_place
@@ -68,6 +69,7 @@ def substitute_sizes(
     An argument in `input_types` gets that type instead. Our other ops forget the bound symbols, so that their
     own rules find any conflict.
     """
+    open_kernels(function, _has_open_size)
     body, entry = graphs.ops_in(function), function.body.blocks[0]
     assert entry.first_op is not None
     rewriter = Editor(entry.first_op, Inference()).rewriter
@@ -95,6 +97,11 @@ def substitute_sizes(
             operand if operand.type == wanted else tensor_cast(operand, wanted, rewriter)
             for operand, wanted in zip(call.operands, entry.arg_types)
         ]
+
+
+def _has_open_size(op: Operation) -> bool:
+    shapes = (spec_of(value.type).shape for value in (*op.operands, *op.results))
+    return any(shape is None or not all(isinstance(size, int) for size in shape) for shape in shapes)
 
 
 def _substituted(declared: Attribute, bindings: Mapping[Expr, Dim], keeps_sizes: bool) -> Attribute:

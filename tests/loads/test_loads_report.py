@@ -26,20 +26,20 @@ def test_ranks_by_transfers_and_leaves_the_module_alone():
     text, data = loads_report(module, load_device("ascend910b"))
     assert str(module) == before
     assert text.splitlines()[:10] == [
-        "2 loads on ascend910b: 960 bytes, 14 transfers, 448 padding bytes",
+        "2 loads on ascend910b: 960 bytes, 5 transfers, 576 padding bytes",
         "",
-        "rank  loads  transfers  padding  runs  bytes  breaks  copy     notes",
-        "   1      1         10      160   240    480       2  loops",
-        "      %half -> %columns",
-        "      f16[10, 6, 4], strides [1, 40, 10]",
-        "   2      1          4      288    24    480       2  aligned",
+        "rank  loads  transfers  padding  runs  bytes  breaks  copy        notes",
+        "   1      1          4      288    24    480       2  aligned",
         "      %rows",
         "      f16[4, 6, 10], strides [10, 40, 1]",
+        "   2      1          1      288   240    480       2  transposed",
+        "      %half -> %columns",
+        "      f16[10, 6, 4], strides [1, 40, 10]",
         "",
     ]
     assert json.loads(json.dumps(data)) == data
     assert data["not_formed"] == ["%unknown"] and "1 op (%unknown)" in text
-    assert [load["plan"]["transfers"] for load in data["loads"]] == [10, 4]
+    assert [load["plan"]["transfers"] for load in data["loads"]] == [4, 1]
 
 
 def test_says_what_depends_on_a_symbol():
@@ -68,7 +68,7 @@ def test_no_loads():
 
 
 @pytest.mark.model
-@pytest.mark.parametrize(("device", "keys", "total"), [("ascend910b", 384, 2527), ("ascend950", 1, 31)])
+@pytest.mark.parametrize(("device", "keys", "total"), [("ascend910b", 2, 235), ("ascend950", 1, 31)])
 def test_minilm_plans_are_exact_at_fixed_sizes(device, keys, total, tmp_path):
     sizes = "--dim", "batch_size=1", "--dim", "sequence_length=128"
     report = "--device", device, "--report", "loads", "--report-json", tmp_path / "r.json"
@@ -77,5 +77,5 @@ def test_minilm_plans_are_exact_at_fixed_sizes(device, keys, total, tmp_path):
     assert data["totals"]["transfers"] == total and not any(
         load["plan"]["depends_on"] for load in data["loads"]
     )
-    for load in data["loads"][:6]:
-        assert load["nodes"][-1].endswith("Transpose_2") and load["plan"]["transfers"] == keys
+    turned = [load for load in data["loads"] if "/self/Transpose_2" in load["nodes"][-1]]
+    assert [load["plan"]["transfers"] for load in turned] == [keys] * 6

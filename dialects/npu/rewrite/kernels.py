@@ -1,5 +1,7 @@
 """Opens kernels, for whatever needs one flat graph."""
 
+from collections.abc import Callable
+
 from xdsl.ir import Attribute, Operation, SSAValue
 from xdsl.rewriter import InsertPoint, Rewriter
 
@@ -13,6 +15,13 @@ def inline_kernels(graph: Operation) -> None:
     while kernels := [op for op in ops_in(graph) if isinstance(op, KernelOp)]:
         for kernel in kernels:
             inline_kernel(kernel)
+
+
+def open_kernels(graph: Operation, must_change: Callable[[Operation], object]) -> None:
+    """Replace a kernel in `graph` with its body if one of its ops `must_change`, which it can't in there."""
+    for op in ops_in(graph):
+        if isinstance(op, KernelOp) and any(map(must_change, ops_in(op))):
+            inline_kernel(op)
 
 
 def inline_kernel(kernel: KernelOp) -> None:

@@ -13,6 +13,7 @@ from ....devices import load_device
 from ....dialects.npu.core.graphs import graphs_in, ops_in
 from ....dialects.npu.dtypes import F16, F32, I32, I64, DType
 from ....dialects.npu.rewrite.demotion import demote_declared_shapes
+from ....dialects.npu.rewrite.kernels import inline_kernels
 from ....dialects.npu.support.errors import NpuError
 from ...base import CalibratingPass
 from .edits import Edits
@@ -47,6 +48,8 @@ def keep_in_range(
     narrow = next((found for found in FORMATS.values() if found.dtype is arithmetic.get(F32)), None)
     if narrow is None and I64 not in arithmetic:
         return findings
+    for graph in graphs_in(root):
+        inline_kernels(graph)
     graphs = {graph: ops_in(graph) for graph in graphs_in(root)}
     watched = {value for graph_ops in graphs.values() for value in steep_operands(graph_ops).values()}
     observed = measure(root, samples, watched, progress) if samples else {}

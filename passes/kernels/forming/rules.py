@@ -92,12 +92,12 @@ class Candidate:
         for node in reversed(self.nodes):
             if node.is_product or node in leaders:
                 leaders.update(read.source for read in node.reads)
+                if reason := self._before(node):
+                    return reason
         for node in self.nodes:
             if node.is_product or node in leaders:
-                reason = self._before(node)
-            else:
-                reason = self._after(node) if node in followers else self._beside(node)
-            if reason:
+                continue
+            if reason := self._after(node) if node in followers else self._beside(node):
                 return reason
         return None
 

@@ -21,6 +21,7 @@ from ....dialects.npu.core.op import NpuOp
 from ....dialects.npu.dtypes import F32, UNKNOWN, DType
 from ....dialects.npu.ops.cast import CastOp
 from ....dialects.npu.rewrite.demotion import demote_declared_shapes
+from ....dialects.npu.rewrite.kernels import inline_kernels
 from ....dialects.npu.rewrite.retyping import calls_to
 from ....dialects.npu.support.errors import NpuError
 from ....dialects.npu.support.locations import source_name
@@ -137,6 +138,8 @@ class MixedPrecisionPass(CalibratingPass):
 
     def _plans(self, root: Operation, progress: Progress | None = None) -> list[_Plan]:
         demote_declared_shapes(root)
+        for graph in graphs_in(root):
+            inline_kernels(graph)
         narrow, device = FORMATS[self.precision], load_device(self.device) if self.device else None
         everything = [op for graph in graphs_in(root) for op in ops_in(graph)]
         op_types = op_requests(self.narrow_ops, self.wide_ops, everything)

@@ -1,5 +1,5 @@
 // RUN: npu-opt %s --device ascend950 -p npu-form-loads -t npu-dot | filecheck %s
-// RUN: xdsl-opt %s -p 'npu-form-loads,npu-analyze-loads{device=ascend910b}' -t npu-dot | filecheck %s --check-prefix PLAN
+// RUN: xdsl-opt %s -p 'npu-form-loads,npu-analyze-loads{device=kirin9030}' -t npu-dot | filecheck %s --check-prefix PLAN
 
 func.func @main(%x: tensor<8x4xbf16>, %count: tensor<i32>) -> (tensor<4x8xbf16>, tensor<1x32xbf16>, tensor<f16>) {
   %start = npu.start_of_sequence : !npu.token
