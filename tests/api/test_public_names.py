@@ -18,6 +18,7 @@ PINNED = Path(__file__).with_name("public_names.txt")
 # What a back end reads. The rest of these classes is the package's own.
 BACK_END_MEMBERS = {
     npu.ConstantOp: ["data"],
+    npu.KernelOp: ["body", "nodes", "yielded"],
     npu.LoadOp: ["declared_layout"],
     npu.Plan: ["tiles"],
     npu.TensorData: ["array", "chunks", "dtype", "nbytes", "shape", "splat", "write_to"],

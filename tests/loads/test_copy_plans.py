@@ -15,8 +15,9 @@ from xdsl_npu.passes.loads.analyze import plan_copy
 ASCEND_910B, ASCEND_950 = load_device("ascend910b"), load_device("ascend950")
 # Limits this tight are met by layouts small enough to try by the hundred.
 TINY = replace(ASCEND_910B, name="tiny", vector_buffer_bytes=300, max_block_count=5, max_block_bytes=41)
+WITH_MEMORY = [name for name in device_names() if load_device(name).vector_buffer_bytes]
 DEVICES = [
-    *map(load_device, device_names()),
+    *map(load_device, WITH_MEMORY),
     TINY,
     replace(TINY, name="tiny-nddma", copy_dimensions=3, nddma_dimensions=2, alignment_bytes=16),
     replace(TINY, name="tiny-linear", copy_dimensions=1, vector_buffer_bytes=24),
@@ -99,7 +100,7 @@ def test_descriptors_copy_what_numpy_views(device):
         assert kinds == {"compact", "aligned", *({"nddma"} if device.nddma_dimensions else strided)}
 
 
-@pytest.mark.parametrize("name", device_names())
+@pytest.mark.parametrize("name", WITH_MEMORY)
 def test_layouts_past_the_real_limits(name):
     for repeats, strides in [
         ([70_000], [1]),
