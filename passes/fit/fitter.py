@@ -123,9 +123,11 @@ class Fitter:
         if isinstance(op, ReshapingOp) and isinstance(spelled, ReshapingOp):
             # The same reshape in another type would be no progress.
             adapts = dtype_of(op.result) is dtype_of(spelled.result)
-        elif lacking := {d for d in map(dtype_of, (op.operands[0], op.result)) if lacks(self._device, d)}:
+        elif lacks(self._device, dtype := dtype_of(op.result)):
             # A spelling that brings in f64 needs its digits, where one that brings in i64 only counts.
-            adapts = lacking <= {I64, *map(dtype_of, (*spelled.operands, *spelled.results))}
+            adapts = dtype in (I64, *map(dtype_of, (*spelled.operands, *spelled.results)))
+        elif lacks(self._device, dtype_of(op.operands[0])):
+            adapts = True
         else:
             adapts = isinstance(op, ReshapingOp) and found.kind == "rank"
         return adapts and self._objection(op, True) is None

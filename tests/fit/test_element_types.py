@@ -148,6 +148,12 @@ def test_small_integers_wrap_around_as_before(kind, tmp_path):
     assert (found.inner_host_ops, found.notes) == ([], [])
 
 
+def test_a_cast_between_two_types_that_the_device_lacks_is_skipped(tmp_path):
+    model = model_of("int8[2,8] x", "w = Cast<to=7>(x) y = Mul(w, w)", "int64 y")
+    found = fit(model, device_file(tmp_path))
+    assert (op_types(found.model), found.inner_host_ops, found.notes) == (["Cast", "Mul", "Cast"], [], [])
+
+
 ON_HEXAGON = {
     "i64 transpose": model_of("int64[2,3,4] x", "y = Transpose(x)", "int64 y"),
     "i64 to bool": model_of("int64[2,40] x", "y = Cast<to=9>(x)", "bool y"),
@@ -175,6 +181,17 @@ ON_HEXAGON = {
 @pytest.mark.parametrize("name", ON_HEXAGON)
 def test_hexagon_takes_all_of(name):
     assert fit(ON_HEXAGON[name], "hexagon-v75").on_host == {}
+
+
+def test_a_float_has_no_fraction_when_it_reaches_a_pair_of_casts():
+    assert op_types(fit(ON_HEXAGON["f32 to i64"], "hexagon-v75").model)[-3:] == ["Where", "Cast", "Cast"]
+
+
+def test_an_integer_op_is_not_rounded_by_way_of_f64(tmp_path):
+    model = model_of("int32[2] x, int32[2] n", "y = Pow(x, n)", "int32 y")
+    device = device_file(tmp_path, runs='[runs.ops]\ncast = {}\npow = { types = ["f32"] }')
+    found = fit(model, device, [{"x": np.int32([3, 7]), "n": np.int32([19, 11])}])
+    assert (op_types(found.model), found.notes) == (["Pow"], [])
 
 
 def test_a_choice_among_booleans_is_made_in_another_type():
