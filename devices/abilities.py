@@ -6,8 +6,10 @@ from typing import Literal, NamedTuple, TypeAlias, cast
 
 from xdsl.ir import SSAValue
 
+from ..dialects.npu.core.graphs import producer
 from ..dialects.npu.core.op import NpuOp
 from ..dialects.npu.dtypes import DType, DTypes, widen
+from ..dialects.npu.ops.cast import CastOp
 from ..dialects.npu.ops.constant import constant_data
 from ..dialects.npu.ops.opaque import CarriedOp
 from ..dialects.npu.support.limits import MAX_RANK
@@ -91,6 +93,8 @@ class Abilities:
     empty_tensors: bool = True
     constant_ops: bool = True
     """Whether an op may read nothing but constants."""
+    merges_casts: bool = False
+    """Whether the compiler makes one cast of two in a row, even if the first truncates or wraps."""
     opset: int | None = None
     """The highest ONNX opset that the device's compiler reads."""
     arithmetic: Mapping[DType, DType] = field(default_factory=dict[DType, DType])
@@ -99,7 +103,7 @@ class Abilities:
     """The left side of each is computed wrongly, and the right side is to be used instead."""
 
     def refusal(self, op: NpuOp) -> Refusal | None:
-        """Why the device doesn't run `op`, or None if it does. Casts and regions aren't looked into."""
+        """Why the device doesn't run `op`, or None if it does. Native casts and regions aren't looked at."""
         forms = self.forms_of(op)
         if not forms:
             return Refusal("op", "the device has no such op")
@@ -109,10 +113,19 @@ class Abilities:
         if all(failures):
             # The form for its type is the one that the op should have met.
             return min(failures, key=lambda failed: (failed[0].kind == "type", len(failed)))[0]
+        if self.loses_cast_before(op):
+            return Refusal("wrong", "the device merges it with the cast before it, which changes values")
         for equation in self.miscomputes:
             if equation.left.match(op) is not None:
                 return Refusal("wrong", f"the device computes {equation.left} wrongly")
         return None
+
+    def loses_cast_before(self, op: NpuOp) -> bool:
+        """Whether `op` is a cast that the compiler merges with one that truncates or wraps its operand."""
+        first = producer(op.input) if self.merges_casts and isinstance(op, CastOp) else None
+        if not isinstance(first, CastOp) or not first.target.is_integer:
+            return False
+        return not first.target.holds(self.arithmetic.get(first.source, first.source))
 
     def forms_of(self, op: NpuOp) -> tuple[Form, ...]:
         """The forms in which the device runs ops of this kind."""

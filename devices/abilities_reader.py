@@ -16,7 +16,7 @@ from .device import full_name
 from .terms import Equation, Term, parse_term
 from .toml_file import KeyPath, TomlFile, suggestion
 
-_SWITCHES = ("static_shapes", "empty_tensors", "constant_ops")
+_SWITCHES = ("static_shapes", "empty_tensors", "constant_ops", "merges_casts")
 _KEYS = (*_SWITCHES, "opset", "max_rank", "types", "arithmetic", "miscomputes", "ops")
 
 

@@ -200,6 +200,8 @@ class OpProbe:
         if self._trial.takes_large and dtype.is_float:
             large = {shape: Operand(elements=np.resize([-900, 300, 2, -300, 900], shape)) for shape in models}
             further += (self.model(dtype, shape, {0: operand}) for shape, operand in large.items())
+        if other := self._trial.other_operands:
+            further += (self.model(dtype, shape, dict(enumerate(other(shape)))) for shape in models)
         tried = (*models.values(), *filter(None, further))
         failing = {rank_of(model.op) for model in tried if not self._prober.is_right(model)}
         return {rank_of(m.op): shape for shape, m in models.items() if rank_of(m.op) not in failing}
@@ -289,6 +291,7 @@ def general_limits(prober: Prober) -> dict[str, object]:
     """What holds for every op."""
     double, floats = "%y = npu.add %x, %x : !t", np.float32([1, 40000])
     on_constant = "%c = npu.constant dense<1.0> : !t\n%s = npu.softmax %c : !t\n%y = npu.add %x, %s : !t"
+    through_i32 = "%i = npu.cast %x : tensor<2xi32>\n%y = npu.cast %i : !t"
     arithmetic = {}
     if run_text(prober, "2xf32", double, floats)[1] != 80000:
         arithmetic["f32"] = "f16"
@@ -298,6 +301,7 @@ def general_limits(prober: Prober) -> dict[str, object]:
         "static_shapes": run_text(prober, "?xf32", double, floats) is None,
         "empty_tensors": run_text(prober, "0xf32", double, floats[:0]) is not None,
         "constant_ops": run_text(prober, "2xf32", on_constant, floats) is not None,
+        "merges_casts": bool(run_text(prober, "2xf32", through_i32, np.float32([1, 1.5]))[1] != 1),
         "arithmetic": arithmetic,
     }
 

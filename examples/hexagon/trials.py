@@ -32,6 +32,8 @@ class Trial(NamedTuple):
     """Other values for properties that list no choices. A list's elements all take the value."""
     joint: Sequence[str] = ()
     """Properties whose choices work only in some combinations, so that all of those are tried."""
+    other_operands: Callable[[Shape], Sequence[Operand]] | None = None
+    """A second set of operands, which must work too."""
     takes_large: bool = False
     """The first operand is tried in the hundreds too, where an exponential inside would overflow."""
     needs_company: bool = False
@@ -126,7 +128,10 @@ TRIALS: Mapping[str, Trial] = {
     "prelu": Trial(lambda s: [Operand(s), weight(*s[-1:])]),
     "clip": Trial(lambda s: [Operand(s), number(1), number(3)]),
     "where": Trial(lambda s: [Operand(s, dtype=dtypes.BOOL), Operand(s), Operand(s)]),
-    "mat_mul": Trial(lambda s: [Operand(s), weight(*s[:-2], s[-1], 3)]),
+    "mat_mul": Trial(
+        lambda s: [Operand(s), weight(*s[:-2], s[-1], 3)],
+        other_operands=lambda s: [Operand(s), weight(s[-1], 3)],
+    ),
     "gemm": Trial(
         lambda s: [Operand((*s[:-2], 4, 4)), weight(4, 4), weight(4)],
         variants={"alpha": [0.5], "beta": [0.5]},

@@ -16,6 +16,7 @@ from ...dialects.npu.ops.constant import constant_data
 from ...dialects.npu.ops.quantized.bases import ScalingOp
 from ...dialects.npu.rewrite.editor import Editor
 from ...dialects.npu.support.errors import NpuError, OpError
+from ...dialects.npu.support.locations import describe_op
 from ...dialects.npu.tensors.types import dtype_of
 from ..deferred import derived
 from ..precision.casts.routes import find_route
@@ -23,7 +24,7 @@ from .placement import reads_only_constants
 from .premises import Prover
 from .regrouping import regrouping_spellings
 from .retyping import retyping_spellings
-from .spellings.base import Spelled, Spelling
+from .spellings.base import Declined, Spelled, Spelling
 
 _TRIAL_TOLERANCE = 1e-4
 
@@ -32,7 +33,15 @@ def device_spellings(device: Device, prover: Prover) -> tuple[Spelling, ...]:
     """The spellings to try on `device` before all others. They tell `prover` of their caveats."""
     avoidances = (AvoidMiscomputed(device.name, equation) for equation in device.abilities.miscomputes)
     views, types = regrouping_spellings(device.abilities), retyping_spellings(device, prover)
-    return (*avoidances, WidenWeight(), *views, CastByRoute(device), *types)
+    return (
+        *avoidances,
+        SeparateCasts(device),
+        WidenWeight(),
+        ComputeAnyway(prover),
+        *views,
+        CastByRoute(device),
+        *types,
+    )
 
 
 class WidenWeight(Spelling):
@@ -57,6 +66,53 @@ class WidenWeight(Spelling):
             return op.evaluate([data and data.array() for data in sources], [result.dtype])[0]
 
         return edit.constant(derived(result.dtype, result.static_shape, sources, compute))
+
+
+class ComputeAnyway(Spelling):
+    """op(constant, …) -> constant
+
+    Folding leaves an op alone if runtimes differ on its result, as on an infinity that is cast to an
+    integer. No result is the right one then, so this takes our interpreter's, and a note names the op.
+    """
+
+    roots = (NpuOp,)
+
+    def __init__(self, prover: Prover) -> None:
+        self._prover = prover
+
+    def spell(self, op: NpuOp, edit: Editor) -> Spelled:
+        if not reads_only_constants(op) or op.needs_runtime:
+            return None
+        arrays = [data and data.array() for data in map(constant_data, op.inputs)]
+        if op.runtimes_agree(*arrays, *[None] * (len(op.input_fields) - len(arrays))) and not op.quantized:
+            return None
+        try:
+            with np.errstate(all="ignore"):
+                results = op.evaluate(arrays)
+        except KERNEL_ERRORS as error:
+            raise Declined(f"it fails on its constants: {error}") from None
+        if not op.quantized:
+            self._prover.caveats.undefined.append(describe_op(op))
+        return list(map(edit.constant, results))
+
+
+class SeparateCasts(Spelling):
+    """cast(cast(x, a), b) -> cast(max(cast(x, a), least of a), b)
+
+    The op between the two keeps a compiler from merging them.
+    """
+
+    roots = (ops.CastOp,)
+    is_exact = True
+
+    def __init__(self, device: Device) -> None:
+        self._abilities = device.abilities
+
+    def spell(self, op: ops.CastOp, edit: Editor) -> Spelled:
+        if not self._abilities.loses_cast_before(op):
+            return None
+        least = edit.constant(int(op.source.info.min), op.source)
+        return edit.add_like(op, edit.add(ops.MaxOp, op.input, least)).result
 
 
 class CastByRoute(Spelling):

@@ -14,7 +14,7 @@ from ...dialects.npu.core.graphs import belongs_to_graph, input_names, ops_in
 from ...dialects.npu.core.op import NpuOp
 from ...dialects.npu.dtypes import F32, DType
 from ...dialects.npu.ops import YieldOp
-from ...dialects.npu.support.text import printable
+from ...dialects.npu.support.text import count, printable
 from ...dialects.npu.tensors.types import dtype_of
 
 Question: TypeAlias = Callable[[IntegerRanges], Iterable[Bounds]]
@@ -23,26 +23,34 @@ Question: TypeAlias = Callable[[IntegerRanges], Iterable[Bounds]]
 
 @dataclass
 class Caveats:
-    """What the user must know about the types in which a graph now computes."""
+    """What the user must know about how a fitted graph computes."""
 
     bits: int = MOST_BITS
     premises: set[Premise] = field(default_factory=set[Premise])
     """These are assumed to be below `2**bits` in magnitude."""
     floats: set[DType] = field(default_factory=set[DType])
     """The float types of ops that now compute in f32."""
+    undefined: list[str] = field(default_factory=list[str])
+    """The ops that were folded although runtimes differ on their results."""
 
     def include(self, other: "Caveats") -> None:
         """Add the caveats of `other`."""
         self.bits = min(self.bits, other.bits)
         self.premises |= other.premises
         self.floats |= other.floats
+        self.undefined += other.undefined
 
     def notes(self, graph: Operation) -> list[str]:
-        """A line for each float type, and one for the whole assumption."""
+        """A line for each float type, one for the doubtful folds, and one for the whole assumption."""
         lines = [
             f"computes {dtype} ops in f32, which rounds {'more' if dtype.holds(F32) else 'less'}"
             for dtype in sorted(self.floats, key=str)
         ]
+        if self.undefined:
+            others = f" and {count(len(self.undefined) - 1, 'other op')}" if self.undefined[1:] else ""
+            lines.append(
+                f"folded {printable(self.undefined[0])}{others}, on whose elements runtimes may differ"
+            )
         inputs = zip(graph.args, input_names(graph)) if isinstance(graph, FuncOp) else ()
         names = [f"'{printable(name)}'" for argument, name in inputs if argument in self.premises]
         if names := names + ["each size"] * (None in self.premises):

@@ -132,7 +132,9 @@ def test_files_that_are_no_device(path):
         load(path, "a = " + "[" * 5000)
     with pytest.raises(FileError, match="not a regular file"):
         load_device(path.parent)
-    with pytest.raises(NpuError, match="no device 'ascend'; name one of ascend910b, ascend950, kirin9030"):
+    with pytest.raises(
+        NpuError, match="no device 'ascend'; name one of ascend910b, ascend950, hexagon-v75, kirin9030"
+    ):
         load_device("ascend")
 
 

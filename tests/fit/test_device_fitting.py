@@ -79,6 +79,18 @@ def test_no_node_reads_only_constants_whatever_the_budget():
     assert op_types(fitted(model, "--fold-budget", "0")) == ["MatMul", "MatMul"]
 
 
+def test_a_constant_that_runtimes_differ_on_is_folded_with_a_note():
+    graph = """g (float[2,4] x) => (float[2,4] y) <float[4] c = {0, 1, 8, 64}, int64 one = {1}> {
+        l = Log (c)  i = Cast <to = 7> (l)  m = Max (i, one)  f = Cast <to = 1> (m)  y = Mul (x, f) }"""
+    assert op_types(fitted(graph)) == ["Mul"]
+    assert "folded npu.cast (the node that gives 'i'), on whose elements" in command(graph, "--fit").err
+
+
+def test_casts_that_the_device_would_merge_are_kept_apart():
+    graph = "g (float[2,4] x) => (float[2,4] y) { i = Cast <to = 6> (x)  y = Cast <to = 1> (i) }"
+    assert op_types(fitted(graph, "-O3")) == ["Cast", "Max", "Cast"]
+
+
 @pytest.mark.parametrize(("scale", "kept"), [("float s = {0.5}", True), ("float[2] s = {0.5, 2}", False)])
 def test_a_quantised_weight_stays_if_the_device_takes_it(scale, kept):
     model = fitted(f"""g (float[2,4] x) => (float[2,2] y) <int8[4,2] w = {{1,2,3,4,5,6,7,8}}, {scale}> {{

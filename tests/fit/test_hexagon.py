@@ -86,6 +86,17 @@ MODELS = {
         y = Reshape (up, boxes)  best = ReduceMax <axes = [2]> (y)
         scores = Transpose <perm = [0, 2, 1]> (best)  kept = NonMaxSuppression (y, scores, most) }""",
     ),
+    "truncation": (
+        17,
+        """g (float[b,n,16] x) => (float[b,n,16] y) {
+        i = Cast <to = 6> (x)  f = Cast <to = 1> (i)  j = Cast <to = 7> (x)  k = Cast <to = 1> (j)
+        y = Add (f, k) }""",
+    ),
+    "product_of_rank_5": (
+        17,
+        """g (float[b,n,16] x) => (float[1,2,3,2,4] y) <int64[5] deep = {1, 2, 3, 2, 8}> {
+        r = Reshape (x, deep)  y = MatMul (r, w_8x4) }""",
+    ),
     "fused_by_onnxruntime": (
         17,
         """g (float[b,n,16] x) => (float[b,n,16] y) {
