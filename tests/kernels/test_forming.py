@@ -35,9 +35,9 @@ def module_of(text):
     ]
     body = [line.replace(" = ", " = npu.", 1) + " : tensor<*xf32>" for line in lines]
     types = ", ".join(["tensor<*xf32>"] * len(results))
-    square = "tensor<16x16xf32>"
+    arguments = ", ".join([*(f"%{name}: tensor<16x16xf32>" for name in "xyz"), "%h: tensor<2x16x16xf32>"])
     module = api.parse(
-        f"func.func @main(%x: {square}, %y: {square}, %z: {square}, %h: tensor<2x16x16xf32>) -> ({types}) {{\n"
+        f"func.func @main({arguments}) -> ({types}) {{\n"
         + "\n".join([*constants, *body, f"func.return {', '.join(results)} : {types}", "}"])
     )
     InferShapesPass().apply(Context(), module)

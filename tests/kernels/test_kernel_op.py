@@ -53,7 +53,8 @@ def test_a_malformed_kernel_is_refused(body, message):
         "-p canonicalize,cse,dce",
         "-p npu-form-loads,npu-inline",
         "--device ascend910b --fit --profile",
-        "--device ascend910b --report summary --report shapes --report precision --report loads --report device",
+        "--report summary --report shapes --report precision",
+        "--device ascend910b --report loads --report device",
     ],
 )
 def test_kernels_stay_where_nothing_in_them_has_to_change(formed, flags):

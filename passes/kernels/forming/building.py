@@ -32,7 +32,7 @@ def build_kernels(graph: Graph, groups: Sequence[Group]) -> None:
         while pending:
             op = pending[-1]
             sources = dict.fromkeys(map(producer, (*op.operands, *captured_values(op))))
-            if waiting := [source for source in sources if source in passive]:
+            if waiting := [source for source in sources if source is not None and source in passive]:
                 pending += reversed(waiting)
             elif pending.pop() is step or op in passive:
                 passive.pop(op, None)

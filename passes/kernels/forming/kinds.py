@@ -109,7 +109,8 @@ def dear_copy(op: NpuOp, device: Device) -> str | None:
     if layout is None:
         return "its copy can't be analysed before its sizes and bounds are fixed"
     if not device.vector_buffer_bytes or dtype.bits < 8:
-        moving = Layout.strided(*zip(*[axis for axis in layout.extents if axis.size != 1] or [(1, 1)]))
+        axes = [axis for axis in layout.extents if axis.size != 1]
+        moving = Layout.strided([axis.size for axis in axes], [axis.stride for axis in axes])
         return "its copy picks single elements" if access_of(moving).tail_discontinuous else None
     plan = plan_copy(layout, dtype, device)
     is_one_block = plan.block_bytes >= plan.element_bytes * math.prod(map(typical, plan.sizes))
