@@ -228,16 +228,16 @@ class MixedFloats(Difference):
             node.op_type, node.attributes = "Cast", {"to": dtypes[0].code}
 
 
-class FloatMask(Difference):
-    """Dropout's mask had the type of its input."""
+class OpenMask(Difference):
+    """Outside training, Dropout's mask was unspecified: onnxruntime makes it all false, not all true."""
 
     def upgrade(self, node: Node, graph: NodeBuilder) -> None:
         if len(node.outputs) > 1:
-            raise Inexpressible("its mask isn't boolean")
+            raise Inexpressible("runtimes differ on its mask")
 
     def downgrade(self, node: Node, graph: NodeBuilder) -> None:
         if len(node.outputs) > 1:
-            raise self.needs("the boolean mask came")
+            raise self.needs("the mask of all true came")
 
 
 class ScalesPerGroup(Difference):

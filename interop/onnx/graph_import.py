@@ -33,7 +33,7 @@ from .importing import MADE_UP, Importing
 from .legacy import upgrade_legacy
 from .local_functions import LocalFunctions
 from .nodes import Floats, Inexpressible, Node, NodeBuilder, read_node
-from .ordering import in_order, names_read
+from .ordering import in_order, names_read, without_shadowed_constants
 from .properties import cast_parts, check_dtype_attributes, to_properties
 from .protos import pb
 from .region_import import import_region
@@ -61,6 +61,8 @@ class GraphImporter(Importing, NodeBuilder):
         super().__init__(tensors, scope, deduction)
         self.unimported: dict[str, int] = {}
         """The version that was given to each domain that the model uses but doesn't import."""
+        self.shadowed: list[str] = []
+        """The name of each Constant that was left out, since a later one has that name too."""
         self.functions = LocalFunctions(model)
         self._catalog = catalog
         self._trial_facts = Inference(evaluates=False)
@@ -86,7 +88,10 @@ class GraphImporter(Importing, NodeBuilder):
         scope = self.scope
         if scope.depth > MAX_ONNX_NESTING:
             raise LimitError(f"subgraphs and functions nest deeper than the limit of {MAX_ONNX_NESTING}")
-        nodes = in_order([read_node(proto, self.tensors, scope.arguments) for proto in protos])
+        read = [read_node(proto, self.tensors, scope.arguments) for proto in protos]
+        kept, shadowed = without_shadowed_constants(read)
+        self.shadowed += shadowed
+        nodes = in_order(kept)
         if any(node.op_type == "Dropout" for node in nodes):
             scope.read = {*output_names, *(name for node in nodes for name in names_read(node))}
         for node in nodes:

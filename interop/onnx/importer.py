@@ -131,6 +131,11 @@ def _dropped_parts(model: pb.ModelProto, importer: GraphImporter, tensors: Tenso
             )
     is_implied = "" not in used and _lacks_standard_import(model)
     yield from unimported_notes(({"": implied_version("")} if is_implied else {}) | importer.unimported)
+    if importer.shadowed:
+        yield (
+            f"several Constant nodes give '{importer.shadowed[0]}'; of each such name the last was kept, "
+            "which is the one that onnxruntime uses"
+        )
     if (legacy := importer.scope.legacy_opset) is not None:
         yield f"the model was at opset {legacy}, and no opset below {OLDEST_OPSET} is written"
     if importer.functions.dropped_notes:

@@ -15,6 +15,17 @@ def names_read(node: Node) -> Sequence[str]:
     return [*node.inputs, *(name for graph in graphs.values() for name in outer_names(graph))]
 
 
+def without_shadowed_constants(nodes: list[Node]) -> tuple[list[Node], list[str]]:
+    """The nodes without each Constant whose name a later Constant gives again, and those names.
+
+    ONNX forbids that, but some tools write it, and onnxruntime then uses the last one everywhere.
+    """
+    constants = [node for node in nodes if node.op_type == "Constant" and not node.domain and node.outputs]
+    last = {node.outputs[0]: node for node in constants}
+    shadowed = {id(node): node.outputs[0] for node in constants if last[node.outputs[0]] is not node}
+    return [node for node in nodes if id(node) not in shadowed], list(shadowed.values())
+
+
 def in_order(nodes: list[Node]) -> list[Node]:
     """The nodes with each after those that it reads, and otherwise in the given order. Raises NpuError."""
     producers: dict[str, int] = {}

@@ -136,3 +136,12 @@ def test_defaults_become_constants_only_when_asked(tmp_path):
         result = onnx.load(tmp_path / "out.onnx")
         assert (len(result.graph.input), op_types(result)) == (inputs, left)
         np.testing.assert_equal(run(result, {"x": X}), [-2 * X])
+
+
+def test_the_last_constant_of_a_name_counts_with_a_note(tmp_path):
+    model = parse("""g (float[2] x) => (float[2] y) {
+        c = Constant <value = float {12}> ()  y = Div (x, c)  c = Constant <value = float {2}> () }""")
+    onnx.save(model, tmp_path / "in.onnx")
+    assert "several Constant nodes give 'c'" in npu_opt(tmp_path / "in.onnx", "-o", tmp_path / "out.onnx").err
+    feed = {"x": np.float32([12, 24])}
+    np.testing.assert_array_equal(run(onnx.load(tmp_path / "out.onnx"), feed), run(model, feed))

@@ -8,6 +8,7 @@ import numpy as np
 import onnx
 import pytest
 from support.layers import Node, assert_close, in_onnxruntime, normal
+from support.oracle import optimised, parse, run
 
 from xdsl_npu.dialects.npu import NpuError
 from xdsl_npu.dialects.npu.core.graphs import OPSET
@@ -296,3 +297,10 @@ def test_the_commands_keep_an_old_meaning(tmp_path):
     assert raised.opset_import[0].version == 13
     assert_close(in_onnxruntime(raised, inputs), expected)
     assert_close(np.load(tmp_path / "out.npz").values(), expected)
+
+
+@pytest.mark.parametrize("opset", [10, 11, 12])
+def test_a_dropout_s_mask_keeps_what_onnxruntime_makes_of_it(opset):
+    model = parse("g (float[2] x) => (float[2] y, bool[2] n) { y, m = Dropout (x)  n = Not (m) }", opset)
+    feed = {"x": np.float32([1, 2])}
+    np.testing.assert_array_equal(run(optimised(model, 3), feed)[1], run(model, feed)[1])

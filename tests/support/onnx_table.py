@@ -40,7 +40,7 @@ Import reads opsets {oldest} to {newest}, each with its own meaning. An ONNX op 
 
 A node on strings, maps or an element type that the dialect can't compute with is opaque whatever its op.
 So are Scan at opset 8, BatchNormalization before opset 14 when it trains or has `spatial = 0`, Dropout before
-opset 10 when its mask is read, and a nearest Resize at opset 10 whose scales are computed or go both ways.
+opset 12 when its mask is read, and a nearest Resize at opset 10 whose scales are computed or go both ways.
 
 ## Node cases
 
