@@ -11,6 +11,7 @@ from pathlib import Path
 def main(corpus: str) -> int:
     benchmarks = [
         ["compile.py", corpus],
+        ["fitting.py", corpus],
         ["large_model.py"],
         ["scaling.py"],
         ["text.py"],

@@ -228,16 +228,16 @@ class MixedFloats(Difference):
             node.op_type, node.attributes = "Cast", {"to": dtypes[0].code}
 
 
-class OpenMask(Difference):
-    """Outside training, Dropout's mask was unspecified: onnxruntime makes it all false, not all true."""
+class OtherMask(Difference):
+    """Dropout's mask had the type of its input until opset 10. Until 12 onnxruntime makes it all false."""
 
     def upgrade(self, node: Node, graph: NodeBuilder) -> None:
         if len(node.outputs) > 1:
-            raise Inexpressible("runtimes differ on its mask")
+            raise Inexpressible("its mask isn't the dialect's")
 
     def downgrade(self, node: Node, graph: NodeBuilder) -> None:
         if len(node.outputs) > 1:
-            raise self.needs("the mask of all true came")
+            raise self.needs("the mask changed")
 
 
 class ScalesPerGroup(Difference):
