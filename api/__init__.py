@@ -10,6 +10,7 @@ from ..interop.context import create_context
 from ..interop.onnx.importer import from_proto
 from ..interpreter.xdsl_functions import NpuFunctions, from_shaped_array, to_shaped_array
 from ..passes.base import NpuPass
+from ..passes.kernels.memory.plan import Buffer, MemoryPlan, memory_plan
 from ..reports.loads import LoadInfo
 from ..reports.loads import ranked_loads as analyze_loads
 from ..reports.shapes import LostSize, ShapeAnalysis, analyze_shapes
@@ -17,10 +18,12 @@ from .files import load, parse, save, save_parts, to_proto, to_text
 from .running import apply_patterns, optimize, pipeline, register, run
 
 __all__ = [
+    "Buffer",
     "Device",
     "Editor",
     "LoadInfo",
     "LostSize",
+    "MemoryPlan",
     "NpuError",
     "NpuFunctions",
     "NpuPass",
@@ -36,6 +39,7 @@ __all__ = [
     "from_shaped_array",
     "load",
     "load_device",
+    "memory_plan",
     "optimize",
     "parse",
     "pipeline",

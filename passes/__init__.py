@@ -18,6 +18,7 @@ _NAMES = (
     "npu-inline",
     "npu-keep-in-range",
     "npu-mixed-precision",
+    "npu-plan-memory",
     "npu-set-opset",
     "npu-simplify",
     "npu-specialize",
@@ -52,6 +53,8 @@ def _import_pass(name: str) -> type[ModulePass]:
             from .fit.ranges import KeepInRangePass as Pass
         case "npu-mixed-precision":
             from .precision.mixed import MixedPrecisionPass as Pass
+        case "npu-plan-memory":
+            from .kernels.memory.planner import PlanMemoryPass as Pass
         case "npu-set-opset":
             from .fit.opset import SetOpsetPass as Pass
         case "npu-simplify":

@@ -8,6 +8,7 @@ from xdsl.dialects.builtin import ModuleOp, UnitAttr
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Operation
 
+from ..analysis.size_causes import shape_flags
 from ..devices import Device
 from ..devices.abilities import is_static
 from ..dialects.npu.core.graphs import belongs_to_graph, entry_function, is_root, ops_in
@@ -23,7 +24,7 @@ from ..passes.precision.casts.routes import is_native
 from ..passes.precision.casts.values import bytes_converted
 from ..passes.precision.check_device import PROMOTABLE, needs_promotion
 from . import Report, all_ops, table
-from .host import HostNode, host_nodes, op_label, shape_flags
+from .host import HostNode, host_nodes, op_label
 
 _PLACES = ("native", "promoted", "host")
 _PROMOTED = "npu.promoted"

@@ -8,6 +8,7 @@ from xdsl.dialects.func import FuncOp, ReturnOp
 from xdsl.ir import Block, Operation, OpResult, Region, SSAValue
 from xdsl.rewriter import InsertPoint, Rewriter
 
+from ....analysis.liveness import data_read_by, uncast
 from ....devices import Device
 from ....dialects.npu.core import graphs
 from ....dialects.npu.core.graphs import captured_values, producer
@@ -19,7 +20,7 @@ from ....interop.onnx.names import Names
 from ....interop.onnx.preparation import exportable_function
 from ....interop.parts import Part
 from ..placement import is_node
-from .plan import Plan, Stage, data_read_by, plan_parts, uncast
+from .plan import Plan, Stage, plan_parts
 
 
 class Whole(NamedTuple):

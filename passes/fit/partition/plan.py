@@ -6,13 +6,14 @@ from typing import NamedTuple
 from xdsl.dialects.func import CallOp, FuncOp
 from xdsl.ir import Operation, SSAValue
 
+from ....analysis.liveness import data_read_by
 from ....devices import Device
 from ....devices.abilities import Refusal
-from ....dialects.npu.core.graphs import captured_values, producer
+from ....dialects.npu.core.graphs import producer
 from ....dialects.npu.core.op import NpuOp
 from ....dialects.npu.dims.typical import TYPICAL_SIZE, typical
 from ....dialects.npu.ops.quantized.bases import DequantizeOp, QuantizeOp
-from ....dialects.npu.tensors.types import TokenType, is_tensor_cast, spec_of
+from ....dialects.npu.tensors.types import spec_of
 from ..placement import host_reason, is_node, is_quantised_weight
 from ..premises import Prover
 from .stages import Net, assign_stages
@@ -38,19 +39,6 @@ class Plan(NamedTuple):
     """Each node on the host, in program order, and why it is there."""
     crossing: list[SSAValue]
     """The values that one part gives and another reads."""
-
-
-def data_read_by(op: Operation) -> list[SSAValue]:
-    """The values that `op` or its regions read, without control edges and behind any `tensor.cast`."""
-    values = (*op.operands, *captured_values(op))
-    return [uncast(value) for value in values if type(value.type) is not TokenType]
-
-
-def uncast(value: SSAValue) -> SSAValue:
-    """`value`, or the value that it is a `tensor.cast` of."""
-    while (op := producer(value)) is not None and is_tensor_cast(op):
-        value = op.operands[0]
-    return value
 
 
 def typical_bytes(value: SSAValue) -> int:

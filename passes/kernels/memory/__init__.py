@@ -1,0 +1,1 @@
+"""Orders a function's steps, and places the tensors between them in one arena."""
