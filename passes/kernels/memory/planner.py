@@ -8,7 +8,7 @@ from xdsl.dialects.func import FuncOp
 from xdsl.ir import Operation
 
 from ....analysis.liveness import live_peak
-from ....devices import load_device
+from ....devices import Device, load_device
 from ....dialects.npu.core.graphs import is_root
 from ...base import NpuPass
 from .ordering import candidate_orders
@@ -38,18 +38,25 @@ class PlanMemoryPass(NpuPass):
     device: str | None = None
 
     def apply_to_graph(self, graph: Operation) -> None:
-        limits = self._limits()
+        device = None if self.device is None else load_device(self.device)
         if not isinstance(graph, FuncOp) or graph.is_declaration:
             return
-        if (is_root(graph) or graph.sym_name.data == "main") and not holds_plan(graph, limits):
-            _plan(graph, limits)
+        if is_root(graph) or graph.sym_name.data == "main":
+            plan_memory(graph, device)
 
-    def _limits(self) -> Limits:
-        if self.device is None:
-            return Limits(_WIDEST_ELEMENT, 0)
-        device = load_device(self.device)
-        alignment = math.lcm(device.alignment_bytes or 1, _WIDEST_ELEMENT)
-        return Limits(alignment, device.vector_buffer_bytes // _BYTES_FOR_A_ROW_ELEMENT)
+
+def plan_memory(function: FuncOp, device: Device | None) -> None:
+    """Reorder `function` and record its plan, unless it has one that holds. Raises NpuError."""
+    limits = _limits_of(device)
+    if not holds_plan(function, limits):
+        _plan(function, limits)
+
+
+def _limits_of(device: Device | None) -> Limits:
+    if device is None:
+        return Limits(_WIDEST_ELEMENT, 0)
+    alignment = math.lcm(device.alignment_bytes or 1, _WIDEST_ELEMENT)
+    return Limits(alignment, device.vector_buffer_bytes // _BYTES_FOR_A_ROW_ELEMENT)
 
 
 def _plan(function: FuncOp, limits: Limits) -> None:
