@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from enum import Enum
 
+from ..dialects.npu.dtypes import DType
+
 
 class Kind(Enum):
     """A family of ops, as the rules name it."""
@@ -37,8 +39,8 @@ class KernelRules:
     """What may compute another operand for an op that follows a product, such as the cast of a bias."""
     last_axis_only: bool = True
     """Whether a reduction, a norm or a softmax may follow a product only along the last axis."""
-    transposed_right: bool = False
-    """Whether a product can read its right operand with the last two axes swapped."""
+    transposed_right: frozenset[DType] = frozenset()
+    """The element types in which a product can read its right operand with the last two axes swapped."""
     least_block_bytes: int = 32
     """A view is cheap enough to fuse if its copy moves blocks of at least this size."""
     alone: frozenset[str] = frozenset()

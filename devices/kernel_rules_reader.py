@@ -3,6 +3,7 @@
 from dataclasses import fields
 from typing import Any
 
+from ..dialects.npu.dtypes import BY_NAME, NUMERIC, DType
 from .abilities_reader import listed_op
 from .kernel_rules import KernelRules, Kind
 from .toml_file import KeyPath, TomlFile, suggestion
@@ -19,6 +20,8 @@ def read_kernel_rules(file: TomlFile) -> KernelRules:
         path = ("kernels", key)
         if key == "alone":
             given[key] = frozenset(_op_name(file, item) for item in file.items(path))
+        elif key == "transposed_right":
+            given[key] = _element_types(file, path)
         elif isinstance(defaults[key], frozenset):
             given[key] = frozenset(_kind(file, item) for item in file.items(path))
         elif isinstance(defaults[key], bool):
@@ -40,6 +43,19 @@ def _limit(file: TomlFile, path: KeyPath) -> int:
     if path[-1] == "max_ops" and number > MOST_OPS:
         raise file.error(path, f"must be at most {MOST_OPS}, not {number}")
     return number
+
+
+def _element_types(file: TomlFile, path: KeyPath) -> frozenset[DType]:
+    """The types that the list at `path` names. `true` stands for all, and `false` for none."""
+    if isinstance(given := file.get(path, object), bool):
+        return frozenset(NUMERIC if given else ())
+    if not isinstance(given, list):
+        raise file.error(path, "must be true, false or a list of element types")
+    names = [name for name, dtype in BY_NAME.items() if dtype in NUMERIC]
+    for item in file.items(path):
+        if (name := file.get(item, str)) not in names:
+            raise file.error(item, f"{name!r} is none of {', '.join(names)}")
+    return frozenset(BY_NAME[file.get(item, str)] for item in file.items(path))
 
 
 def _kind(file: TomlFile, path: KeyPath) -> Kind:

@@ -12,7 +12,7 @@ from xdsl_npu import api
 from xdsl_npu.devices.abilities import Abilities
 from xdsl_npu.devices.kernel_rules import KernelRules, Kind
 from xdsl_npu.devices.loader import device_path
-from xdsl_npu.dialects.npu import ops
+from xdsl_npu.dialects.npu import dtypes, ops
 from xdsl_npu.passes.kernels.form import form_kernels
 from xdsl_npu.passes.kernels.steps import Role, role_of, steps_in, view_offsets
 from xdsl_npu.passes.shapes.infer import InferShapesPass
@@ -86,7 +86,7 @@ def test_a_stricter_rule_keeps_ops_apart(text, rules, apart, reason):
         ),
         (
             "%t = transpose %y; %p = mat_mul %x, %t",
-            {"transposed_right": True},
+            {"transposed_right": {dtypes.F32}},
             "transpose mat_mul",
             "may not precede",
         ),
@@ -135,8 +135,13 @@ def test_a_wider_rule_lets_ops_fuse(text, rules, together, reason):
     ],
 )
 def test_what_no_table_changes(text, steps, reason):
-    found, report = formed(text, max_products=3, transposed_right=True)
+    found, report = formed(text, max_products=3, transposed_right={dtypes.F32})
     assert found == steps and reason in report
+
+
+def test_a_transposed_right_operand_needs_a_listed_type():
+    text = "%t = transpose %y; %p = mat_mul %x, %t"
+    assert formed(text, transposed_right={dtypes.F16})[0] == "transpose | mat_mul"
 
 
 def test_the_merge_that_saves_more_bytes_wins():
@@ -222,7 +227,8 @@ def test_a_device_without_the_table_has_the_defaults(tmp_path):
         ("max_ops = 0", "kernels.max_ops: must be at least 1, not 0"),
         ("max_ops = 5000", "kernels.max_ops: must be at most 1024"),
         ("max_inputs = true", "kernels.max_inputs: must be an integer"),
-        ("transposed_right = 1", "kernels.transposed_right: must be true or false"),
+        ("transposed_right = 1", "kernels.transposed_right: must be true, false or a list"),
+        ('transposed_right = ["half"]', "kernels.transposed_right[0]: 'half' is none of"),
         (
             'after_product = ["norm", "sofmax"]',
             "kernels.after_product[1]: there is no kind of op 'sofmax'; did",

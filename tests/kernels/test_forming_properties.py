@@ -13,7 +13,7 @@ from xdsl.context import Context
 from xdsl_npu import api
 from xdsl_npu.devices.abilities import Abilities
 from xdsl_npu.devices.kernel_rules import KernelRules, Kind
-from xdsl_npu.dialects.npu import ops
+from xdsl_npu.dialects.npu import dtypes, ops
 from xdsl_npu.dialects.npu.support.locations import Origin
 from xdsl_npu.passes.base import map_graphs
 from xdsl_npu.passes.kernels.form import form_kernels
@@ -22,7 +22,9 @@ from xdsl_npu.passes.start_of_sequence import StartOfSequencePass
 from xdsl_npu.reports.kernels import kernels_report
 
 ASCEND, EVERY_KIND = api.load_device("ascend910b"), frozenset(Kind)
-GENEROUS = KernelRules(64, 64, 64, 3, EVERY_KIND, EVERY_KIND, EVERY_KIND, EVERY_KIND, False, True, 1)
+GENEROUS = KernelRules(
+    64, 64, 64, 3, EVERY_KIND, EVERY_KIND, EVERY_KIND, EVERY_KIND, False, dtypes.NUMERIC, 1
+)
 DEVICES = [
     ASCEND,
     replace(ASCEND, abilities=Abilities(), kernels=GENEROUS),

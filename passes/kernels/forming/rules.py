@@ -7,6 +7,7 @@ from xdsl.ir import SSAValue
 from ....devices.kernel_rules import KernelRules, Kind
 from ....dialects.npu.core.graphs import producer
 from ....dialects.npu.core.op import NpuOp
+from ....dialects.npu.tensors.types import dtype_of
 from ..steps import static_shape
 from .graph import Node, Read
 from .kinds import Product, batch_rank, first_mixed_axis, kind_of, rank_of, swaps_last_axes
@@ -108,7 +109,7 @@ class Candidate:
         return views if node.is_product else [*views, node.op]
 
     def _before(self, node: Node) -> str | None:
-        if self.rules.transposed_right and self._is_transposed_right(node):
+        if dtype_of(node.op.results[0]) in self.rules.transposed_right and self._is_transposed_right(node):
             return None
         for op in self._ops_with(node):
             if reason := _unlisted(node, op, self.rules.before_product, "precede", "before_product"):
