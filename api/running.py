@@ -24,6 +24,7 @@ from ..interop.context import register_dialects
 from ..interpreter import Interpreter
 from ..passes import PASSES
 from ..passes.pipelines import Pipeline, pipeline_passes
+from ..passes.planned import arena_of
 
 
 def register(context: Context) -> dict[str, Callable[[], type[ModulePass]]]:
@@ -124,5 +125,7 @@ def run(
     """Run `main`, or else the only public function, with NumPy.
 
     Arrays go by input and output name, or `arg0` and `result0` onwards where there is none.
+    A function with a memory plan runs inside its arena.
     """
-    return Interpreter(entry_function(module, function)).run(inputs)
+    entry = entry_function(module, function)
+    return Interpreter(entry, arena=arena_of(entry)).run(inputs)

@@ -18,6 +18,7 @@ from ..dialects.npu.ops.common.container_op import ContainerOp
 from ..dialects.npu.support.errors import LimitError, NpuError, RunError, UnrunnableError
 from ..dialects.npu.support.limits import MAX_NESTING
 from ..dialects.npu.tensors.types import shape_text, spec_of
+from .arena import Arena
 from .containers import arrays_in
 from .inputs import bind_inputs, bind_sizes
 
@@ -60,13 +61,21 @@ class Interpreter:
     Ops run in the order of the text, which the verifier has shown to honour data and control edges.
     With `keep_weights`, weights are read once rather than on each run. With `reproducible`, each operand
     is made contiguous first, because NumPy's order of summation, and so its rounding, depends on strides.
+    With an `arena`, the tensors between the function's steps are kept in that one buffer.
     """
 
     def __init__(
-        self, function: FuncOp, *, keep_weights: bool = False, reproducible: bool = False, seed: int = 0
+        self,
+        function: FuncOp,
+        *,
+        keep_weights: bool = False,
+        reproducible: bool = False,
+        seed: int = 0,
+        arena: Arena | None = None,
     ) -> None:
         self.function = function
-        self._program = Program(keep_weights, reproducible)
+        self._program = Program(keep_weights, reproducible, arena=arena)
+        self._arena = arena
         self._seed = seed
 
     def run(self, inputs: Mapping[str, Any], observer: Observer | None = None) -> dict[str, Array]:
@@ -81,15 +90,21 @@ class Interpreter:
         arguments = bind_inputs(self.function, inputs)
         frame = _Frame(self._program, observer, np.random.default_rng(self._seed), {}, 0)
         with np.errstate(all="ignore"):
-            return frame.call(self.function, arguments)
+            outputs = frame.call(self.function, arguments)
+        return outputs if self._arena is None else self._arena.detached(outputs)
 
 
 class Program:
     """The steps of each block, worked out on first use. With `portable`, ops fail where runtimes disagree."""
 
     def __init__(
-        self, keep_weights: bool = False, reproducible: bool = False, portable: bool = False
+        self,
+        keep_weights: bool = False,
+        reproducible: bool = False,
+        portable: bool = False,
+        arena: Arena | None = None,
     ) -> None:
+        self._arena = arena
         self._portable = portable
         self._keep_weights = keep_weights
         self._reproducible = reproducible
@@ -103,6 +118,8 @@ class Program:
             live = set(terminator.operands)
             # Finding the runners in order makes an error name the first op that can't be run.
             runners = list(map(self.runner, ops))
+            if self._arena is not None:
+                runners = list(map(self._arena.runner, ops, runners))
             steps = self._steps[block] = []
             for op, runner in zip(reversed(ops), reversed(runners)):
                 touched = dict.fromkeys((*op.results, *op.operands, *captured_values(op)))

@@ -27,6 +27,7 @@ from ..interpreter.containers import (
 from ..interpreter.inputs import bind_sizes, input_spec
 from ..interpreter.samples import seeded_inputs
 from .base import NpuPass
+from .planned import arena_of
 from .shapes.cut import CutPass
 from .shapes.interface import InterfacePass
 from .shapes.named_values import find_values
@@ -166,16 +167,25 @@ class _Trial:
         self.types_hold = auditor.wrong_type is None
 
     def run(
-        self, function: FuncOp, *, keeps_values: bool = False, exact_inputs: bool = False
+        self,
+        function: FuncOp,
+        *,
+        keeps_values: bool = False,
+        exact_inputs: bool = False,
+        planned: bool = False,
     ) -> tuple[list[Array], _TypeAuditor]:
-        """The outputs of `function` on this trial's inputs, and the auditor that watched the run."""
+        """The outputs of `function` on this trial's inputs, and the auditor that watched the run.
+
+        With `planned`, a function that has a memory plan runs inside its arena.
+        """
         inputs = dict(self.inputs)
         if not exact_inputs:
             # A pass may have been asked to narrow the inputs, or to make constants of their defaults.
             arguments = zip(input_names(function), function.args)
             inputs = {name: _fitted(inputs[name], function, arg) for name, arg in arguments if name in inputs}
         auditor = _TypeAuditor(function, keeps_values)
-        return Interpreter(function, reproducible=True).run_in_order(inputs, auditor), auditor
+        arena = arena_of(function) if planned else None
+        return Interpreter(function, reproducible=True, arena=arena).run_in_order(inputs, auditor), auditor
 
 
 class Checker:
@@ -317,7 +327,7 @@ class Checker:
         is_exact = not isinstance(applied, NpuPass) or applied.is_exact
         tolerance = 0.0 if is_exact else self._tolerance_for(function)
         try:
-            outputs, auditor = trial.run(function)
+            outputs, auditor = trial.run(function, planned=True)
         except RunError as error:
             raise CheckError(f"after {applied.name} the model fails on {trial.label}: {error}") from None
         if len(outputs) != len(trial.outputs):

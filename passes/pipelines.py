@@ -15,6 +15,7 @@ from ..dialects.npu.inference import Inference
 from ..dialects.npu.support.errors import NpuError
 from . import PASSES
 from .base import CalibratingPass, InferringPass, map_graphs
+from .planned import drop_stale_plans
 from .shapes.interface import InterfacePass
 
 if TYPE_CHECKING:
@@ -30,6 +31,8 @@ class PassRunner:
         self._module = module
         self._facts: dict[Operation, Inference] = {}
         self._samples: SampleConverter | None = None
+        self.dropped_plans: list[str] = []
+        """The functions whose memory plan no longer held after the last pass, and was removed."""
 
     def forget_facts(self) -> None:
         """Call after anything but `apply` has changed the module."""
@@ -63,6 +66,8 @@ class PassRunner:
                 applied.apply_to_graph(self._module, progress)
         else:
             applied.apply(self._context, self._module)
+        # A wrong plan from the planner itself must show as an error, rather than vanish.
+        self.dropped_plans = [] if applied.name == "npu-plan-memory" else drop_stale_plans(self._module)
 
 
 class Pipeline(PassPipeline):

@@ -8,13 +8,14 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Operation, SSAValue
 
+from ..analysis.liveness import data_read_by
 from ..devices import Device
 from ..dialects.npu.core.graphs import is_root
 from ..dialects.npu.dims.typical import TYPICAL_SIZE
 from ..dialects.npu.ops import KernelOp
 from ..dialects.npu.rewrite.kernels import inline_kernels
 from ..dialects.npu.support.text import count, printable
-from ..passes.fit.partition.plan import data_read_by, typical_bytes
+from ..passes.fit.partition.plan import typical_bytes
 from ..passes.kernels.form import form_kernels
 from ..passes.kernels.forming.graph import Graph, why_on_host
 from ..passes.kernels.forming.grouping import Grouping

@@ -65,6 +65,10 @@ class Reporter:
             from .loads import loads_report
 
             return loads_report(module, device)
+        if kind == "memory":
+            from .memory import memory_report
+
+            return memory_report(module, device)
         assert device is not None
         if kind == "kernels":
             from .kernels import kernels_report

@@ -170,7 +170,7 @@ class FlagWatcher:
         reports = set(self._args.report)
         if flag == "--device":
             others = (applied for applied in self._passes if applied.name != "npu-auto-cast")
-            return bool(self._args.partition or reports & {"device", "loads", "kernels"}) or any(
+            return bool(self._args.partition or reports & {"device", "loads", "kernels", "memory"}) or any(
                 map(_heeded_device, others)
             )
         return flag == "--calibrate" and (self._args.fit or "precision" in reports)

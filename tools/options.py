@@ -16,7 +16,7 @@ from ..interop.style import Style
 from ..passes import PASSES
 from ..passes.pipelines import pipeline_passes
 
-REPORTS = ("summary", "shapes", "precision", "loads", "device", "kernels")
+REPORTS = ("summary", "shapes", "precision", "loads", "device", "kernels", "memory")
 _PRECISION_OVERRIDES = ("narrow_op", "wide_op", "narrow_node", "wide_node")
 AUTO_TARGET = "auto"
 """The default of `-t`, which lets the extension of the output decide."""

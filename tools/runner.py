@@ -21,6 +21,7 @@ from ..interop.protection import STDIN, STDOUT, Protection, place_of
 from ..interpreter import Interpreter
 from ..interpreter.arrays import load_arrays, write_arrays
 from ..interpreter.containers import Value, arrays_in, named_arrays
+from ..passes.planned import arena_of
 from .command import describe_error, say
 
 _NO_MODEL = "a model is required: name a file, or pipe MLIR text in"
@@ -68,7 +69,7 @@ def _run(args: argparse.Namespace, source: Source) -> None:
     # From here on garbage may hold large arrays, while the graph is beyond the collector's reach.
     gc.freeze()
     gc.enable()
-    interpreter = Interpreter(function, keep_weights=args.repeat > 1)
+    interpreter = Interpreter(function, keep_weights=args.repeat > 1, arena=arena_of(function))
     trace = None
     if args.trace:
         from ..interpreter.trace import Trace

@@ -72,6 +72,8 @@ def transform(
         if kernels < had_kernels and not ends_checks:
             gone = count(had_kernels - kernels, "kernel")
             say(f"note: {applied.name} opened or removed {gone}; npu-form-kernels groups what is left again")
+        for name in runner.dropped_plans:
+            say(f"note: the memory plan of @{name} doesn't hold after {applied.name}, so it was removed")
         if args.time_passes:
             print(f"Pass {applied.name} took {time.perf_counter() - start} seconds")
         watcher.after(applied, module)
