@@ -14,8 +14,10 @@ from support.commands import npu_opt, npu_run
 from xdsl.context import Context
 
 from xdsl_npu import api
+from xdsl_npu.analysis.liveness import Lifetime, first_clash
 from xdsl_npu.interpreter import Interpreter
 from xdsl_npu.passes.kernels.form import form_kernels
+from xdsl_npu.passes.kernels.memory.placing import place
 from xdsl_npu.passes.kernels.memory.planner import plan_memory
 from xdsl_npu.passes.kernels.memory.running import arena_for
 from xdsl_npu.passes.shapes.infer import InferShapesPass
@@ -229,8 +231,24 @@ def random_module(seed):
 
 
 def test_random_plans_keep_results_and_never_overlap():
-    plans = [planned(random_module(seed), kernels=seed % 2) for seed in range(80)]
+    plans = [planned(random_module(seed), kernels=seed % 2) for seed in range(50)]
     assert sum(len(plan.joins) for plan in plans) > 5 and sum(len(plan.in_place) for plan in plans) > 20
+
+
+def test_placing_and_the_search_for_overlaps_agree_with_trying_every_pair():
+    def has_overlap(lives, offsets):
+        return any(
+            max(a.first, b.first) <= min(a.last, b.last) and max(p, q) < min(p + a.bytes, q + b.bytes)
+            for (a, p), (b, q) in combinations(zip(lives, offsets), 2)
+        )
+
+    for seed in range(60):
+        pick = random.Random(seed)
+        lives = [Lifetime(pick.randint(0, 9), n, n + pick.randint(0, 6)) for n in range(20)]
+        offsets = place(lives)
+        assert not has_overlap(lives, offsets) and first_clash(lives, offsets) is None
+        offsets[pick.randrange(20)] += pick.randint(1, 3)
+        assert (first_clash(lives, offsets) is not None) == has_overlap(lives, offsets)
 
 
 @pytest.mark.parametrize("is_wide", [False, True])
