@@ -11,6 +11,13 @@ MICROSOFT = "com.microsoft"
 UP_TO_F32 = frozenset({F16, BF16, F32})
 UP_TO_F64 = UP_TO_F32 | {F64}
 INT32 = frozenset({I32})
+_SMALLEST_BLOCK = 16
+
+
+def check_block_size(size: int) -> None:
+    """Raise OpError unless onnxruntime takes quantized blocks of this size."""
+    if size < _SMALLEST_BLOCK or size & (size - 1):
+        raise OpError(f"'block_size' must be a power of 2 from {_SMALLEST_BLOCK} on, not {size}")
 
 
 def plus(x: Term, addend: Term | None) -> Term:

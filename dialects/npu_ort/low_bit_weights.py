@@ -13,13 +13,12 @@ from ..npu.ops.terms import Builder, NeedsShape, Term
 from ..npu.tensors.data import INLINE_BYTES, ComputedData, TensorData
 from ..npu.tensors.packing import unpack_bits
 from ..npu.tensors.types import check_shape
-from .common import MICROSOFT, UP_TO_F32, plus
+from .common import MICROSOFT, UP_TO_F32, check_block_size, plus
 
 __all__ = ["MatMulNBitsOp"]
 
 _UNSIGNED = {2: UI2, 4: UI4, 8: UI8}
 _SIGNED = {2: I2, 4: I4, 8: I8}
-_SMALLEST_BLOCK = 16
 
 
 class MatMulNBitsOp(QuantizedOp, ExpandingOp):
@@ -74,8 +73,7 @@ class MatMulNBitsOp(QuantizedOp, ExpandingOp):
 
     def _check_sizes(self) -> None:
         block = self.block_size
-        if block < _SMALLEST_BLOCK or block & (block - 1):
-            raise OpError(f"'block_size' must be a power of 2 from {_SMALLEST_BLOCK} on, not {block}")
+        check_block_size(block)
         if min(self.K, self.N) < 1:
             raise OpError(f"'K' and 'N' must be at least 1, but are {self.K} and {self.N}")
         check_shape((self.N, self._blocks * block))

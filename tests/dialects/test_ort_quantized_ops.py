@@ -261,3 +261,31 @@ def test_nbits_is_spelled_at_an_opset_that_lacks_its_types(opset, bits, zeros):
     assert "MatMulNBits" not in oracle.op_types(spelled)
     assert max(len(tensor.raw_data) for tensor in spelled.graph.initializer) <= 48 * 67
     np.testing.assert_allclose(oracle.run(spelled, feed)[0], oracle.run(model, feed)[0], 0, 2**bits * 1e-5)
+
+
+ROWS = [np.array([[4, -5, 0], [5, -6, -1]]), np.array(-2, np.int32)]
+
+
+@pytest.mark.parametrize("indices", ROWS, ids=["matrix", "scalar"])
+@pytest.mark.parametrize("has_zeros", [False, True])
+@pytest.mark.parametrize(("bits", "dtype"), [(2, f32), (4, f32), (4, np.float16), (8, f32)])
+def test_gather_from_packed_bytes(bits, dtype, has_zeros, indices):
+    zeros = drawn(np.uint8, 5, -(-3 * bits // 8)) if has_zeros else None
+    arrays = [drawn(np.uint8, 5, 40 * bits // 8), indices, reals(5, 3, dtype=dtype), zeros]
+    check("GatherBlockQuantized", arrays, (1,), dtype, bits=bits, block_size=16)
+
+
+@pytest.mark.parametrize("indices", ROWS, ids=["matrix", "scalar"])
+@pytest.mark.parametrize("has_zeros", [False, True])
+@pytest.mark.parametrize(
+    ("dtype", "shape", "axis", "blocked"),
+    [
+        (ml_dtypes.int4, (5, 40), 0, 1),
+        (ml_dtypes.uint4, (40, 5), -1, 0),
+        (ml_dtypes.uint4, (2, 5, 40), 1, -1),
+    ],
+)
+def test_gather_from_four_bits(dtype, shape, axis, blocked, has_zeros, indices):
+    blocks = [3 if size == 40 else size for size in shape]
+    arrays = [drawn(dtype, *shape), indices, reals(*blocks), drawn(dtype, *blocks) if has_zeros else None]
+    check("GatherBlockQuantized", arrays, (1,), f32, gather_axis=axis, quantize_axis=blocked, block_size=16)
