@@ -182,6 +182,7 @@ class NpuOptMain(xDSLOptMain):
                 from ..interop.parts import parts_folder
 
                 parts_folder(Path(self.args.partition)).check(self._protection)
+            self._note_unimported_domains(module)
             self._start_runtime_check(module)
             self.apply_passes(module)
             self._check_unless_written_to_file()
@@ -198,6 +199,15 @@ class NpuOptMain(xDSLOptMain):
         for kind in dict.fromkeys(self.args.report):
             say(reports[kind].text)
         self._report_data.append({kind: report.data for kind, report in reports.items()})
+
+    def _note_unimported_domains(self, module: ModuleOp) -> None:
+        """Say which versions import assumed, unless ONNX is written: export says so itself."""
+        read_as, output = FORMATS.get(self._input_kind), FORMATS.get(self.args.target)
+        if read_as and read_as.is_onnx and not (output and output.is_onnx):
+            from ..interop.onnx.domains import unimported_notes_on
+
+            for note in unimported_notes_on(module):
+                say(f"note: {note}")
 
     def _start_runtime_check(self, module: ModuleOp) -> None:
         if self.args.check_with:

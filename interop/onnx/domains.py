@@ -2,8 +2,13 @@
 
 from collections.abc import Iterator, Mapping
 
+from xdsl.dialects.builtin import ModuleOp
+
+from .notes import DROPPED, strings_of
+
 _NEWEST = {"": 27, "ai.onnx.ml": 5}
 """The newest versions that onnxruntime 1.32 has. Its own domains have only version 1."""
+_UNIMPORTED = "is used but not imported"
 
 
 def implied_version(domain: str) -> int:
@@ -15,6 +20,11 @@ def unimported_notes(versions: Mapping[str, int]) -> Iterator[str]:
     """A note for each of the domains that were given these `versions`."""
     for domain, version in versions.items():
         yield (
-            f"the domain '{domain or 'ai.onnx'}' is used but not imported; it was taken at version "
+            f"the domain '{domain or 'ai.onnx'}' {_UNIMPORTED}; it was taken at version "
             f"{version}, as onnxruntime takes it"
         )
+
+
+def unimported_notes_on(module: ModuleOp) -> list[str]:
+    """Those of `unimported_notes` that import left on `module`."""
+    return [note for note in strings_of(module.attributes.get(DROPPED)) if _UNIMPORTED in note]

@@ -203,6 +203,7 @@ def test_a_domain_that_is_not_imported_is_taken_with_a_note(imports, node, domai
     outcome = npu_opt(tmp_path / "in.onnxtxt", "-O3", "-o", tmp_path / "out.onnx")
     outcome.succeeded()
     assert outcome.err.count("\n") == 1 and f"'{domain or 'ai.onnx'}' is used but not imported" in outcome.err
+    assert npu_opt(tmp_path / "in.onnxtxt", "-O3").err == outcome.err
     exported = onnx.load(tmp_path / "out.onnx")
     onnx.checker.check_model(exported, full_check=True)
     assert {entry.domain: entry.version for entry in exported.opset_import}[domain] == version
