@@ -36,11 +36,16 @@ class _Recipe(NamedTuple):
     """Unrelated sizes differ, which shows a rewrite that confuses them. Some models need them equal."""
     gentle: bool
     """Positive floats and integers of 1, for models that take logarithms or divide."""
+    has_cache: bool = False
+    """A mask is as long as the other sizes together, as a decoder's covers its past and its new tokens."""
 
 
 def _recipes() -> Iterator[_Recipe]:
     for distinct, gentle in ((True, False), (True, True), (False, False), (False, True)):
-        yield from (_Recipe(scale, distinct, gentle) for scale in _SCALES)
+        for scale in _SCALES:
+            yield _Recipe(scale, distinct, gentle)
+            if distinct and scale == _SCALES[0]:
+                yield _Recipe(scale, distinct, gentle, has_cache=True)
     yield _Recipe(1, False, True)
 
 
@@ -67,6 +72,10 @@ def seeded_inputs(
         if fallback is not None and not recipe.gentle:
             continue
         sizes = _choose_sizes(function, facts, recipe, variant, fixed or {})
+        if recipe.has_cache:
+            if not (lengths := _mask_lengths(function, facts, sizes, fixed or {})):
+                continue
+            sizes |= lengths
         if recipe.scale > 1 and not _is_roomy(facts, sizes):
             continue
         if recipe.scale == _SCALES[-1] and _elements(function, facts, sizes) > _MAX_ELEMENTS:
@@ -91,7 +100,8 @@ def seeded_inputs(
     if fallback is not None:
         return fallback
     raise RunError(
-        f"found no seeded inputs that the model runs on, so give an .npz file; the first try: {failure}"
+        "found no seeded inputs that the model runs on, so give an .npz file, or fix the sizes that depend "
+        f"on one another; the first try: {failure}"
     )
 
 
@@ -121,6 +131,24 @@ def _choose_sizes(
             step = 1 if recipe.scale < 16 else min(recipe.scale, 32)
             sizes[part] = recipe.scale + step * (variant + (len(sizes) % 4 if recipe.distinct else 0))
     return sizes
+
+
+def _mask_lengths(
+    function: FuncOp, facts: Inference, sizes: Mapping[Expr, Dim], fixed: Mapping[str, int]
+) -> dict[Expr, Dim]:
+    """For each size that only masks have, as their last: the sum of the others' sizes, without batches."""
+    shapes = {name: facts[arg].shape or () for name, arg in zip(input_names(function), function.args)}
+    masks = [shape for name, shape in shapes.items() if shape and _is_mask(name)]
+    others = [shape for name, shape in shapes.items() if not _is_mask(name)]
+    inner = {dim for shape in others for dim in shape[1:]} - {shape[0] for shape in others if shape}
+    total = sum(size for part, size in sizes.items() if part in inner and isinstance(size, int))
+    free = (part for part in sizes if part.kind != "name" or part.name not in fixed)
+    lasts = {shape[-1] for shape in masks} - {dim for shape in others for dim in shape}
+    return {part: total for part in free if total and part in lasts}
+
+
+def _is_mask(name: str) -> bool:
+    return "mask" in name.lower()
 
 
 def _elements(function: FuncOp, facts: Inference, sizes: Mapping[Expr, Dim]) -> int:
@@ -158,7 +186,7 @@ def _draw_inputs(
             values = _compact_values(fact.dtype, shape, random)
         elif fact.dtype.is_float:
             values = random.uniform(0.5, 1, shape) if recipe.gentle else random.standard_normal(shape)
-        elif fact.dtype is BOOL or ("mask" in name.lower() and not recipe.gentle):
+        elif fact.dtype is BOOL or (_is_mask(name) and not recipe.gentle):
             values = random.random(shape) < (0.5 if fact.dtype is BOOL else 0.9)
         elif isinstance(argument.type, IndexType) and recipe.scale == 1:
             # The last try: only 0 is a position in every tensor that has any.

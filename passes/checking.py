@@ -13,6 +13,7 @@ from xdsl.passes import ModulePass
 from ..dialects.npu.core.graphs import entry_function, input_defaults, input_names, is_root, output_names
 from ..dialects.npu.dims import Dim, evaluate
 from ..dialects.npu.dtypes import BF16, F16, Array, round_to, widen
+from ..dialects.npu.ops.opaque import OpaqueOp
 from ..dialects.npu.support.errors import NpuError, RunError
 from ..dialects.npu.support.locations import Origin, describe_op
 from ..dialects.npu.tensors.types import dtype_of, is_tensor_cast, shape_text, spec_of
@@ -250,7 +251,12 @@ class Checker:
 
     def _current_trials(self) -> list[_Trial]:
         if self._trials is None:
-            self._trials = list(self._given_trials() if self._samples else self._seeded_trials())
+            try:
+                self._trials = list(self._given_trials() if self._samples else self._seeded_trials())
+            except RunError as error:
+                if isinstance(error.op, OpaqueOp):
+                    error.message += "; try --check-with onnxruntime"
+                raise
             for trial in self._trials:
                 self._check_specialising(trial)
             for applied, before, after in self._changes:

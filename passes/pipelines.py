@@ -143,9 +143,13 @@ def pipeline_passes(
         passes += [_create("npu-fit", device=device, without=tuple(without), **fit), replace(passes[-1])]
     elif without:
         passes += [_create("npu-fit", without=tuple(without))]
+    is_tidied = bool(without) and fit is None and level >= 2
+    if is_tidied:
+        # Layers are spelled one by one, so each has its own copy of the masks and indices.
+        passes += [_create("npu-fold", budget=0), _create("npu-simplify"), _create("npu-fold", budget=0)]
     passes += extra
-    if without and extra:
-        # The extra passes may have brought an excluded op back.
+    if is_tidied or (without and extra):
+        # These passes may have brought an excluded op back.
         passes += [_create("npu-fit", without=tuple(without), quiet=True)]
     if profile:
         passes += [_create("npu-start-of-sequence")]
