@@ -139,21 +139,29 @@ def calibrate(
 
     For the `watched` values, the smallest magnitude is measured too.
     """
+    recorder = _Recorder(watched, dtypes)
+    try:
+        observe_samples(function, paths, recorder, progress)
+    except RunError as error:
+        if isinstance(error.op, OpaqueOp):
+            error.message += "; convert this model without samples"
+        raise
+    return {value: found for value, found in recorder.ranges.items() if not found.is_empty}
+
+
+def observe_samples(
+    function: FuncOp, paths: Sequence[str], observer: Observer, progress: Progress | None
+) -> None:
+    """Run each sample in `paths`, which may name folders, under `observer`. One is in memory at a time."""
     paths = sample_files(paths)
     # A bad last file shouldn't cost the time that all the others take.
     for path in paths[1:]:
         read_sample(path, function)
-    interpreter, recorder = Interpreter(function), _Recorder(watched, dtypes)
+    interpreter = Interpreter(function)
     for done, path in enumerate(paths):
         sample = read_sample(path, function)
         if progress:
             progress(done, len(paths))
-        try:
-            run_sample(interpreter, sample, path, recorder)
-        except RunError as error:
-            if isinstance(error.op, OpaqueOp):
-                error.message += "; convert this model without samples"
-            raise
+        run_sample(interpreter, sample, path, observer)
     if progress:
         progress(len(paths), len(paths))
-    return {value: found for value, found in recorder.ranges.items() if not found.is_empty}

@@ -46,7 +46,7 @@ def pipeline(
     input_values: Mapping[str, ArrayLike | os.PathLike[str]] | None = None,
     freeze_defaults: bool = False,
     opset: int | None = None,
-    precision: Literal["fp16", "bf16"] | None = None,
+    precision: Literal["fp16", "bf16", "int8", "int16x8"] | None = None,
     calibrate: Iterable[str | os.PathLike[str]] = (),
     device: str | os.PathLike[str] | None = None,
     excess_precision: bool = True,

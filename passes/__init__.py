@@ -19,6 +19,7 @@ _NAMES = (
     "npu-keep-in-range",
     "npu-mixed-precision",
     "npu-plan-memory",
+    "npu-quantize",
     "npu-set-opset",
     "npu-simplify",
     "npu-specialize",
@@ -55,6 +56,8 @@ def _import_pass(name: str) -> type[ModulePass]:
             from .precision.mixed import MixedPrecisionPass as Pass
         case "npu-plan-memory":
             from .kernels.memory.planner import PlanMemoryPass as Pass
+        case "npu-quantize":
+            from .precision.int8 import QuantizePass as Pass
         case "npu-set-opset":
             from .fit.opset import SetOpsetPass as Pass
         case "npu-simplify":

@@ -41,6 +41,11 @@ class NpuPass(ModulePass, ABC):
         return True
 
     @property
+    def least_tolerance(self) -> float:
+        """The share of an output's peak that `--check` allows by default, from this pass on, at least."""
+        return 0.0
+
+    @property
     def keeps_results(self) -> bool:
         """False if what the pass leaves can't be run by the interpreter, so `--check` skips it."""
         return True

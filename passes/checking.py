@@ -207,6 +207,7 @@ class Checker:
         self.notes: dict[str, None] = {}
         """What the user should hear of how the check went."""
         self._tolerance = tolerance
+        self._least_tolerance = 0.0
         self._fixed = fixed
         self._before = module.clone()
         self._samples = samples or {}
@@ -225,6 +226,8 @@ class Checker:
         The check of a pass that changes the interface is put off until the last such pass in a row has run.
         """
         changed = module.clone()
+        if isinstance(applied, NpuPass):
+            self._least_tolerance = max(self._least_tolerance, applied.least_tolerance)
         if isinstance(applied, InterfacePass):
             self._converter.before(applied, self._before)
             self._changes.append((applied, self._before, changed))
@@ -350,8 +353,10 @@ class Checker:
         trial.outputs = outputs
 
     def _tolerance_for(self, function: FuncOp) -> float:
-        """The given tolerance, or else the default for the coarsest float type in `function`."""
-        return default_tolerance(function) if self._tolerance is None else self._tolerance
+        """The given tolerance, or else the default for the passes so far and the types in `function`."""
+        if self._tolerance is not None:
+            return self._tolerance
+        return max(default_tolerance(function), self._least_tolerance)
 
 
 def _first_difference(trial: _Trial, before: FuncOp, after: FuncOp, tolerance: float) -> str | None:

@@ -22,6 +22,9 @@ if TYPE_CHECKING:
     from ..analysis.calibration import Progress
     from .shapes.samples import SampleConverter
 
+INTEGER_PRECISIONS = ("int8", "int16x8")
+"""The precisions that `npu-quantize` converts to. The others are those of `npu-mixed-precision`."""
+
 
 class PassRunner:
     """Applies passes to one module in turn, handing the facts from one `InferringPass` to the next."""
@@ -106,8 +109,8 @@ def pipeline_passes(
 ) -> list[ModulePass]:
     """The passes of an -O level and its flags, in order. Only the passes asked for are imported.
 
-    `precision` holds the options of `npu-mixed-precision`, and `fit` those of `npu-fit` for the device.
-    `extra` runs before the profiling marker.
+    `precision` holds the options of `npu-mixed-precision` or `npu-quantize`, and `fit` those of `npu-fit`
+    for the device. `extra` runs before the profiling marker.
     """
     if level not in range(4):
         raise NpuError(f"the level must be 0 to 3, not {level}")
@@ -131,7 +134,9 @@ def pipeline_passes(
     if level >= 2:
         # Simplifying leaves more to fold. The first run has had the budget.
         passes += [_create("npu-simplify", fuse=level >= 3), _create("npu-fold", budget=0)]
-    if precision is not None:
+    if precision is not None and precision.get("precision") in INTEGER_PRECISIONS:
+        passes += [_create("npu-quantize", **precision)]
+    elif precision is not None:
         passes += [_create("npu-mixed-precision", **{"device": device, **precision})]
     if opset is not None:
         # What still has no form is an error now, unless a later pass may remove it. Then export says so.

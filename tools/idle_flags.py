@@ -27,6 +27,7 @@ _FLAGS_OF_PASS: Mapping[str, Sequence[str]] = {
         *("--precision", "--calibrate", "--narrow-io"),
         *("--narrow-op", "--narrow-node", "--wide-op", "--wide-node"),
     ),
+    "npu-quantize": ("--precision", "--calibrate", "--wide-op", "--wide-node"),
     "npu-auto-cast": ("--device", "--no-excess-precision"),
     "npu-fit": ("--fit", "--without-op"),
     "npu-start-of-sequence": ("--profile",),
@@ -142,6 +143,8 @@ class FlagWatcher:
             self._notes.append(
                 f"--precision {args.precision} left every op as it was{also}; --report precision says why"
             )
+        if "npu-quantize" in self._unchanged:
+            self._idle("--precision", "no matrix op or embedding table is left that can be quantised")
         output = FORMATS.get(args.target)
         if args.profile and "npu-start-of-sequence" in self._first and output and output.is_onnx:
             self._idle("--profile", "ONNX has no place for the marker; write .mlir with -o")

@@ -14,7 +14,7 @@ from ..dialects.npu.support.errors import NpuError
 from ..interop.formats import FORMATS, extension
 from ..interop.style import Style
 from ..passes import PASSES
-from ..passes.pipelines import pipeline_passes
+from ..passes.pipelines import INTEGER_PRECISIONS, pipeline_passes
 
 REPORTS = ("summary", "shapes", "precision", "loads", "device", "kernels", "memory")
 _PRECISION_OVERRIDES = ("narrow_op", "wide_op", "narrow_node", "wide_node")
@@ -115,7 +115,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
     precision = parser.add_argument_group("mixed precision")
     precision.add_argument(
-        "--precision", choices=("fp16", "bf16"), help="convert to 16 bits where that is safe"
+        "--precision",
+        choices=("fp16", "bf16", *INTEGER_PRECISIONS),
+        help="convert to 16-bit floats where that is safe, or quantise with --calibrate",
     )
     _add_list(
         precision.add_argument, "--calibrate", metavar="X.npz", help="sample inputs, or a folder of them"
@@ -209,6 +211,10 @@ def usage_problem(args: argparse.Namespace) -> str | None:
         (args.partition and args.split_input_file, "--partition splits one model, so not --split-input-file"),
         ("device" in args.report and not args.device, "--report device needs --device"),
         ("kernels" in args.report and not args.device, "--report kernels needs --device"),
+        (
+            args.precision in INTEGER_PRECISIONS and (args.narrow_op or args.narrow_node or args.narrow_io),
+            f"--narrow-… is for fp16 and bf16; {args.precision} takes --wide-op and --wide-node",
+        ),
         (overrides and not args.precision, "--narrow-… and --wide-… need --precision"),
         (
             args.calibrate and not (args.precision or args.fit) and "precision" not in args.report,
@@ -268,6 +274,20 @@ def planned_passes(
     return {applied.name for applied in passes}
 
 
+def check_paths(args: argparse.Namespace, passes: Sequence[ModulePass]) -> list[str]:
+    """The files of inputs for `--check`. With none, the inputs are seeded.
+
+    A quantised model holds only for inputs like its samples, so its first two samples stand in.
+    """
+    given = [path for path in args.check if path]
+    quantizer = next((applied for applied in passes if applied.name == "npu-quantize"), None)
+    if given or quantizer is None:
+        return given
+    from ..analysis.calibration import sample_files
+
+    return sample_files(getattr(quantizer, "calibrate", ()))[:2]
+
+
 def named_inputs(args: argparse.Namespace, passes: Sequence[ModulePass]) -> Iterator[Path]:
     """The samples and device files that the flags and the options of `passes` name."""
     ours = [applied for applied in passes if applied.name in PASSES]
@@ -288,8 +308,11 @@ def _parse_passes(text: str, available: _PassFactories) -> tuple[ModulePass, ...
 
 
 def _precision_options(args: argparse.Namespace) -> dict[str, object] | None:
-    """The options of `npu-mixed-precision`, or None without `--precision`."""
+    """The options of `npu-mixed-precision` or `npu-quantize`, or None without `--precision`."""
     if args.precision is None:
         return None
     lists = {f"{flag}s": tuple(getattr(args, flag)) for flag in _PRECISION_OVERRIDES}
+    if args.precision in INTEGER_PRECISIONS:
+        wide = {name: lists[name] for name in ("wide_ops", "wide_nodes")}
+        return dict(wide, precision=args.precision, calibrate=tuple(args.calibrate))
     return dict(lists, precision=args.precision, keep_io=not args.narrow_io, calibrate=tuple(args.calibrate))

@@ -20,6 +20,7 @@ from ..passes.base import NpuPass
 from ..passes.checking import F32_TOLERANCE, CheckError, default_tolerance
 from ..passes.runtime_checking import Allowance, Opener, RuntimeChecker
 from .command import say
+from .options import check_paths
 
 _EXACT_TOLERANCE = 1e-5
 """Even an exact pass folds with our kernels, which round differently from onnxruntime's."""
@@ -47,7 +48,7 @@ class RuntimeCheck:
         self._least_tolerance = self._default_tolerance()
         if sum(map(is_root, module.ops)) > 1:
             say(f"note: an ONNX model is one function, so only @{function.sym_name.data} is checked")
-        samples = {path: load_arrays(path) for path in args.check if path}
+        samples = {path: load_arrays(path) for path in check_paths(args, passes)}
         try:
             with self._original(source, file_format) as original:
                 self._checker = RuntimeChecker(original, module, samples, passes)
@@ -86,7 +87,9 @@ class RuntimeCheck:
             yield path
 
     def _default_tolerance(self) -> float:
-        return default_tolerance(self._module, _EXACT_TOLERANCE if self._is_exact else F32_TOLERANCE)
+        least = [applied.least_tolerance for applied in self._passes if isinstance(applied, NpuPass)]
+        of_types = default_tolerance(self._module, _EXACT_TOLERANCE if self._is_exact else F32_TOLERANCE)
+        return max([of_types, *least])
 
     def _allowance(self) -> Allowance:
         given = self._args.tolerance

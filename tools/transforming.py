@@ -21,7 +21,7 @@ from ..reports import Report
 from ..reports.reporter import Reporter
 from .command import say
 from .idle_flags import FlagWatcher
-from .options import print_style
+from .options import check_paths, print_style
 
 if TYPE_CHECKING:
     from ..passes.checking import Checker
@@ -52,7 +52,7 @@ def transform(
         from ..interpreter.arrays import load_arrays
         from ..passes.checking import Checker
 
-        samples = {path: load_arrays(path) for path in args.check if path}
+        samples = {path: load_arrays(path) for path in check_paths(args, passes)}
         checker = Checker(module, samples, args.tolerance, dict(args.dim))
     runner, watcher = PassRunner(context, module), FlagWatcher(module, passes, args)
     kernels = _kernel_count(module)

@@ -308,6 +308,14 @@ def other_ranks(since: int, rank: int) -> Extension:
     return Extension(since, f"ranks other than {rank}", lambda _, x: len(x.shape or range(rank)) != rank)
 
 
+class OneScale(Difference):
+    """A Q or a DQ had one scale. The default `axis` isn't written, so the schema can't tell."""
+
+    def downgrade(self, node: Node, graph: NodeBuilder) -> None:
+        if any(isinstance(size, int) and size > 1 for size in graph.spec(node.input(1)).shape or ()):
+            raise self.needs(f"{node.op_type} with a scale for each channel came")
+
+
 class NegativeAxes(Difference):
     """Axes couldn't be negative. Those of an unknown rank stay so, as runtimes took them before ONNX."""
 

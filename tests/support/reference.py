@@ -188,8 +188,8 @@ def passes_page():
         f"# Passes\n\n{GENERATED} Each pass works under `npu-opt` and stock `xdsl-opt`, as in\n"
         "`-p 'npu-fold{budget=0},npu-simplify'`, and changes nothing when run twice. One that runs from -O0\n"
         "also needs its flag. All keep results exactly, except that `npu-simplify{fuse=true}`,\n"
-        "`npu-mixed-precision`, `npu-auto-cast`, `npu-fit`, `npu-set-opset` and `npu-to-linalg` may change\n"
-        "rounding.\n"
+        "`npu-mixed-precision`, `npu-auto-cast`, `npu-quantize`, `npu-fit`, `npu-set-opset` and\n"
+        "`npu-to-linalg` may change rounding.\n"
     )
     notation = (
         "Under each pass are its rewrites, each named as in the source. `a -> b` means that `a` is replaced\n"

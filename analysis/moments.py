@@ -1,0 +1,43 @@
+"""Sums of fixed size over the rows that a layer reads."""
+
+from itertools import pairwise
+
+import numpy as np
+
+from ..dialects.npu.dtypes import Array
+
+_MAX_BLOCK = 1024
+
+
+class Moments:
+    """The mean of each feature, and the products of features within blocks, which bounds the memory."""
+
+    def __init__(self, features: int) -> None:
+        blocks = -(-features // _MAX_BLOCK)
+        bounds = [features * index // blocks for index in range(blocks + 1)]
+        self.blocks = [slice(start, stop) for start, stop in pairwise(bounds)]
+        self.rows = 0
+        self._sums = np.zeros(features)
+        self._products = [np.zeros((block.stop - block.start,) * 2, np.float32) for block in self.blocks]
+
+    def include(self, rows: Array) -> None:
+        """Add a matrix with one column for each feature."""
+        self.rows += len(rows)
+        self._sums += rows.sum(0, np.float64)
+        for block, products in zip(self.blocks, self._products):
+            part = np.ascontiguousarray(rows[:, block])
+            products += part.T @ part
+
+    @property
+    def is_usable(self) -> bool:
+        """Whether there were rows, and no sum overflowed."""
+        return self.rows > 0 and all(np.isfinite(products).all() for products in self._products)
+
+    @property
+    def mean(self) -> Array:
+        """The mean of each feature."""
+        return self._sums / self.rows
+
+    def mean_products(self, index: int) -> Array:
+        """The mean product of each pair of features in the block at `index`."""
+        return self._products[index].astype(np.float64) / self.rows
