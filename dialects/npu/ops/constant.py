@@ -17,7 +17,7 @@ from ..dtypes import Array
 from ..inference import MAX_TRACKED_ELEMENTS, Fact, Inference
 from ..inference.facts import constant_fact
 from ..support.xdsl_private import current_token
-from ..tensors.attributes import TensorAttr, contents_text, parse_contents
+from ..tensors.attributes import DenseAttr, TensorAttr, WeightsAttr, contents_text, parse_contents
 from ..tensors.data import TensorData
 from ..tensors.foreign import foreign_constant
 from ..tensors.types import tensor_type
@@ -70,7 +70,9 @@ class ConstantOp(NpuOp):
     @property
     def data(self) -> TensorData:
         """The elements, which aren't read until they are asked for."""
-        return self.value.data
+        # Patterns ask this all the time, and reading the field would check the attribute each time.
+        stored = self.properties.get("value")
+        return stored.data if type(stored) is DenseAttr or type(stored) is WeightsAttr else self.value.data
 
     def rule_key(self) -> Hashable:
         data = self.data

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from itertools import islice
 
-from xdsl.ir import Operation
+from xdsl.ir import Block, Operation
 
 from ..core.graphs import belongs_to_graph, ops_in, producer
 from ..core.op import is_unreachable
@@ -86,6 +86,8 @@ class _Session:
         self.in_any_order = _ByClass([pattern for pattern in patterns if not pattern.sees_every_op])
         self.changed = False
         self._graph, self._body = graph, graph.regions[0]
+        self._entered: Block | None = None
+        """A nested block that was found to be offered, with no change to the graph since."""
         self._enters_unreachable = enters_unreachable
         for pattern in patterns:
             pattern.start_sweep()
@@ -100,8 +102,10 @@ class _Session:
         """Try the patterns on `op` until one acts. Returns whether one did."""
         if (block := op.parent) is None or not (offered := patterns[type(op)]):
             return False
-        if block.parent is not self._body and not self._enters(op):
-            return False
+        if block.parent is not self._body and block is not self._entered:
+            if not self._enters(op):
+                return False
+            self._entered = block
         edit, rewriter = self.edit, self.rewriter
         edit.move_to(op)
         rewriter.has_done_action = False
@@ -112,7 +116,7 @@ class _Session:
                 # A pattern that can't work out whether it applies doesn't.
                 pass
             if rewriter.has_done_action:
-                self.changed = True
+                self.changed, self._entered = True, None
                 return True
         return False
 
