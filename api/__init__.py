@@ -14,7 +14,7 @@ from ..passes.kernels.memory.plan import Buffer, MemoryPlan, memory_plan
 from ..reports.loads import LoadInfo
 from ..reports.loads import ranked_loads as analyze_loads
 from ..reports.shapes import LostSize, ShapeAnalysis, analyze_shapes
-from .files import load, parse, save, save_parts, to_proto, to_text
+from .files import load, parse, save, save_ascend, save_parts, to_proto, to_text
 from .running import apply_patterns, optimize, pipeline, register, run
 
 __all__ = [
@@ -46,6 +46,7 @@ __all__ = [
     "register",
     "run",
     "save",
+    "save_ascend",
     "save_parts",
     "to_proto",
     "to_shaped_array",

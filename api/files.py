@@ -92,11 +92,30 @@ def save_parts(module: ModuleOp, device: Device, folder: str | os.PathLike[str])
     from ..interop.parts import parts_folder, write_parts
     from ..passes.fit.partition.parts import split_module
 
+    protection = _protecting_sources(module)
+    with recording_reads(protection.reads), parts_folder(Path(folder)).writing(protection) as staging:
+        write_parts(split_module(module, device), staging, device.abilities.opset)
+
+
+def save_ascend(module: ModuleOp, device: Device, folder: str | os.PathLike[str]) -> None:
+    """Write kernels for Huawei's compiler, and `program.json`, as `npu-opt --emit-ascend` does.
+
+    Kernels and a memory plan that `module` lacks are made on a copy. `folder` is as for `save_parts`.
+    """
+    from ..interop.ascend import program_folder, write_program
+    from ..passes.kernels.ascend.program import build_program
+
+    protection = _protecting_sources(module)
+    with recording_reads(protection.reads), program_folder(Path(folder)).writing(protection) as staging:
+        write_program(build_program(module, device), staging)
+
+
+def _protecting_sources(module: ModuleOp) -> Protection:
+    """A protection for the files that `module` was loaded from."""
     protection = Protection()
     if (loaded := _loaded.get(module)) is not None:
         protection.reads.update(loaded.weights, [loaded.model])
-    with recording_reads(protection.reads), parts_folder(Path(folder)).writing(protection) as staging:
-        write_parts(split_module(module, device), staging, device.abilities.opset)
+    return protection
 
 
 def to_text(module: ModuleOp, *, generic: bool = False) -> str:

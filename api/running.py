@@ -52,6 +52,7 @@ def pipeline(
     excess_precision: bool = True,
     fit: bool = False,
     without_ops: Iterable[str] = (),
+    kernels: bool = False,
     profile: bool = False,
     fold_budget: int | None = None,
     disable: Iterable[str] = (),
@@ -59,7 +60,8 @@ def pipeline(
     """The passes that `npu-opt -O{level}` runs with the flags of these names.
 
     In `input_shapes`, None leaves a size as it is. Each of `input_values` is an array or a number, which is
-    broadcast to the input's shape, or the path of a `.npy` file.
+    broadcast to the input's shape, or the path of a `.npy` file. `kernels` forms kernels and plans memory, as
+    `--emit-ascend` does.
     """
     shapes = dict(input_shapes or {})
     values: list[str] = []
@@ -77,6 +79,8 @@ def pipeline(
         raise NpuError("samples to calibrate on need a precision, or fitting")
     if fit and device is None:
         raise NpuError("fitting needs a device")
+    if kernels and device is None:
+        raise NpuError("forming kernels needs a device")
     passes = pipeline_passes(
         level,
         cut_from=_names(cut_from),
@@ -92,6 +96,7 @@ def pipeline(
         excess_precision=excess_precision,
         fit={"calibrate": samples} if fit else None,
         without=tuple(without_ops),
+        kernels=kernels,
         profile=profile,
         disabled=disable,
     )

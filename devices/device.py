@@ -27,6 +27,15 @@ class Promotion:
 
 
 @dataclass(frozen=True)
+class KernelCompiler:
+    """The table `compiler`: what `bishengir-compile` is told about the chip."""
+
+    target: str
+    blocks: int
+    """The number of blocks that a kernel's work is spread over."""
+
+
+@dataclass(frozen=True)
 class Device:
     """A chip, as the passes see it. `load_device` makes one."""
 
@@ -50,6 +59,7 @@ class Device:
     transposes_on_chip: bool = False
     """Whether the chip loads a transposed tensor by rows, and then turns it in the vector buffer."""
     kernels: KernelRules = field(default_factory=KernelRules)
+    compiler: KernelCompiler | None = None
 
     def promotes(self, op: Operation, dtype: DType) -> bool:
         """Whether `op`, or a primitive that it is made of, computes in f32 rather than in `dtype`."""

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from enum import Enum
 
-from ..dialects.npu.dtypes import DType
+from ..dialects.npu.dtypes import ANY, DType
 
 
 class Kind(Enum):
@@ -41,6 +41,12 @@ class KernelRules:
     """Whether a reduction, a norm or a softmax may follow a product only along the last axis."""
     transposed_right: frozenset[DType] = frozenset()
     """The element types in which a product can read its right operand with the last two axes swapped."""
+    transposed_types: frozenset[DType] = ANY
+    """The element types that a kernel may hold if it transposes anything else."""
+    apart: frozenset[frozenset[Kind]] = frozenset()
+    """Pairs of kinds that never share a kernel."""
+    equal_rows: bool = False
+    """Whether two reductions, norms or softmaxes share a kernel only along the last axis of one shape."""
     least_block_bytes: int = 32
     """A view is cheap enough to fuse if its copy moves blocks of at least this size."""
     alone: frozenset[str] = frozenset()

@@ -20,8 +20,10 @@ def read_kernel_rules(file: TomlFile) -> KernelRules:
         path = ("kernels", key)
         if key == "alone":
             given[key] = frozenset(_op_name(file, item) for item in file.items(path))
-        elif key == "transposed_right":
+        elif key in ("transposed_right", "transposed_types"):
             given[key] = _element_types(file, path)
+        elif key == "apart":
+            given[key] = frozenset(_pair(file, item) for item in file.items(path))
         elif isinstance(defaults[key], frozenset):
             given[key] = frozenset(_kind(file, item) for item in file.items(path))
         elif isinstance(defaults[key], bool):
@@ -64,6 +66,13 @@ def _kind(file: TomlFile, path: KeyPath) -> Kind:
         advice = suggestion(name, names) or f"; the kinds are: {', '.join(names)}"
         raise file.error(path, f"there is no kind of op {name!r}{advice}")
     return Kind(name)
+
+
+def _pair(file: TomlFile, path: KeyPath) -> frozenset[Kind]:
+    kinds = [_kind(file, item) for item in file.items(path)]
+    if len(kinds) != 2 or kinds[0] is kinds[1]:
+        raise file.error(path, 'must be two different kinds, such as ["transpose", "norm"]')
+    return frozenset(kinds)
 
 
 def _op_name(file: TomlFile, path: KeyPath) -> str:

@@ -1,6 +1,7 @@
 """Finds a device's file and checks every value in it."""
 
 import os
+import re
 from collections.abc import Iterator
 from importlib.metadata import entry_points
 from pathlib import Path
@@ -12,7 +13,7 @@ from ..dialects.npu.dtypes import ANY, BF16, BY_NAME, F16, DType
 from ..dialects.npu.support.errors import FileError, NpuError
 from .abilities import Abilities
 from .abilities_reader import AbilitiesReader, listed_op
-from .device import CastPairs, Condition, Device, Promotion, full_name
+from .device import CastPairs, Condition, Device, KernelCompiler, Promotion, full_name
 from .kernel_rules import KernelRules
 from .kernel_rules_reader import read_kernel_rules
 from .toml_file import KeyPath, TomlFile
@@ -21,7 +22,8 @@ FORMAT_VERSION = 2
 ENTRY_POINT_GROUP = "xdsl_npu.devices"
 
 _FOLDER = Path(__file__).parent
-_TOP_KEYS = ("format_version", "name", "description", "memory", "promote", "casts", "runs", "kernels")
+_TABLES_OF_VERSION_2 = ("runs", "kernels", "compiler")
+_TOP_KEYS = ("format_version", "name", "description", "memory", "promote", "casts", *_TABLES_OF_VERSION_2)
 _LEAST_MEMORY = {
     "vector_buffer_bytes": 1,
     "alignment_bytes": 1,
@@ -73,7 +75,7 @@ class _Reader(TomlFile):
             problem = f"is {version}, but this release of xdsl-npu reads only 1 to {FORMAT_VERSION}"
             raise self.error(("format_version",), problem)
         given = self.keys((), _TOP_KEYS)
-        for table in ("runs", "kernels"):
+        for table in _TABLES_OF_VERSION_2:
             if table in given and version < 2:
                 raise self.error((table,), "needs format_version = 2")
         name = self.get(("name",), str)
@@ -97,8 +99,18 @@ class _Reader(TomlFile):
             abilities=abilities,
             transposes_on_chip=self._transposes_on_chip(),
             kernels=read_kernel_rules(self) if "kernels" in given else KernelRules(),
+            compiler=self._compiler() if "compiler" in given else None,
             **memory,
         )
+
+    def _compiler(self) -> KernelCompiler:
+        self.keys(("compiler",), ("target", "blocks"))
+        target, blocks = self.get(("compiler", "target"), str), self.get(("compiler", "blocks"), int)
+        if not re.fullmatch(r"[\w-]+", target, re.ASCII):
+            raise self.error(("compiler", "target"), "must be one word, such as 'Ascend910B1'")
+        if not 1 <= blocks < 2**32:
+            raise self.error(("compiler", "blocks"), f"must be at least 1 and below 2**32, not {blocks}")
+        return KernelCompiler(target, blocks)
 
     def _memory(self) -> dict[str, int]:
         self.keys(("memory",), (*_LEAST_MEMORY, "transposes_on_chip"))

@@ -104,13 +104,14 @@ def pipeline_passes(
     fit: Mapping[str, object] | None = None,
     without: Sequence[str] = (),
     extra: Sequence[ModulePass] = (),
+    kernels: bool = False,
     profile: bool = False,
     disabled: Iterable[str] = (),
 ) -> list[ModulePass]:
     """The passes of an -O level and its flags, in order. Only the passes asked for are imported.
 
     `precision` holds the options of `npu-mixed-precision` or `npu-quantize`, and `fit` those of `npu-fit`
-    for the device. `extra` runs before the profiling marker.
+    for the device. `extra` runs before kernels are formed, and before the profiling marker.
     """
     if level not in range(4):
         raise NpuError(f"the level must be 0 to 3, not {level}")
@@ -156,6 +157,8 @@ def pipeline_passes(
     if is_tidied or (without and extra):
         # These passes may have brought an excluded op back.
         passes += [_create("npu-fit", without=tuple(without), quiet=True)]
+    if kernels:
+        passes += [_create("npu-form-kernels", device=device), _create("npu-plan-memory", device=device)]
     if profile:
         passes += [_create("npu-start-of-sequence")]
     return [applied for applied in passes if applied.name not in disabled]

@@ -127,7 +127,7 @@ class NpuOptMain(xDSLOptMain):
                 if chunks is None:
                     return 1
                 self._protection.check()
-                with self._writing_parts(chunks):
+                with self._writing_folder(chunks):
                     self._write_with_report(chunks)
         except DiagnosticException as error:
             say(describe_error(error, self._source))
@@ -182,6 +182,10 @@ class NpuOptMain(xDSLOptMain):
                 from ..interop.parts import parts_folder
 
                 parts_folder(Path(self.args.partition)).check(self._protection)
+            if self.args.emit_ascend is not None:
+                from .emitting import check_emitting
+
+                check_emitting(self.args.device, Path(self.args.emit_ascend), self._protection)
             self._note_unimported_domains(module)
             self._start_runtime_check(module)
             self.apply_passes(module)
@@ -288,10 +292,15 @@ class NpuOptMain(xDSLOptMain):
             for note in file_format.write(chunks, destination) or ():
                 say(f"note: {note}")
 
-    def _writing_parts(self, chunks: Sequence[Chunk]) -> AbstractContextManager[None]:
-        """A context for writing the other outputs, at whose end the parts of `--partition` are in place."""
-        if self.args.partition is None or isinstance(module := chunks[0], str):
+    def _writing_folder(self, chunks: Sequence[Chunk]) -> AbstractContextManager[None]:
+        """A context for writing the other outputs, at whose end any folder of them is in place."""
+        args = self.args
+        if not (args.partition or args.emit_ascend) or isinstance(module := chunks[0], str):
             return nullcontext()
+        if args.emit_ascend:
+            from .emitting import emitting
+
+            return emitting(module, args.device, Path(args.emit_ascend), self._protection)
         from .partitioning import interpreted, partitioning
 
         check = self._runtime_check.check_parts if self._runtime_check else interpreted(self._checker)

@@ -18,6 +18,7 @@ from ..passes.pipelines import INTEGER_PRECISIONS, pipeline_passes
 
 REPORTS = ("summary", "shapes", "precision", "loads", "device", "kernels", "memory")
 _PRECISION_OVERRIDES = ("narrow_op", "wide_op", "narrow_node", "wide_node")
+_KERNEL_PASSES = {"npu-form-kernels", "npu-plan-memory"}
 AUTO_TARGET = "auto"
 """The default of `-t`, which lets the extension of the output decide."""
 
@@ -107,6 +108,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="rewrite what the device lacks into what it has; implies -O1 unless a level is given",
     )
     passes.add_argument("--partition", metavar="DIR", help="write the device's and the host's parts there")
+    passes.add_argument(
+        "--emit-ascend", metavar="DIR", help="form kernels, plan memory, and write both there for Ascend"
+    )
     _add_list(
         passes.add_argument, "--without-op", metavar="TYPE", help="spell this ONNX op type with other ops"
     )
@@ -209,6 +213,17 @@ def usage_problem(args: argparse.Namespace) -> str | None:
         (args.partition is not None and not args.device, "--partition needs --device"),
         (args.partition in ("", "-"), "--partition needs the name of a folder"),
         (args.partition and args.split_input_file, "--partition splits one model, so not --split-input-file"),
+        (args.emit_ascend is not None and not args.device, "--emit-ascend needs --device"),
+        (args.emit_ascend in ("", "-"), "--emit-ascend needs the name of a folder"),
+        (
+            args.emit_ascend and args.split_input_file,
+            "--emit-ascend takes one model, so not --split-input-file",
+        ),
+        (
+            args.emit_ascend and not _KERNEL_PASSES.isdisjoint(args.disable_pass),
+            "--emit-ascend needs npu-form-kernels and npu-plan-memory, so neither can be disabled",
+        ),
+        (args.emit_ascend and args.partition, "--emit-ascend and --partition are for different compilers"),
         ("device" in args.report and not args.device, "--report device needs --device"),
         ("kernels" in args.report and not args.device, "--report kernels needs --device"),
         (
@@ -260,6 +275,7 @@ def passes_of(args: argparse.Namespace, available: _PassFactories) -> list[Modul
         fit={"calibrate": tuple(args.calibrate), "keep_opset": args.opset is not None} if args.fit else None,
         without=args.without_op,
         extra=extra,
+        kernels=args.emit_ascend is not None,
         profile=args.profile,
         disabled=args.disable_pass,
     )

@@ -2,12 +2,10 @@
 
 from collections.abc import Sequence
 
-from xdsl.dialects import tensor
-
 from ...dialects.npu import ops
 from ...dialects.npu.dims import Dim
 from ...dialects.npu.inference import normalize_axes, normalize_axis
-from .builder import Builder, Lowerings, Tensor, plain_type, with_axis
+from .builder import Builder, Lowerings, Tensor, with_axis
 from .scalars import Scalar
 from .views import transpose
 
@@ -16,10 +14,7 @@ def _join(b: Builder, parts: Sequence[Tensor], axis: int) -> Tensor:
     """`parts` concatenated along `axis`, in the shape of the op's result."""
     filled = [part for part in parts if part.shape[axis] != 0]
     parts = [b.cast(part, with_axis(b.shape, axis, part.shape[axis])) for part in filled]
-    if len(parts) == 1:
-        return parts[0]
-    op = tensor.ConcatOp([part.value for part in parts], axis, plain_type(b.dtype, b.shape))
-    return Tensor(b.emit(op), b.dtype, b.shape)
+    return parts[0] if len(parts) == 1 else b.concat(parts, axis, b.shape)
 
 
 def _concat(b: Builder, op: ops.ConcatOp, *values: Tensor) -> Tensor:

@@ -18,11 +18,13 @@ from ...dialects.npu.dims import Dim, product
 from ...dialects.npu.dtypes import BY_NAME, Array, DType
 from ...dialects.npu.inference import Fact, Shape
 from ...dialects.npu.tensors.types import tensor_type
-from .named import named_nest
+from . import named
 from .scalars import POSITION, Element, Formula, Scalar, Unsupported, constant, element_type
 from .sizes import Facts, SizeValues
 
 _Item = TypeVar("_Item")
+Place: TypeAlias = tuple[AffineExpr, ...]
+"""Where a nest reads an operand: an index for each axis."""
 _Groups: TypeAlias = "builtin.ArrayAttr[builtin.ArrayAttr[builtin.IntegerAttr]]"
 
 
@@ -96,11 +98,15 @@ class Builder:
     def emit(self, op: Operation) -> SSAValue:
         """Insert `op`, into the loop body if one is being built, and return its result."""
         if self._body is None:
-            op.location = self._anchor.location
-            self._rewriter.insert(op, InsertPoint.before(self._anchor))
-            self.created.append(op)
-        else:
-            self._body.add_op(op)
+            return self._insert(op)
+        self._body.add_op(op)
+        return op.results[0]
+
+    def _insert(self, op: Operation) -> SSAValue:
+        """Insert `op` outside any loop nest, and return its result."""
+        op.location = self._anchor.location
+        self._rewriter.insert(op, InsertPoint.before(self._anchor))
+        self.created.append(op)
         return op.results[0]
 
     # Scalars
@@ -189,7 +195,6 @@ class Builder:
         """`output`, updated by `body(output's element, *operands' elements)` in loops of `extents`."""
         if 0 in extents:
             return output
-        loops = range(len(extents))
         places = [_affine_place(operand, extents) for operand in operands]
         inputs = [operand for operand, place in zip(operands, places) if place is not None]
         sources = (*inputs, output)
@@ -207,11 +212,24 @@ class Builder:
             raise
         finally:
             self._body = None
+        return self._loop_over(extents, inputs, places, output, reduced, block)
+
+    def _loop_over(
+        self,
+        extents: Sequence[Dim],
+        inputs: Sequence[Tensor],
+        places: Sequence[Place | None],
+        output: Tensor,
+        reduced: Sequence[int],
+        block: Block,
+    ) -> Tensor:
+        """The nest whose body is `block`. `places` has None for an operand that the body reads by itself."""
+        loops = range(len(extents))
         if len(places) == 1 and places[0] is not None:
             reduces = [loop in reduced for loop in loops]
-            if named := named_nest(inputs[0].value, places[0], output.value, reduces, block):
-                return self._tensor(named, output.dtype, output.shape)
-        places.append(tuple(AffineExpr.dimension(loop) for loop in loops if loop not in reduced))
+            if found := named.named_nest(inputs[0].value, places[0], output.value, reduces, block):
+                return self._tensor(found, output.dtype, output.shape)
+        places = [*places, tuple(AffineExpr.dimension(loop) for loop in loops if loop not in reduced)]
         op = linalg.GenericOp(
             [source.value for source in inputs],
             [output.value],
@@ -255,8 +273,15 @@ class Builder:
         if len(kept) == source.rank:
             return source
         groups = map(range, [0, *kept[1:]], [*kept[1:], source.rank]) if kept else ()
-        squeezed = self._collapse(source, [source.shape[axis] for axis in kept], _as_attribute(groups))
+        squeezed = self._collapse(source, [source.shape[axis] for axis in kept], reassociation(groups))
         return squeezed.along(loops[axis] for axis in kept)
+
+    def matrix_product(self, left: Tensor, right: Tensor, dtype: DType) -> Tensor:
+        """The product of two matrices, or of two batches of them, summed in `dtype`."""
+        operands = [self.copy(factor, factor.shape, dtype).value for factor in (left, right)]
+        totals = self.fill(dtype, (*left.shape[:-1], right.shape[-1]), 0)
+        op = (named.matmul if left.rank == 2 else named.batch_matmul)(*operands, totals.value)
+        return self._tensor(op, dtype, totals.shape)
 
     # Views
 
@@ -311,6 +336,23 @@ class Builder:
         op = tensor.ExtractSliceOp(source.value, *box, plain_type(source.dtype, shape))
         return self._tensor(op, source.dtype, shape)
 
+    def extract_strided(
+        self, source: Tensor, starts: Sequence[Dim], shape: Sequence[Dim], strides: Sequence[Dim]
+    ) -> Tensor:
+        """As `extract`, taking steps of `strides`. IREE fails on some uses of such an `extract_slice`."""
+
+        def element(place: list[Scalar]) -> Scalar:
+            moves = zip(place, strides, starts)
+            return self.read(source, [i * self.size(stride) + self.size(first) for i, stride, first in moves])
+
+        return self.generate(source.dtype, shape, element)
+
+    def concat(self, parts: Sequence[Tensor], axis: int, shape: Sequence[Dim]) -> Tensor:
+        """Two or more `parts`, joined along `axis` into `shape`."""
+        dtype = parts[0].dtype
+        op = tensor.ConcatOp([part.value for part in parts], axis, plain_type(dtype, shape))
+        return self._tensor(op, dtype, shape)
+
     def insert(self, part: Tensor, whole: Tensor, starts: Sequence[Dim]) -> Tensor:
         """`whole`, with `part` in place of the box that begins at `starts`."""
         if 0 in part.shape:
@@ -332,7 +374,7 @@ def _loops(source: Tensor, extents: Sequence[Dim]) -> Sequence[int | AffineExpr]
     return range(len(extents) - source.rank, len(extents)) if source.loops is None else source.loops
 
 
-def _affine_place(source: Tensor, extents: Sequence[Dim]) -> tuple[AffineExpr, ...] | None:
+def _affine_place(source: Tensor, extents: Sequence[Dim]) -> Place | None:
     """The indexing map's results for `source`. None if only run time shows whether an axis broadcasts."""
     place: list[AffineExpr] = []
     for dim, loop in zip(source.shape, _loops(source, extents), strict=True):
@@ -349,10 +391,10 @@ def _merged(shape: Shape, front: int, back: int) -> tuple[Shape, _Groups]:
     """The shape with all but so many outer and inner axes merged, and the groups as an attribute."""
     end = len(shape) - back
     groups = [*([i] for i in range(front)), range(front, end), *([i] for i in range(end, len(shape)))]
-    return (*shape[:front], product(shape[front:end]), *shape[end:]), _as_attribute(groups)
+    return (*shape[:front], product(shape[front:end]), *shape[end:]), reassociation(groups)
 
 
-def _as_attribute(groups: Iterable[Iterable[int]]) -> _Groups:
+def reassociation(groups: Iterable[Iterable[int]]) -> _Groups:
     """Groups of axes, as the `reassociation` of a collapse or an expand."""
     return builtin.ArrayAttr(
         builtin.ArrayAttr(builtin.IntegerAttr(axis, 64) for axis in group) for group in groups

@@ -3,7 +3,7 @@
 import operator
 from collections.abc import Callable, Mapping
 from functools import partial, reduce
-from math import inf, nan, pi, sqrt
+from math import inf, isfinite, nan, pi, sqrt
 from typing import Any
 
 from xdsl.dialects import arith, math
@@ -80,9 +80,19 @@ def _float_power(x: Scalar, y: Scalar) -> Scalar:
     return ((x < 0) & (x > -inf) & ~is_whole(y)).choose(x.like(nan), result)
 
 
+def _constant_power(x: Scalar, y: float) -> Scalar:
+    """`_float_power` for a finite `y` other than 0, with the cases decided beforehand."""
+    result = absolute(x).apply(math.PowFOp, y)
+    if y % 1:
+        return ((x < 0) & (x > -inf)).choose(result.like(nan), result)
+    return result.apply(math.CopySignOp, x) if y % 2 else result
+
+
 def _pow(b: Builder, op: ops.PowOp, x: Tensor, y: Tensor) -> Tensor:
     if (exponent := y.fact.scalar) in (2, 3) and (x.dtype.is_float or y.dtype.is_integer):
         return b.each(b.dtype, b.shape, x, lambda item: item * item if exponent == 2 else item * item * item)
+    if exponent and isfinite(exponent) and x.dtype is y.dtype and x.dtype.is_float:
+        return b.each(b.dtype, b.shape, x, partial(_constant_power, y=exponent))
     return b.map(b.dtype, b.shape, [x, y], _power)
 
 
@@ -99,6 +109,11 @@ def _clip(b: Builder, op: ops.ClipOp, x: Tensor, least: Tensor | None, most: Ten
 
 def _elu(x: Scalar, alpha: float) -> Scalar:
     return (x < 0).choose(x.apply(math.ExpM1Op) * alpha, x)
+
+
+def _leaky_relu(x: Scalar, alpha: float) -> Scalar:
+    """A maximum is cheaper than a mask, and is the same for the usual slopes."""
+    return x.maximum(x * alpha) if 0 < alpha <= 1 else (x < 0).choose(x * alpha, x)
 
 
 def _gelu(op: ops.GeluOp, x: Scalar) -> Scalar:
@@ -173,7 +188,7 @@ _OF_ONE: Mapping[type[NpuOp], Callable[[Any, Scalar], Scalar]] = {
     ops.HardSigmoidOp: lambda op, x: _hard_sigmoid(x, op.alpha, op.beta),
     ops.HardSwishOp: lambda op, x: x * _hard_sigmoid(x, 1 / 6, 0.5),
     ops.IsInfOp: _is_inf,
-    ops.LeakyReluOp: lambda op, x: (x < 0).choose(x * op.alpha, x),
+    ops.LeakyReluOp: lambda op, x: _leaky_relu(x, op.alpha),
     ops.ReciprocalOp: lambda op, x: 1 / x,
     ops.ReluOp: lambda op, x: x.maximum(0),
     ops.SeluOp: lambda op, x: _elu(x, op.alpha) * op.gamma,

@@ -3,14 +3,11 @@
 from collections.abc import Sequence
 from functools import reduce
 
-from xdsl.ir import SSAValue
-
 from ...dialects.npu import ops
 from ...dialects.npu.core.op import NpuOp
 from ...dialects.npu.dims import Dim, product
 from ...dialects.npu.dtypes import BOOL, F64
 from ...dialects.npu.ops.math.matrix import Subscripts
-from . import named
 from .builder import Builder, Lowerings, Tensor
 from .reductions import as_result
 from .scalars import Scalar, accumulator, multiply
@@ -62,25 +59,22 @@ def _named_product(
         [loop for loop in kept if loop in group] for group in (left & right, left - right, right - left)
     )
     are_matrices = rows and columns and summed and left & right >= set(summed)
-    if not are_matrices or batch + rows + columns != list(kept):
+    long_axes = [loop for loop in batch + rows + columns if extents[loop] != 1]
+    if not are_matrices or long_axes != sorted(long_axes):
         return None
     is_batched = any(extents[loop] != 1 for loop in batch)
     if is_batched and not b.has_batch_matmul:
         return None
-    dtype = accumulator(b.dtype)
 
     def merged(*groups: list[int]) -> list[Dim]:
         return [product(extents[loop] for loop in group) for group in [batch] * is_batched + list(groups)]
 
-    def matrix(side: int, outer: list[int], inner: list[int]) -> SSAValue:
+    def matrix(side: int, outer: list[int], inner: list[int]) -> Tensor:
         turned = transpose(b, factors[side], [places[side].index(loop) for loop in batch + outer + inner])
-        flat = b.reshape(turned, merged(outer, inner))
-        return b.copy(flat, flat.shape, dtype).value
+        return b.reshape(turned, merged(outer, inner))
 
-    operands = matrix(0, rows, summed), matrix(1, summed, columns)
-    totals = b.fill(dtype, merged(rows, columns), 0)
-    op = (named.batch_matmul if is_batched else named.matmul)(*operands, totals.value)
-    return b.reshape(Tensor(b.emit(op), dtype, totals.shape), b.shape)
+    sums = b.matrix_product(matrix(0, rows, summed), matrix(1, summed, columns), accumulator(b.dtype))
+    return b.reshape(sums, b.shape)
 
 
 def _batch(rank: int) -> list[str]:

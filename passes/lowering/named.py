@@ -8,7 +8,8 @@ from xdsl.ir import Block, Operation, Region, SSAValue
 from xdsl.ir.affine import AffineDimExpr, AffineExpr, AffineMap
 
 
-def _numbers(values: Sequence[int]) -> builtin.DenseArrayBase[builtin.I64]:
+def numbers(values: Sequence[int]) -> builtin.DenseArrayBase[builtin.I64]:
+    """A list of axes, as an attribute."""
     return builtin.DenseArrayBase.from_list(builtin.i64, values)
 
 
@@ -26,13 +27,13 @@ def named_nest(
     if any(reduces):
         if along != loops or not _only_combines(body):
             return None
-        return linalg.ReduceOp(source, output, _numbers([i for i in loops if reduces[i]]), Region(body))
+        return linalg.ReduceOp(source, output, numbers([i for i in loops if reduces[i]]), Region(body))
     if along == loops or not _only_copies(body):
         return None
     if sorted(along) == loops:
-        return linalg.TransposeOp(source, output, _numbers([along.index(loop) for loop in loops]))
+        return linalg.TransposeOp(source, output, numbers([along.index(loop) for loop in loops]))
     if sorted(along) == along:
-        return linalg.BroadcastOp(source, output, _numbers([loop for loop in loops if loop not in along]))
+        return linalg.BroadcastOp(source, output, numbers([loop for loop in loops if loop not in along]))
     return None
 
 

@@ -50,6 +50,15 @@ _FAMILIES = (
 LOWERINGS: Lowerings = {kind: lower for family in _FAMILIES for kind, lower in family.LOWERINGS.items()}
 
 
+def lower_op(b: Builder, op: NpuOp, operands: Sequence[Tensor | None]) -> Sequence[Tensor]:
+    """The results of `op`, which is in `LOWERINGS`, in the shapes that the builder's facts give them."""
+    absent = [None for field in op.input_fields[len(operands) :] if type(field) is not VariadicInput]
+    first = b.facts[op.results[0]]
+    b.dtype, b.shape = first.dtype, first.shape or ()
+    lowered = LOWERINGS[type(op)](b, op, *operands, *absent)
+    return [lowered] if isinstance(lowered, Tensor) else lowered
+
+
 class LowerToLinalg(Pattern):
     """op(x, …) -> linalg, tensor, arith and math ops
 
@@ -94,19 +103,15 @@ class LowerToLinalg(Pattern):
 
     def _lower(self, op: NpuOp) -> Sequence[Tensor]:
         """The lowered results of `op`. Raises Unsupported if there are none."""
-        b, lower = self.builder, LOWERINGS.get(type(op))
         if op not in self._pure or op.regions or not op.results:
             raise Unsupported("it has no lowering")
         results = [self._checked(result) for result in op.results]
         if all(known := [self._from_fact(fact) for fact in results]):
             return list(filter(None, known))
-        if lower is None:
+        if type(op) not in LOWERINGS:
             raise Unsupported("it has no lowering")
         operands = [None if value is None else self._operand(value) for value in op.inputs]
-        operands += [None for field in op.input_fields[len(operands) :] if type(field) is not VariadicInput]
-        b.dtype, b.shape = results[0].dtype, results[0].shape or ()
-        lowered = lower(b, op, *operands)
-        return [lowered] if isinstance(lowered, Tensor) else lowered
+        return lower_op(self.builder, op, operands)
 
     def _checked(self, value: SSAValue) -> Fact:
         """The fact of `value`. Raises Unsupported unless it is a ranked tensor that `linalg` takes."""

@@ -81,14 +81,9 @@ def _slice(b: Builder, op: ops.SliceOp, data: Tensor, *operands: Tensor | None) 
             firsts[axis] = b.facts.fresh("it is read from a tensor's elements")
             b.sizes.define(firsts[axis], first)
             b.sizes.define(b.shape[axis], length)
-    # IREE can't compile every use of an `extract_slice` with other strides.
     if all(1 in pair for pair in zip(strides, b.shape)):
         return b.extract(data, firsts, b.shape)
-
-    def element(place: list[Scalar]) -> Scalar:
-        return b.read(data, [i * b.size(s) + b.size(first) for i, s, first in zip(place, strides, firsts)])
-
-    return b.generate(b.dtype, b.shape, element)
+    return b.extract_strided(data, firsts, b.shape, strides)
 
 
 def _parts(b: Builder, data: Tensor, axis: int, lengths: Sequence[Dim]) -> list[Tensor]:

@@ -1,6 +1,8 @@
 """Judges whether some nodes may be one kernel, by the device's rules."""
 
+import math
 from collections.abc import Iterator, Sequence
+from itertools import combinations
 
 from xdsl.ir import SSAValue
 
@@ -32,6 +34,8 @@ class Candidate:
         views = {view for node in self.nodes for read in node.reads for view in self._views(read)}
         if self._products and (reason := self._shared_products() or self._around_products()):
             return reason
+        if reason := self._bad_company():
+            return reason
         for view in views:
             if (kind := kind_of(view)) is not None and kind not in rules.fuses:
                 return f"the device fuses no {kind.value} op (fuses)"
@@ -44,6 +48,25 @@ class Candidate:
         for what, number, most in sizes:
             if number > most:
                 return f"the kernel would have more than {most} {what} (max_{what})"
+        return None
+
+    def _bad_company(self) -> str | None:
+        """Why two of the nodes may not share a kernel, wherever they stand in it."""
+        rules = self.rules
+        nodes = [node for node in self.nodes if node.kind and not self._is_transposed_right(node)]
+        first_of = {node.kind: node for node in reversed(nodes)}
+        for one, other in combinations(reversed(first_of.values()), 2):
+            if frozenset({one.kind, other.kind}) in rules.apart:
+                return f"{one.label} and {other.label} are of kinds that stay apart (apart)"
+        if transpose := first_of.get(Kind.TRANSPOSE):
+            held = (dtype_of(value) for node in nodes for value in _data(node))
+            if odd := next((dtype for dtype in held if dtype not in rules.transposed_types), None):
+                return f"{transpose.label} shares no kernel with {odd} elements (transposed_types)"
+        combining = [node for node in nodes if node.kind in _COMBINING]
+        if rules.equal_rows and len(combining) > 1:
+            rows = {_rows(node) for node in combining}
+            if len(rows) > 1 or None in rows:
+                return f"{combining[0].label} and {combining[-1].label} combine other rows (equal_rows)"
         return None
 
     def _outputs(self, node: Node) -> Sequence[SSAValue]:
@@ -109,7 +132,7 @@ class Candidate:
         return views if node.is_product else [*views, node.op]
 
     def _before(self, node: Node) -> str | None:
-        if dtype_of(node.op.results[0]) in self.rules.transposed_right and self._is_transposed_right(node):
+        if self._is_transposed_right(node):
             return None
         for op in self._ops_with(node):
             if reason := _unlisted(node, op, self.rules.before_product, "precede", "before_product"):
@@ -121,6 +144,8 @@ class Candidate:
     def _is_transposed_right(self, node: Node) -> bool:
         """Whether `node` only swaps the last axes of what the kernel's products have on their right."""
         assert isinstance(node.op, NpuOp)
+        if node.kind is not Kind.TRANSPOSE or dtype_of(node.op.result) not in self.rules.transposed_right:
+            return False
         if not swaps_last_axes(node.op) or node.reads[0].source in self._inside or self._outputs(node):
             return False
         uses = [(r, read) for r in node.readers[node.op.result] for read in r.reads if read.source is node]
@@ -161,6 +186,19 @@ class Candidate:
         if keeps_batches and first_mixed_axis(op) >= leading:
             return None
         return f"{_label(node, op)} doesn't keep the batches of the product apart"
+
+
+def _data(node: Node) -> list[SSAValue]:
+    """What `node` reads from memory or from other nodes, and what it gives."""
+    return [*(read.value for read in node.reads), *node.op.results]
+
+
+def _rows(node: Node) -> tuple[int, int] | None:
+    """The number and the length of the rows that `node` combines. None unless it combines the last axis."""
+    assert isinstance(node.op, NpuOp)
+    shape = static_shape(node.op.operands[0])
+    is_last = shape and first_mixed_axis(node.op) == len(shape) - 1
+    return (math.prod(shape[:-1]), shape[-1]) if shape and is_last else None
 
 
 def _product(node: Node) -> Product:
