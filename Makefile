@@ -26,8 +26,8 @@ lint: $(VENV)/.has-test $(VENV)/.has-lint
 	$(BIN)/pyright --pythonpath $(BIN)/python
 
 # The tests that download a model, compile with IREE or a vendor's compiler, or install the package elsewhere.
-test-all: $(VENV)/.has-test $(VENV)/.has-models $(VENV)/.has-iree $(VENV)/.has-hexagon
-	$(BIN)/pytest --quiet --numprocesses=auto --dist=loadfile -m 'model or iree or hexagon or install'
+test-all: $(VENV)/.has-test $(VENV)/.has-models $(VENV)/.has-iree $(VENV)/.has-hexagon $(VENV)/.has-ascend
+	$(BIN)/pytest --quiet --numprocesses=auto --dist=loadfile -m 'model or iree or hexagon or ascend or install'
 
 fuzz: $(VENV)/.has-test
 	PYTHONPATH=tests $(BIN)/python -m support.random_runner $(SEEDS) --write build/fuzz

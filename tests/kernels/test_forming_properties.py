@@ -11,7 +11,7 @@ from support.random_checks import assert_same, graph_of, runs_of
 from xdsl.context import Context
 
 from xdsl_npu import api
-from xdsl_npu.devices.abilities import Abilities
+from xdsl_npu.devices.abilities import Abilities, Form
 from xdsl_npu.devices.kernel_rules import KernelRules, Kind
 from xdsl_npu.dialects.npu import dtypes, ops
 from xdsl_npu.dialects.npu.support.locations import Origin
@@ -22,8 +22,11 @@ from xdsl_npu.passes.start_of_sequence import StartOfSequencePass
 from xdsl_npu.reports.kernels import kernels_report
 
 ASCEND, EVERY_KIND = api.load_device("ascend910b"), frozenset(Kind)
+# The graphs have splits too, which --fit would turn into slices for this chip.
+SPLITS = dict.fromkeys(["npu.split", "npu.unpack"], (Form(),))
+ASCEND = replace(ASCEND, abilities=replace(ASCEND.abilities, ops={**ASCEND.abilities.ops, **SPLITS}))
 GENEROUS = KernelRules(
-    64, 64, 64, 3, EVERY_KIND, EVERY_KIND, EVERY_KIND, EVERY_KIND, False, dtypes.NUMERIC, 1
+    64, 64, 64, 3, EVERY_KIND, EVERY_KIND, EVERY_KIND, EVERY_KIND, False, dtypes.NUMERIC, least_block_bytes=1
 )
 DEVICES = [
     ASCEND,
