@@ -27,6 +27,8 @@ IREE_FLAGS = [
     "--iree-hal-target-device=local",
     "--iree-hal-local-target-device-backends=llvm-cpu",
     "--iree-llvmcpu-target-cpu=host",
+    # IREE 3.14 fails to spread a product and its softmax over threads.
+    "--iree-llvmcpu-disable-distribution",
 ]
 # MLIR has dropped `linalg.matmul_transpose_b` since the version that Huawei's compiler is built on.
 TRANSPOSED_MATMUL = (
