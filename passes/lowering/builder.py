@@ -278,9 +278,9 @@ class Builder:
 
     def matrix_product(self, left: Tensor, right: Tensor, dtype: DType) -> Tensor:
         """The product of two matrices, or of two batches of them, summed in `dtype`."""
-        operands = [self.copy(factor, factor.shape, dtype).value for factor in (left, right)]
+        first, second = [self.copy(factor, factor.shape, dtype).value for factor in (left, right)]
         totals = self.fill(dtype, (*left.shape[:-1], right.shape[-1]), 0)
-        op = (named.matmul if left.rank == 2 else named.batch_matmul)(*operands, totals.value)
+        op = (named.matmul if left.rank == 2 else named.batch_matmul)(first, second, totals.value)
         return self._tensor(op, dtype, totals.shape)
 
     # Views

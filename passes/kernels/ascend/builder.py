@@ -217,7 +217,7 @@ class WholeTensorBuilder(Builder):
                 loops = [[_ROW, *own] if _takes_row(value) else own for value, own in zip(values, loops)]
             shape = tuple(math.prod(sizes[loop] for loop in run if loop != _ROW) for run in runs)
             axis_of = {run[0]: axis for axis, run in enumerate(runs)}
-            known = {
+            known: dict[SSAValue, _Spread] = {
                 argument: self._in_order(value, [axis_of[loop] for loop in own if loop in axis_of], shape)
                 for argument, value, own in zip(block.args, values, loops)
             }
