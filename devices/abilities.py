@@ -15,6 +15,7 @@ from ..dialects.npu.ops.opaque import CarriedOp
 from ..dialects.npu.support.limits import MAX_RANK
 from ..dialects.npu.tensors.types import dtype_of, shape_text, spec_of
 from .terms import Equation
+from .traits import TRAITS
 
 Setting: TypeAlias = bool | int | float | str
 EVERY_RANK = range(MAX_RANK + 1)
@@ -65,6 +66,8 @@ class Form:
     when: Mapping[str, tuple[Setting, ...]] = field(default_factory=dict[str, tuple[Setting, ...]])
     """The values that a property may have. For a list, the values that each element may have."""
     operands: Mapping[str, OperandRule] = field(default_factory=dict[str, OperandRule])
+    unless: tuple[str, ...] = ()
+    """The names of the `TRAITS` that the op must not have."""
 
     def refusals(self, op: NpuOp) -> Iterator[Refusal]:
         """Each condition that `op` fails."""
@@ -79,6 +82,9 @@ class Form:
         for name, value in named_operands(op) if self.operands else ():
             if name in self.operands and (refusal := self.operands[name].refusal(name, value)):
                 yield refusal
+        for name in self.unless:
+            if TRAITS[name].holds(op):
+                yield Refusal("property", f"the device doesn't run it {TRAITS[name].text}")
 
 
 @dataclass(frozen=True)
@@ -132,6 +138,10 @@ class Abilities:
         if self.ops is None:
             return () if isinstance(op, CarriedOp) else (Form(),)
         return self.ops.get(table_key(op), ())
+
+    def rules_out(self, op: NpuOp, trait: str) -> bool:
+        """Whether `op` has the trait of this name, and a form of its kind doesn't allow that."""
+        return any(trait in form.unless for form in self.forms_of(op)) and TRAITS[trait].holds(op)
 
     def shape_refusal(self, op: NpuOp) -> Refusal | None:
         """Why the device can't hold a tensor of `op` in its shape, or None."""

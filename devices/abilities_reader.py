@@ -15,6 +15,7 @@ from .abilities import Abilities, Form, OperandRule, Setting
 from .device import full_name
 from .terms import Equation, Term, parse_term
 from .toml_file import KeyPath, TomlFile, suggestion
+from .traits import TRAITS
 
 _SWITCHES = ("static_shapes", "empty_tensors", "constant_ops", "merges_casts")
 _KEYS = (*_SWITCHES, "opset", "max_rank", "types", "arithmetic", "miscomputes", "ops")
@@ -133,7 +134,7 @@ class AbilitiesReader:
 
     def _form(self, path: KeyPath, op: type[NpuOp] | None) -> Form:
         file = self._file
-        given = file.keys(path, ("types", "ranks", "when", "operands"))
+        given = file.keys(path, ("types", "ranks", "when", "operands", "unless"))
         properties = file.keys((*path, "when"), op and op.property_fields) if "when" in given else ()
         fields = op and [field.name for field in op.input_fields]
         operands = file.keys((*path, "operands"), fields) if "operands" in given else ()
@@ -145,7 +146,18 @@ class AbilitiesReader:
                 for name in properties
             },
             {name: self._operand_rule((*path, "operands", name)) for name in operands},
+            tuple(self._trait(item, op) for item in self._one_or_many((*path, "unless")))
+            if "unless" in given
+            else (),
         )
+
+    def _trait(self, path: KeyPath, op: type[NpuOp] | None) -> str:
+        known = [name for name, trait in TRAITS.items() if op and issubclass(op, trait.classes)]
+        if (name := self._file.get(path, str)) not in known:
+            raise self._file.error(
+                path, f"this op has no trait {name!r}; it has {', '.join(known) or 'none'}"
+            )
+        return name
 
     def _ranks(self, path: KeyPath) -> range:
         if len(items := self._file.items(path)) != 2:

@@ -20,6 +20,7 @@ from ..dialects.npu.support.text import count, printable
 from ..passes.fit.partition.parts import Whole, plan_module
 from ..passes.fit.partition.plan import plan_parts, typical_bytes
 from ..passes.fit.placement import host_reason, is_node
+from ..passes.fit.premises import Prover
 from ..passes.precision.casts.routes import is_native
 from ..passes.precision.casts.values import bytes_converted
 from ..passes.precision.check_device import PROMOTABLE, needs_promotion
@@ -53,9 +54,11 @@ def to_be_promoted(module: ModuleOp, device: Device) -> set[Operation]:
 def host_note(module: ModuleOp, device: Device) -> str | None:
     """One line on what `device` leaves to the host, or None if it takes everything."""
     functions = [op for op in module.ops if isinstance(op, FuncOp) and not op.is_declaration]
-    refused = [
-        op for f in functions for block in f.body.blocks for op in block.ops if host_reason(op, device)
-    ]
+    nodes, prover = (
+        (op for f in functions for block in f.body.blocks for op in block.ops),
+        Prover(device.abilities),
+    )
+    refused = [op for op in nodes if host_reason(op, device) or prover.overflow(op)]
     if not refused:
         return None
     for function in filter(is_root, functions) if device.abilities.static_shapes else ():

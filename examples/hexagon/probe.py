@@ -16,12 +16,13 @@ from typing import NamedTuple
 
 import emulator
 import numpy as np
-from trials import TRIALS, Operand, Shape, Trial
+from trials import TRAIT_TRIALS, TRIALS, Operand, Shape, Trial, from_end
 from xdsl.dialects.builtin import IntegerAttr, ModuleOp, i64
 from xdsl.dialects.func import FuncOp, ReturnOp
 from xdsl.ir import Block, Region, SSAValue
 
 from xdsl_npu import api
+from xdsl_npu.devices.traits import TRAITS
 from xdsl_npu.dialects.npu import NPU, AbsOp, ConstantOp, NpuOp, dtypes, tensor_type
 
 OPSET = 23
@@ -168,12 +169,15 @@ class OpProbe:
         for span, types in groups.items():
             shape = working[types[0]][min(max(span[0], 4), span[1])]
             form = {"types": [dtype.name for dtype in types], "ranks": list(span)}
-            when, operands = self._settings(types[0], shape), self._operand_rules(types[0], shape)
+            operands = self._operand_rules(types[0], shape)
             if self._name == "quantize_linear":
                 # The type on trial is that of the result, which the zero point gives.
                 operands["y_zero_point"] = operands.get("y_zero_point", {}) | {"types": form.pop("types")}
             for joint in self._combinations(types[0], shape):
-                parts = ("when", joint | when), ("operands", operands)
+                fixed = {name: choices[0] for name, choices in joint.items()}
+                when = self._settings(types[0], shape, fixed)
+                unless = self._traits(types[0], shape, span[1], fixed)
+                parts = ("when", joint | when), ("operands", operands), ("unless", unless)
                 yield form | {key: part for key, part in parts if part}
 
     def _combinations(self, dtype: dtypes.DType, shape: Shape) -> Iterator[dict[str, list[object]]]:
@@ -206,8 +210,25 @@ class OpProbe:
         failing = {rank_of(model.op) for model in tried if not self._prober.is_right(model)}
         return {rank_of(m.op): shape for shape, m in models.items() if rank_of(m.op) not in failing}
 
-    def _settings(self, dtype: dtypes.DType, shape: Shape) -> dict[str, list[object]]:
-        """The values that work, for each property of which some value doesn't."""
+    def _traits(
+        self, dtype: dtypes.DType, shape: Shape, most_rank: int, fixed: Mapping[str, object]
+    ) -> list[str]:
+        """The traits with which some trial fails, up to `most_rank` and with the `fixed` properties."""
+        failing = []
+        for name in (name for name, trait in TRAITS.items() if CLASSES[self._name] in trait.classes):
+            if name == "negative_indices":
+                trials = [(from_end(self._trial.operands(shape)), self._trial.properties(shape))]
+            else:
+                trials = TRAIT_TRIALS[name]
+            models = (build(self._name, operands, dtype, **fixed, **given) for operands, given in trials)
+            if any(rank_of(m.op) <= most_rank and not self._prober.is_right(m) for m in models):
+                failing.append(name)
+        return failing
+
+    def _settings(
+        self, dtype: dtypes.DType, shape: Shape, fixed: Mapping[str, object]
+    ) -> dict[str, list[object]]:
+        """The values that work beside the `fixed` ones, for each property of which some value doesn't."""
         settings, plain = {}, self.model(dtype, shape).op
         for name, field in plain.property_fields.items():
             if name in self._trial.joint:
@@ -219,7 +240,10 @@ class OpProbe:
             for value in others or ([not given] if isinstance(given, bool) else []):
                 if value in allowed:
                     continue
-                model = self._variant(dtype, shape, name, (value,) * len(given) if is_list else value)
+                setting = (value,) * len(given) if is_list else value
+                model = self.model(
+                    dtype, shape, self._weights(shape, name, value), **fixed, **{name: setting}
+                )
                 if model is not None and self._prober.is_right(model):
                     allowed.append(value)
                 else:
@@ -228,12 +252,11 @@ class OpProbe:
                 settings[name] = allowed
         return settings
 
-    def _variant(self, dtype: dtypes.DType, shape: Shape, name: str, value: object) -> Model | None:
-        """The trial with one other property. A norm's weights follow its axis."""
+    def _weights(self, shape: Shape, name: str, value: object) -> dict[int, Operand]:
+        """The operands that change with a property: a norm's weights follow its axis."""
         if name == "axis" and self._name in ("layer_normalization", "rms_normalization"):
-            weights = {i: Operand(shape[value:], is_constant=True) for i in (1, 2)}
-            return self.model(dtype, shape, weights, axis=value)
-        return self.model(dtype, shape, **{name: value})
+            return {i: Operand(shape[value:], is_constant=True) for i in (1, 2)}
+        return {}
 
     def _operand_rules(self, dtype: dtypes.DType, shape: Shape) -> dict[str, dict[str, object]]:
         rules, plain = {}, self.model(dtype, shape).op

@@ -118,7 +118,8 @@ TRIALS: Mapping[str, Trial] = {
     ),
     **each("cum_sum cum_prod", Trial(lambda s: [Operand(s), setting(0)])),
     **each("conv conv_transpose", Trial(convolved, window, WINDOWS)),
-    **each("max_pool average_pool lp_pool", Trial(alone, window, WINDOWS)),
+    **each("max_pool average_pool", Trial(alone, window, WINDOWS)),
+    "lp_pool": Trial(alone, window, WINDOWS | {"p": [1, 3]}),
     **each("depth_to_space space_to_depth", Trial(alone, having(blocksize=2))),
     "reduce_log_sum_exp": Trial(lambda s: [Operand(s), setting([0])], takes_large=True),
     "reduce_log_sum": Trial(lambda s: [positive(s), setting([0])]),
@@ -148,6 +149,7 @@ TRIALS: Mapping[str, Trial] = {
     "resize": Trial(
         lambda s: [Operand(s), None, setting([1, 1, *(2 for _ in s[3:]), 1.5], dtype=dtypes.F32)],
         having(mode="linear"),
+        {"cubic_coeff_a": [-0.5]},
         joint=("mode", "coordinate_transformation_mode", "nearest_mode"),
     ),
     "grid_sample": Trial(
@@ -187,3 +189,68 @@ TRIALS: Mapping[str, Trial] = {
     "quantize_linear": Trial(lambda s: quantiser(s, dtypes.F32), needs_company=True),
     "dequantize_linear": Trial(lambda s: quantiser(s, None), needs_company=True),
 }
+
+
+def from_end(operands: Sequence[Operand | None]) -> list[Operand | None]:
+    """`operands` with -1 and -2 for 0 and 1 among the indices that only a run gives."""
+    return [
+        x._replace(elements=-1 - x.elements) if x and x.dtype is dtypes.I64 and not x.is_constant else x
+        for x in operands
+    ]
+
+
+IMAGE, VOLUME = Operand((1, 4, 7, 9)), Operand((1, 4, 5, 5, 6))
+
+
+def pooled(taps: int, stride: int, pad: int) -> tuple[list[Operand], dict[str, object]]:
+    return [IMAGE], {
+        "kernel_shape": (taps,) * 2,
+        "strides": (stride,) * 2,
+        "pads": (pad,) * 4,
+        "ceil_mode": True,
+    }
+
+
+def filtered(x: Operand, groups: Sequence[int], **properties: object) -> list[tuple[list[Operand], dict]]:
+    kernel = (3 if x is IMAGE else 2,) * (len(x.shape) - 2)
+    return [([x, weight(4, 4 // group, *kernel)], {"group": group, **properties}) for group in groups]
+
+
+def scaled(*scales: float) -> tuple[list[Operand | None], dict]:
+    return [IMAGE, None, setting(scales, dtype=dtypes.F32)], {}
+
+
+def resized(x: Operand, *lengths: int) -> tuple[list[Operand | None], dict]:
+    return [x, None, None, setting([*x.shape[:2], *lengths])], {}
+
+
+TRAIT_TRIALS: Mapping[str, Sequence[tuple[Sequence[Operand | None], Mapping[str, object]]]] = {
+    "overhang": [pooled(2, 2, 0), pooled(3, 3, 1)],
+    "dropped_window": [pooled(2, 2, 1)],
+    "shifted_tiles": [([IMAGE], {"kernel_shape": (2, 2), "strides": (2, 2), "pads": (1, 1, 0, 0)})],
+    "wide_pads": filtered(IMAGE, [1, 4], pads=(4, 0, 0, 3)),
+    "strided_dilation": filtered(IMAGE, [1, 2, 4], strides=(2, 2), dilations=(2, 2)),
+    "dilated_volume": filtered(VOLUME, [1], dilations=(2, 2, 2)),
+    "groups": [
+        *filtered(IMAGE, [2, 4], strides=(2, 2), pads=(1,) * 4, output_padding=(1, 1)),
+        *filtered(VOLUME, [4]),
+    ],
+    "resized_channels": [scaled(1, 2, 2, 1)],
+    "rounded_length": [scaled(1, 1, 1.5, 1.5), scaled(1, 1, 0.5, 0.5)],
+    "resized_to_one": [resized(IMAGE, 1, 9)],
+    "fractional_scale": [
+        resized(IMAGE, 20, 13),
+        resized(IMAGE, 3, 5),
+        resized(Operand((1, 4, 8, 12)), 4, 3),
+        resized(Operand((1, 2, 14, 26)), 46, 22),
+    ],
+    "mirrored_crop": [([IMAGE, setting([0, 0, -1, 2, 0, 0, 1, -2])], {"mode": "reflect"})],
+    "mirrored_volume": [([VOLUME, setting([0, 0, 1, 1, 1] * 2)], {"mode": "reflect"})],
+    "listed_axes": [([IMAGE, setting([1, 2]), None, setting([2])], {})],
+    "two_types": [([IMAGE, setting(3)], {})],
+    "no_axes": [([IMAGE], {"noop_with_empty_axes": True})],
+    "far_below_zero": [([Operand(elements=[1, -100, -300, -1000, -30000])], {})],
+    "statistics": [([IMAGE, weight(9)], {"results": 3})],
+    "unit_axis": [([IMAGE], {"axis": 0}), ([Operand((4, 1))], {"axis": -1})],
+}
+"""For each trait, operands and properties that have it. A form rules out a trait unless all of them work."""

@@ -9,6 +9,7 @@ from xdsl.ir import SSAValue
 from ...devices import Device
 from ...devices.terms import Equation, Operand
 from ...devices.terms import Term as Pattern
+from ...devices.traits import EXP_FLOOR
 from ...dialects.npu import ops
 from ...dialects.npu.core.op import KERNEL_ERRORS, NpuOp
 from ...dialects.npu.dtypes import Array, DType, dtype_of_numpy, round_to, widen
@@ -24,7 +25,8 @@ from .placement import reads_only_constants
 from .premises import Prover
 from .regrouping import regrouping_spellings
 from .retyping import retyping_spellings
-from .spellings.base import Declined, Spelled, Spelling
+from .spellings.base import Declined, Spelled, Spelling, term, terms
+from .spellings.shaping import static_sizes
 
 _TRIAL_TOLERANCE = 1e-4
 
@@ -38,6 +40,8 @@ def device_spellings(device: Device, prover: Prover) -> tuple[Spelling, ...]:
         SeparateCasts(device),
         WidenWeight(),
         ComputeAnyway(prover),
+        IndicesFromFront(device),
+        ExpAboveFloor(device),
         *views,
         CastByRoute(device),
         *types,
@@ -113,6 +117,48 @@ class SeparateCasts(Spelling):
             return None
         least = edit.constant(int(op.source.info.min), op.source)
         return edit.add_like(op, edit.add(ops.MaxOp, op.input, least)).result
+
+
+class IndicesFromFront(Spelling):
+    """gather_elements(x, i) -> gather_elements(x, max(where(i < 0, i + n, i), 0))
+
+    And the same for `gather_nd` and the scatters. The `max` shows that no index is negative any more.
+    """
+
+    roots = (ops.GatherElementsOp, ops.GatherNDOp, ops.ScatterElementsOp, ops.ScatterNDOp)
+    is_exact = True
+
+    def __init__(self, device: Device) -> None:
+        self._abilities = device.abilities
+
+    def spell(self, op: NpuOp, edit: Editor) -> Spelled:
+        if not self._abilities.rules_out(op, "negative_indices"):
+            return None
+        x, indices = terms(edit, *op.operands[:2])
+        if isinstance(op, ops.GatherElementsOp | ops.ScatterElementsOp):
+            lengths = x.static_size(op.axis)
+        else:
+            first = op.batch_dims if isinstance(op, ops.GatherNDOp) else 0
+            lengths = static_sizes(x, range(first, first + indices.static_size(-1)))
+        counted = (indices + x.build.constant(lengths, indices.dtype)).where(indices < 0, indices)
+        return edit.add_like(op, x.held, counted.apply(ops.MaxOp, 0).held, *op.operands[2:]).results
+
+
+class ExpAboveFloor(Spelling):
+    """exp(x) -> exp(clip(x, -80))
+
+    A result below 2e-35 becomes that.
+    """
+
+    roots = (ops.ExpOp,)
+
+    def __init__(self, device: Device) -> None:
+        self._abilities = device.abilities
+
+    def spell(self, op: ops.ExpOp, edit: Editor) -> Spelled:
+        if not self._abilities.rules_out(op, "far_below_zero"):
+            return None
+        return term(op.operands[0], edit).apply(ops.ClipOp, EXP_FLOOR).apply(ops.ExpOp)
 
 
 class CastByRoute(Spelling):

@@ -98,6 +98,11 @@ class Prover:
                 return Refusal("range", f"the device computes it in {narrow}, and {beyond(bounds, narrow)}")
         return None
 
+    def blamed_for(self, op: Operation) -> frozenset[Premise]:
+        """The premises of the bounds for which `op` may overflow. There are none if it can't."""
+        excesses = (self.excess(question, narrow) for narrow, question in self._narrowed(op))
+        return frozenset[Premise]().union(*(bounds.premises for bounds in excesses if bounds is not None))
+
     def vouch_for(self, op: Operation) -> None:
         """Add to `caveats` what keeps `op` right although the device computes it in fewer bits."""
         for narrow, question in self._narrowed(op):

@@ -5,12 +5,12 @@ from itertools import chain
 
 from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
-from xdsl.dialects.func import CallOp
+from xdsl.dialects.func import CallOp, FuncOp
 from xdsl.ir import Operation
 
 from ...analysis.calibration import Progress
 from ...devices import Device, load_device
-from ...dialects.npu.core.graphs import opset_of
+from ...dialects.npu.core.graphs import entry_function, opset_of
 from ...dialects.npu.rewrite.kernels import open_kernels
 from ...dialects.npu.rewrite.refinement import refine_types
 from ...dialects.npu.support.errors import NpuError
@@ -21,10 +21,12 @@ from ...interop.onnx.moving import read_opset_of
 from ...interop.onnx.trial import Trial, all_ops
 from ..base import map_graphs
 from ..inline import InlinePass
+from .binary_inputs import clip_binary_inputs
 from .exclusion import Exclusion
 from .fitter import Fitter
 from .fusing import fuse_for
 from .opset import SetOpsetPass
+from .quantised_weights import separate_quantised_weights
 
 
 def fit_to_device(
@@ -48,25 +50,30 @@ def fit_to_device(
         excluded = exclusion and exclusion.excluded_type(op)
         return excluded or (trial.lack(op) if is_new and opset else None)
 
-    fitter = Fitter(device, objection)
+    fitter, assumptions = Fitter(device, objection), list[str]()
 
     def fit(graph: Operation) -> list[str]:
         open_kernels(graph, fitter.refusal)
         facts = refine_types(graph)
+        if samples and isinstance(graph, FuncOp) and graph is entry_function(module):
+            assumptions.extend(clip_binary_inputs(graph, device.abilities, samples))
+            facts = refine_types(graph) if assumptions else facts
         fuse_for(device, graph, facts, features_at(opset))
         return fitter.fit(graph, facts)
 
     notes = map_graphs(module, fit)
-    if not device.abilities.arithmetic:
-        return list(chain(*notes.values()))
-    from .ranges import keep_in_range
+    range_notes: Sequence[str] = ()
+    if device.abilities.arithmetic:
+        from .ranges import keep_in_range
 
-    # Only now, since a spelling may overflow where its op didn't.
-    before = set(all_ops(module))
-    findings = keep_in_range(module, device.abilities.arithmetic, samples, progress)
-    if any(op not in before and fitter.refusal(op) for op in all_ops(module)):
-        notes = map_graphs(module, lambda graph: fitter.fit(graph, refine_types(graph)))
-    return list(chain(*notes.values(), findings.notes()))
+        # Only now, since a spelling may overflow where its op didn't.
+        before = set(all_ops(module))
+        findings = keep_in_range(module, device.abilities.arithmetic, samples, progress)
+        if any(op not in before and fitter.refusal(op) for op in all_ops(module)):
+            notes = map_graphs(module, lambda graph: fitter.fit(graph, refine_types(graph)))
+        range_notes = findings.notes()
+    map_graphs(module, separate_quantised_weights)
+    return list(chain(assumptions, *notes.values(), range_notes))
 
 
 def _lower_opset(module: ModuleOp, device: Device, keeps_opset: bool) -> None:

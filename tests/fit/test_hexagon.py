@@ -11,6 +11,7 @@ import pytest
 from onnx import numpy_helper
 from support.commands import npu_opt
 from support.oracle import op_types, parse
+from support.trait_cases import CASES, case
 
 from xdsl_npu import api
 
@@ -161,6 +162,16 @@ def test_the_device_takes_one_part_and_computes_it_right(emulator, kind):
 @pytest.mark.parametrize("kind", ["encoder", "rms_norm_of_large_values", "nhwc"])
 def test_it_is_right_without_fused_ops_too(emulator, kind):
     assert error_in_emulator(emulator, kind, *FIT, "--opset", "13") <= 0.01
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_an_op_with_a_trait_that_the_device_gets_wrong_is_right_once_fitted(emulator, name):
+    model, inputs = case(name)
+    onnx.save(model, "in.onnx")
+    npu_opt("in.onnx", "--device", "hexagon-v75", "--fit", "-o", "out.onnx").succeeded()
+    found = emulator.run(emulator.on_hexagon(Path("out.onnx")), inputs)
+    for output, expected in emulator.run(emulator.on_cpu(Path("in.onnx")), inputs).items():
+        assert emulator.share_of_peak(expected, found[output]) <= 0.01
 
 
 def test_without_fitting_the_squares_overflow(emulator):

@@ -20,6 +20,7 @@ from ....interop.onnx.names import Names
 from ....interop.onnx.preparation import exportable_function
 from ....interop.parts import Part
 from ..placement import is_node
+from ..quantised_weights import separate_quantised_weights
 from .plan import Plan, Stage, plan_parts
 
 
@@ -34,6 +35,7 @@ def plan_module(module: ModuleOp, device: Device) -> Whole:
     """The plan for the entry function as it would be exported: calls inlined, and every type inferred."""
     function = exportable_function(module.clone())
     refine_types(function)
+    separate_quantised_weights(function)
     _give_each_output_a_node(function)
     return Whole(function, plan_parts(function, device))
 

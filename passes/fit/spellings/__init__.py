@@ -21,6 +21,7 @@ from . import (
     scatters,
     tensors,
     widening,
+    windows,
 )
 from .base import Spelling
 
@@ -33,6 +34,7 @@ FAMILIES: dict[str, tuple[Spelling, ...]] = {
     "Reductions": reductions.SPELLINGS,
     "Softmax and the norms": normalizations.SPELLINGS,
     "Products and other layers": layers.SPELLINGS,
+    "Convolutions and pools": windows.SPELLINGS,
     "Low-bit weights": low_bits.SPELLINGS,
     "Q and DQ": quantization.SPELLINGS,
     "Shapes, and newer forms of tensor ops": tensors.SPELLINGS,
