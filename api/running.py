@@ -23,7 +23,7 @@ from ..dialects.npu.support.errors import NpuError
 from ..interop.context import register_dialects
 from ..interpreter import Interpreter
 from ..passes import PASSES
-from ..passes.pipelines import Pipeline, pipeline_passes
+from ..passes.pipelines import INTEGER_PRECISIONS, Pipeline, pipeline_passes
 from ..passes.planned import arena_of
 
 
@@ -48,6 +48,7 @@ def pipeline(
     opset: int | None = None,
     precision: Literal["fp16", "bf16", "int8", "int16x8"] | None = None,
     calibrate: Iterable[str | os.PathLike[str]] = (),
+    min_sqnr: float | None = None,
     device: str | os.PathLike[str] | None = None,
     excess_precision: bool = True,
     fit: bool = False,
@@ -77,6 +78,11 @@ def pipeline(
     samples = tuple(os.fspath(path) for path in calibrate)
     if samples and precision is None and not fit:
         raise NpuError("samples to calibrate on need a precision, or fitting")
+    if min_sqnr is not None and precision not in INTEGER_PRECISIONS:
+        raise NpuError("min_sqnr needs the precision int8 or int16x8")
+    conversion: dict[str, object] = {"precision": precision, "calibrate": samples}
+    if min_sqnr is not None:
+        conversion["min_sqnr"] = min_sqnr
     if fit and device is None:
         raise NpuError("fitting needs a device")
     if kernels and device is None:
@@ -91,7 +97,7 @@ def pipeline(
         freeze_defaults=freeze_defaults,
         opset=opset,
         fold_budget=fold_budget,
-        precision=None if precision is None else {"precision": precision, "calibrate": samples},
+        precision=None if precision is None else conversion,
         device=None if device is None else os.fspath(device),
         excess_precision=excess_precision,
         fit={"calibrate": samples} if fit else None,

@@ -1,7 +1,7 @@
 """What a device runs, and why it refuses an op."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal, NamedTuple, TypeAlias, cast
 
 from xdsl.ir import SSAValue
@@ -12,6 +12,7 @@ from ..dialects.npu.dtypes import DType, DTypes, widen
 from ..dialects.npu.ops.cast import CastOp
 from ..dialects.npu.ops.constant import constant_data
 from ..dialects.npu.ops.opaque import CarriedOp
+from ..dialects.npu.ops.quantized.bases import DequantizeOp
 from ..dialects.npu.support.limits import MAX_RANK
 from ..dialects.npu.tensors.types import dtype_of, shape_text, spec_of
 from .terms import Equation
@@ -69,6 +70,19 @@ class Form:
     unless: tuple[str, ...] = ()
     """The names of the `TRAITS` that the op must not have."""
 
+    def has_type(self, dtype: DType) -> bool:
+        """Whether the form is one for `dtype`."""
+        return self.types is None or dtype in self.types
+
+    def unit_refusals(self, op: NpuOp) -> Iterator[Refusal]:
+        """Each condition but `types` that `op` fails, with or without Q and DQ ops around it."""
+        yield from replace(self, types=None, operands={}).refusals(op)
+        for name, value in named_operands(op):
+            source = producer(value)
+            stored = source.operands[0] if isinstance(source, DequantizeOp) else value
+            if name in self.operands and (refusal := self.operands[name].refusal(name, stored)):
+                yield refusal
+
     def refusals(self, op: NpuOp) -> Iterator[Refusal]:
         """Each condition that `op` fails."""
         if self.types is not None and (dtype := data_type(op)) not in self.types:
@@ -107,6 +121,10 @@ class Abilities:
     """The narrower type in which the device really computes the ops of a type."""
     miscomputes: tuple[Equation, ...] = ()
     """The left side of each is computed wrongly, and the right side is to be used instead."""
+    units: Mapping[str, tuple[Form, ...]] | None = None
+    """The forms of each op as a Q/DQ unit, whose `types` are those of its activations."""
+    float_products: bool = True
+    """Whether a product of quantised operands works with no Q after it."""
 
     def refusal(self, op: NpuOp) -> Refusal | None:
         """Why the device doesn't run `op`, or None if it does. Native casts and regions aren't looked at."""
@@ -125,6 +143,15 @@ class Abilities:
             if equation.left.match(op) is not None:
                 return Refusal("wrong", f"the device computes {equation.left} wrongly")
         return None
+
+    def unit_refusal(self, op: NpuOp, activations: DType) -> Refusal | None:
+        """Why `units` has no form for `op` on `activations`. None if it has one, or is None itself."""
+        if self.units is None:
+            return None
+        forms = [form for form in self.units.get(table_key(op), ()) if form.has_type(activations)]
+        if not forms:
+            return Refusal("op", f"the device has no {op.name} on {activations} activations")
+        return next(iter(min((list(form.unit_refusals(op)) for form in forms), key=len)), None)
 
     def loses_cast_before(self, op: NpuOp) -> bool:
         """Whether `op` is a cast that the compiler merges with one that truncates or wraps its operand."""

@@ -17,8 +17,8 @@ from .terms import Equation, Term, parse_term
 from .toml_file import KeyPath, TomlFile, suggestion
 from .traits import TRAITS
 
-_SWITCHES = ("static_shapes", "empty_tensors", "constant_ops", "merges_casts")
-_KEYS = (*_SWITCHES, "opset", "max_rank", "types", "arithmetic", "miscomputes", "ops")
+_SWITCHES = ("static_shapes", "empty_tensors", "constant_ops", "merges_casts", "float_products")
+_KEYS = (*_SWITCHES, "opset", "max_rank", "types", "arithmetic", "miscomputes", "ops", "units")
 
 
 def op_classes() -> Mapping[str, type[NpuOp]]:
@@ -51,7 +51,8 @@ class AbilitiesReader:
         if "max_rank" in given:
             self._max_rank = self._bounded(("runs", "max_rank"), 1, MAX_RANK)
         return Abilities(
-            ops=self._ops() if "ops" in given else None,
+            ops=self._ops("ops") if "ops" in given else None,
+            units=self._ops("units") if "units" in given else None,
             types=self._types,
             max_rank=self._max_rank,
             opset=self._bounded(("runs", "opset"), 11, 2**31) if "opset" in given else None,
@@ -112,10 +113,10 @@ class AbilitiesReader:
         except NpuError as error:
             raise self._file.error(path, error.message) from None
 
-    def _ops(self) -> dict[str, tuple[Form, ...]]:
+    def _ops(self, part: str) -> dict[str, tuple[Form, ...]]:
         table: dict[str, tuple[Form, ...]] = {}
-        for name in self._file.keys(("runs", "ops"), None):
-            path = ("runs", "ops", name)
+        for name in self._file.keys(("runs", part), None):
+            path = ("runs", part, name)
             is_carried = name.rpartition(".")[2][:1].isupper()
             if is_carried and (ours := _class_of_onnx_type(name)):
                 raise self._file.error(path, f"the dialect defines this op; list it as '{ours}'")
@@ -123,7 +124,15 @@ class AbilitiesReader:
             if (key := name if is_carried else full_name(name)) in table:
                 raise self._file.error(path, "this op is listed twice")
             table[key] = tuple(self._form(form, op) for form in self._one_or_many(path))
+            if part == "units":
+                self._check_unit_types(path, table[key])
         return table
+
+    def _check_unit_types(self, path: KeyPath, forms: tuple[Form, ...]) -> None:
+        for form_path, form in zip(self._one_or_many(path), forms):
+            if others := sorted(dtype.name for dtype in form.types or () if not dtype.is_integer):
+                message = f"must be the integer types of the unit's activations, not {others[0]}"
+                raise self._file.error((*form_path, "types"), message)
 
     def _one_or_many(self, path: KeyPath) -> list[KeyPath]:
         if not isinstance(self._file.get(path, object), list):

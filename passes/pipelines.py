@@ -136,7 +136,7 @@ def pipeline_passes(
         # Simplifying leaves more to fold. The first run has had the budget.
         passes += [_create("npu-simplify", fuse=level >= 3), _create("npu-fold", budget=0)]
     if precision is not None and precision.get("precision") in INTEGER_PRECISIONS:
-        passes += [_create("npu-quantize", **precision)]
+        passes += [_create("npu-quantize", **{"device": device, **precision})]
     elif precision is not None:
         passes += [_create("npu-mixed-precision", **{"device": device, **precision})]
     if opset is not None:

@@ -1,7 +1,7 @@
 """Gathers what `--report` needs while a pipeline runs. Each report is imported only if it is asked for."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation
@@ -10,6 +10,7 @@ from xdsl.passes import ModulePass
 from . import Report
 
 if TYPE_CHECKING:
+    from ..passes.precision.int8 import QuantizePass
     from .device import Casts
     from .summary import Census
 
@@ -25,6 +26,7 @@ class Reporter:
         self._samples = samples
         self._census = _census_of(module) if "summary" in kinds else None
         self._unconverted: tuple[ModuleOp, Any] | None = None
+        self._unquantised: tuple[ModuleOp, QuantizePass] | None = None
         self._casts: Casts | None = None
         self._promoted: set[Operation] = set()
 
@@ -32,6 +34,9 @@ class Reporter:
         """Call before each pass: keeps what a report on the pass `applied` needs to know of `module`."""
         if applied.name == "npu-mixed-precision" and "precision" in self._kinds:
             self._unconverted = self._unconverted or (module.clone(), applied)
+        if applied.name == "npu-quantize" and "precision" in self._kinds and self._unquantised is None:
+            self._unquantised = module.clone(), cast("QuantizePass", applied)
+            self._unquantised[1].account.is_wanted = True
         if applied.name == "npu-auto-cast" and "device" in self._kinds and self._device:
             from ..devices import load_device
             from .device import Casts, to_be_promoted
@@ -53,6 +58,10 @@ class Reporter:
             from .shapes import shapes_report
 
             return shapes_report(module)
+        if kind == "precision" and self._unquantised:
+            from .quantization import quantization_report
+
+            return quantization_report(self._unquantised[0], module, self._unquantised[1])
         if kind == "precision":
             from .precision import precision_report
 

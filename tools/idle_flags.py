@@ -27,7 +27,7 @@ _FLAGS_OF_PASS: Mapping[str, Sequence[str]] = {
         *("--precision", "--calibrate", "--narrow-io"),
         *("--narrow-op", "--narrow-node", "--wide-op", "--wide-node"),
     ),
-    "npu-quantize": ("--precision", "--calibrate", "--wide-op", "--wide-node"),
+    "npu-quantize": ("--precision", "--calibrate", "--min-sqnr", "--wide-op", "--wide-node"),
     "npu-auto-cast": ("--device", "--no-excess-precision"),
     "npu-fit": ("--fit", "--without-op"),
     "npu-start-of-sequence": ("--profile",),
@@ -143,7 +143,7 @@ class FlagWatcher:
             self._notes.append(
                 f"--precision {args.precision} left every op as it was{also}; --report precision says why"
             )
-        if "npu-quantize" in self._unchanged:
+        if "npu-quantize" in self._unchanged and args.min_sqnr is None:
             self._idle("--precision", "no matrix op or embedding table is left that can be quantised")
         output = FORMATS.get(args.target)
         if args.profile and "npu-start-of-sequence" in self._first and output and output.is_onnx:

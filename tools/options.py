@@ -130,6 +130,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     _add_list(precision.add_argument, "--narrow-node", metavar="NAME", help="this node goes narrow")
     _add_list(precision.add_argument, "--wide-op", metavar="TYPE", help="this op stays in f32")
     _add_list(precision.add_argument, "--wide-node", metavar="NAME", help="this node stays in f32")
+    precision.add_argument(
+        "--min-sqnr", type=float, metavar="DB", help="keep enough layers wider for the outputs to reach this"
+    )
     precision.add_argument("--narrow-io", action="store_true", help="narrow the inputs and outputs too")
 
     checks = parser.add_argument_group("checks and reports")
@@ -229,6 +232,10 @@ def usage_problem(args: argparse.Namespace) -> str | None:
         (
             args.precision in INTEGER_PRECISIONS and (args.narrow_op or args.narrow_node or args.narrow_io),
             f"--narrow-… is for fp16 and bf16; {args.precision} takes --wide-op and --wide-node",
+        ),
+        (
+            args.min_sqnr is not None and args.precision not in INTEGER_PRECISIONS,
+            "--min-sqnr needs --precision int8 or int16x8",
         ),
         (overrides and not args.precision, "--narrow-… and --wide-… need --precision"),
         (
@@ -330,5 +337,5 @@ def _precision_options(args: argparse.Namespace) -> dict[str, object] | None:
     lists = {f"{flag}s": tuple(getattr(args, flag)) for flag in _PRECISION_OVERRIDES}
     if args.precision in INTEGER_PRECISIONS:
         wide = {name: lists[name] for name in ("wide_ops", "wide_nodes")}
-        return dict(wide, precision=args.precision, calibrate=tuple(args.calibrate))
+        return dict(wide, precision=args.precision, calibrate=tuple(args.calibrate), min_sqnr=args.min_sqnr)
     return dict(lists, precision=args.precision, keep_io=not args.narrow_io, calibrate=tuple(args.calibrate))

@@ -11,7 +11,7 @@ from ...dialects.npu.core.op import NpuOp
 from ...dialects.npu.ops import CastOp, KernelOp
 from ...dialects.npu.ops.constant import constant_data
 from ...dialects.npu.ops.quantized.bases import DequantizeOp, QuantizeOp
-from ...dialects.npu.tensors.types import TokenType, is_tensor_cast
+from ...dialects.npu.tensors.types import TokenType, dtype_of, is_tensor_cast
 from ..precision.casts.routes import is_native
 
 
@@ -48,6 +48,8 @@ def refusal(op: Operation, device: Device) -> Refusal | None:
             return abilities.shape_refusal(op)
     elif not abilities.constant_ops and reads_only_constants(op):
         return Refusal("constants", "the device runs no op that reads only constants")
+    if _is_listed_unit(op, device):
+        return abilities.shape_refusal(op)
     if found := abilities.refusal(op):
         return found
     if isinstance(op, CastOp) and op.source is not op.target and not is_native(op, device):
@@ -67,6 +69,19 @@ def _refusal_within(op: Operation, device: Device) -> Refusal | None:
         if found := refusal(inner, device):
             return found._replace(text=f"it holds {inner.name}, and {found.text}")
     return None
+
+
+def _is_listed_unit(op: NpuOp, device: Device) -> bool:
+    """Whether `op` stands between DQ and Q ops as a unit that the device lists."""
+    if device.abilities.units is None:
+        return False
+    sources = [producer(value) for value in op.operands if dtype_of(value).is_float]
+    if not sources or not all(isinstance(source, DequantizeOp) for source in sources):
+        return False
+    computed = [source for source in sources if source and not is_quantised_weight(source)]
+    types = {dtype_of(source.operands[0]) for source in computed}
+    is_listed = len(types) == 1 and device.abilities.unit_refusal(op, *types) is None
+    return is_listed and all(map(_is_only_quantised, op.results))
 
 
 def _is_integer_kernel(op: Operation) -> bool:

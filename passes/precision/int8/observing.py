@@ -1,6 +1,7 @@
 """Gathers, in one run of the samples, all that the units' scales and weights depend on."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from copy import copy
 from typing import Any
 
 import numpy as np
@@ -29,6 +30,13 @@ class Statistics(Observer):
                 if key not in shared:
                     shared[key], self._measured[op] = Moments(weight.size // layer.channels), layer
                 self.moments[op] = shared[key]
+
+    def for_copy(self, twins: Mapping[Any, Any]) -> "Statistics":
+        """The same figures for a copy of the module. `twins` has the copy's op or value for each of ours."""
+        copied = copy(self)
+        copied.histograms = {twins[value]: found for value, found in self.histograms.items()}
+        copied.moments = {twins[op]: found for op, found in self.moments.items()}
+        return copied
 
     def entered(self, block: Block, arguments: Sequence[Any]) -> None:
         self._count(block.args, arguments)

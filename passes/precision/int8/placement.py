@@ -9,6 +9,7 @@ from ....dialects.npu.core.op import NpuOp
 from ....dialects.npu.dtypes import F32, DType
 from ....dialects.npu.ops import ClipOp, ConcatOp, MaxPoolOp, ReluOp
 from ....dialects.npu.ops.constant import constant_data
+from ....dialects.npu.rewrite.matching import number_in
 from ....dialects.npu.tensors.types import dtype_of
 from .layers import Layer
 from .observing import Statistics
@@ -111,6 +112,11 @@ class Placement:
 
     def _own_group(self, value: SSAValue, dtype: DType) -> Group:
         low, high = self._statistics.histograms[value].clipped_range(steps_of(dtype))
+        if isinstance(clip := value.owner, ClipOp):
+            # A histogram's bins reach a little past the bounds, and then the Q couldn't stand for the clip.
+            least, most = (bound and number_in(bound) for bound in (clip.min, clip.max))
+            low = low if least is None else max(low, min(least, 0))
+            high = high if most is None else min(high, max(most, 0))
         return Group(low, high, dtype, (high - low) or float("inf"), [value])
 
     def _shared_group(self, op: NpuOp) -> Group | None:

@@ -1,5 +1,6 @@
 """npu-quantize."""
 
+import math
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -9,6 +10,7 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation
 
 from ....analysis.calibration import Progress, observe_samples
+from ....devices import load_device
 from ....dialects.npu.core.graphs import entry_function, graphs_in, ops_in
 from ....dialects.npu.dtypes import F32, UI8, UI16, DType
 from ....dialects.npu.inference import Inference
@@ -24,6 +26,8 @@ from .placement import Placement, measured_values, unit_ops
 from .requests import requested_ops, samples_needed
 from .scheme import Scheme
 from .selection import embedding_tables, is_matrix_op, obstacle
+from .targeting import drop_clamps, scheme_for, within_table
+from .tuning import Account, Tuner
 from .writing import UnitWriter
 
 _ACTIVATIONS = {"int8": UI8, "int16x8": UI16}
@@ -35,7 +39,8 @@ class QuantizePass(CalibratingPass):
     """Converts an f32 model to static Q/DQ units, with ranges from the samples in `calibrate`.
 
     Weights get 8 bits, and activations 8 with `precision=int8` or 16 with `int16x8`. The ops of the types in
-    `wide-ops` and the nodes in `wide-nodes` stay in f32. See [int8](int8.md).
+    `wide-ops` and the nodes in `wide-nodes` stay in f32, and so do those that the table of `device` lacks.
+    With `min-sqnr`, enough layers stay wider for each output to reach that many dB. See [int8](int8.md).
     """
 
     name = "npu-quantize"
@@ -44,7 +49,19 @@ class QuantizePass(CalibratingPass):
     calibrate: tuple[str, ...] = ()
     wide_ops: tuple[str, ...] = ()
     wide_nodes: tuple[str, ...] = ()
+    device: str | None = None
+    min_sqnr: int | float | None = None
     _notes: list[str] = field(default_factory=list[str], init=False, compare=False, repr=False)
+    _account: Account = field(default_factory=Account, init=False, compare=False, repr=False)
+
+    def __post_init__(self) -> None:
+        if self.min_sqnr is not None and not math.isfinite(self.min_sqnr):
+            raise NpuError(f"--min-sqnr must be a finite number of dB, not {self.min_sqnr}")
+
+    @property
+    def account(self) -> Account:
+        """What became of each layer in the last run, if that was wanted."""
+        return self._account
 
     @property
     def is_exact(self) -> bool:
@@ -62,11 +79,16 @@ class QuantizePass(CalibratingPass):
         function = entry_function(graph)
         if not self.calibrate:
             raise NpuError(samples_needed(self.precision, function))
+        device = None if self.device is None else load_device(self.device)
+        scheme = scheme_for(device, _ACTIVATIONS[self.precision])
+        original = None if self.min_sqnr is None else graph.clone()
         map_graphs(graph, lambda inner: open_kernels(inner, is_matrix_op))
         requested = requested_ops(_all_ops(graph), self.wide_ops, self.wide_nodes)
         matrix_ops = [op for op in _all_ops(graph) if is_matrix_op(op) and op not in requested]
         reasons = {op: reason for op in matrix_ops if (reason := obstacle(op))}
-        scheme = _keeping_float(Scheme(_ACTIVATIONS[self.precision]), [*requested, *reasons])
+        scheme = _keeping_float(scheme, [*requested, *reasons])
+        scheme, refused = within_table(device, _all_ops(graph), scheme)
+        reasons |= refused
 
         units = unit_ops(_all_ops(graph), scheme)
         layers = list(filter(None, map(Layer.of, units)))
@@ -77,7 +99,18 @@ class QuantizePass(CalibratingPass):
             if reason := next(filter(None, found), None):
                 reasons[layer.op] = reason
         self._notes[:] = _notes_on(reasons)
-        write_units(graph, _keeping_float(scheme, list(reasons)), statistics)
+        scheme = _keeping_float(scheme, list(reasons))
+        tuner = Tuner(graph, statistics, self.calibrate, write_units, progress)
+        if original is not None and self.min_sqnr is not None:
+            widened, note = tuner.widen(scheme, self.min_sqnr, original, device)
+            scheme = replace(scheme, wider={**scheme.wider, **widened})
+            reasons |= dict.fromkeys(widened, "--min-sqnr needs it")
+            self._notes.append(note)
+        if self._account.is_wanted:
+            self._account.layers = tuner.records(scheme, dict.fromkeys(requested, "requested") | reasons)
+        write_units(graph, scheme, statistics)
+        if device is not None:
+            map_graphs(graph, drop_clamps)
 
 
 def write_units(module: ModuleOp, scheme: Scheme, statistics: Statistics) -> None:
@@ -106,11 +139,11 @@ def _keeping_float(scheme: Scheme, ops: Sequence[Operation]) -> Scheme:
 
 def _notes_on(reasons: Mapping[Operation, str]) -> list[str]:
     """One note for each reason why matrix ops aren't quantised."""
-    names: defaultdict[str, list[str]] = defaultdict(list)
+    names: defaultdict[tuple[str, str], list[str]] = defaultdict(list)
     for op, reason in reasons.items():
-        names[reason].append(source_name(op))
+        names[reason, "matrix op" if is_matrix_op(op) else "gather"].append(source_name(op))
     notes: list[str] = []
-    for reason, (first, *others) in names.items():
-        likewise = f"; likewise {count(len(others), 'other matrix op')}" if others else ""
+    for (reason, kind), (first, *others) in names.items():
+        likewise = f"; likewise {count(len(others), f'other {kind}')}" if others else ""
         notes.append(f"'{first}' isn't quantised, as {reason}{likewise}")
     return notes
