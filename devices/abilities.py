@@ -9,7 +9,7 @@ from xdsl.ir import SSAValue
 from ..dialects.npu.core.graphs import producer
 from ..dialects.npu.core.op import NpuOp
 from ..dialects.npu.dtypes import DType, DTypes, widen
-from ..dialects.npu.ops.cast import CastOp
+from ..dialects.npu.ops import CastOp, MaxPoolOp, QuantizeLinearOp, ResizeOp
 from ..dialects.npu.ops.constant import constant_data
 from ..dialects.npu.ops.opaque import CarriedOp
 from ..dialects.npu.ops.quantized.bases import DequantizeOp
@@ -115,6 +115,8 @@ class Abilities:
     """Whether an op may read nothing but constants."""
     merges_casts: bool = False
     """Whether the compiler makes one cast of two in a row, even if the first truncates or wraps."""
+    moves_quantised: bool = True
+    """Whether an op may move or pool the integers that a Q gives, without a DQ before it."""
     opset: int | None = None
     """The highest ONNX opset that the device's compiler reads."""
     arithmetic: Mapping[DType, DType] = field(default_factory=dict[DType, DType])
@@ -137,6 +139,8 @@ class Abilities:
         if all(failures):
             # The form for its type is the one that the op should have met.
             return min(failures, key=lambda failed: (failed[0].kind == "type", len(failed)))[0]
+        if not self.moves_quantised and quantiser_before(op):
+            return Refusal("operand", "the device moves quantised data only between a DQ and a Q")
         if self.loses_cast_before(op):
             return Refusal("wrong", "the device merges it with the cast before it, which changes values")
         for equation in self.miscomputes:
@@ -189,6 +193,17 @@ class Abilities:
             if is_data and self.types is not None and dtype not in self.types:
                 return Refusal("type", f"the device has no {dtype}")
         return None
+
+
+def quantiser_before(op: NpuOp) -> QuantizeLinearOp | None:
+    """The Q that gives the data of `op`, if `op` only picks among the elements of that one operand."""
+    source = producer(op.operands[0]) if op.operands else None
+    if not isinstance(source, QuantizeLinearOp):
+        return None
+    picks = op.moves_data or isinstance(op, MaxPoolOp) or (isinstance(op, ResizeOp) and op.mode == "nearest")
+    dtype = dtype_of(source.result)
+    is_alone = all(dtype_of(value) is not dtype for value in op.operands[1:])
+    return source if picks and is_alone and all(dtype_of(y) is dtype for y in op.results) else None
 
 
 def _is_allowed(op: NpuOp, name: str, allowed: tuple[Setting, ...]) -> bool:

@@ -17,7 +17,14 @@ from .terms import Equation, Term, parse_term
 from .toml_file import KeyPath, TomlFile, suggestion
 from .traits import TRAITS
 
-_SWITCHES = ("static_shapes", "empty_tensors", "constant_ops", "merges_casts", "float_products")
+_SWITCHES = (
+    "static_shapes",
+    "empty_tensors",
+    "constant_ops",
+    "merges_casts",
+    "float_products",
+    "moves_quantised",
+)
 _KEYS = (*_SWITCHES, "opset", "max_rank", "types", "arithmetic", "miscomputes", "ops", "units")
 
 

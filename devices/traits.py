@@ -68,6 +68,10 @@ def _rounded_up(op: _Pool) -> list[tuple[int, int, Slide]]:
     ]
 
 
+def _overhangs(op: _Pool) -> bool:
+    return bool(_rounded_up(op))
+
+
 def _drops_window(op: _Pool) -> bool:
     return any(start >= slide.before + length for start, length, slide in _rounded_up(op))
 
@@ -96,6 +100,10 @@ def _is_strided_and_dilated(op: _Filter) -> bool:
 
 def _is_dilated_volume(op: _Filter) -> bool:
     return _is_dilated(op) and len(op.dilations) > 2
+
+
+def _has_groups(op: _Filter) -> bool:
+    return op.group > 1
 
 
 def _stretches(op: ops.ResizeOp) -> list[Stretch]:
@@ -181,6 +189,11 @@ def _may_be_far_below_zero(op: ops.ExpOp) -> bool:
     return floor is None or bool((widen(floor.array()) < EXP_FLOOR).any())
 
 
+def _has_crossed_limits(op: ops.ClipOp) -> bool:
+    least, most = constant_data(op.min), constant_data(op.max)
+    return least is not None and most is not None and bool((widen(least.array()) > widen(most.array())).any())
+
+
 _INDEXED = (ops.GatherElementsOp, ops.GatherNDOp, ops.ScatterElementsOp, ops.ScatterNDOp, ops.OneHotOp)
 _POOLS = (ops.AveragePoolOp, ops.LpPoolOp, ops.MaxPoolOp)
 _FILTERS = (ops.ConvOp, ops.ConvTransposeOp)
@@ -189,13 +202,13 @@ _REDUCTIONS = (
     *(ops.ReduceL2Op, ops.ReduceSumSquareOp, ops.ReduceLogSumOp, ops.ReduceLogSumExpOp),
 )
 TRAITS: Mapping[str, Trait] = {
-    "overhang": Trait(_POOLS, lambda op: bool(_rounded_up(op)), "with a window that hangs over the end"),
+    "overhang": Trait(_POOLS, _overhangs, "with a window that hangs over the end"),
     "dropped_window": Trait(_POOLS, _drops_window, "where `ceil_mode` drops a window in the padding"),
     "shifted_tiles": Trait(_POOLS, _has_shifted_tiles, "with a leading pad and a stride of a whole window"),
     "wide_pads": Trait((ops.ConvOp,), _has_wide_pads, "with padding as wide as the kernel"),
     "strided_dilation": Trait(_FILTERS, _is_strided_and_dilated, "with both strides and dilations"),
     "dilated_volume": Trait(_FILTERS, _is_dilated_volume, "with dilations in 3-D"),
-    "groups": Trait((ops.ConvTransposeOp,), lambda op: op.group > 1, "with groups"),
+    "groups": Trait((ops.ConvTransposeOp,), _has_groups, "with groups"),
     "resized_channels": Trait((ops.ResizeOp,), _resizes_channels, "along the first two axes"),
     "rounded_length": Trait((ops.ResizeOp,), _rounds_length, "with a scale that gives no whole length"),
     "resized_to_one": Trait((ops.ResizeOp,), _resizes_to_one, "down to a length of 1"),
@@ -208,5 +221,6 @@ TRAITS: Mapping[str, Trait] = {
     "statistics": Trait((ops.LayerNormalizationOp,), _gives_statistics, "with more than one result"),
     "unit_axis": Trait((ops.SoftmaxOp, ops.LogSoftmaxOp), _has_unit_axis, "along an axis of length 1"),
     "far_below_zero": Trait((ops.ExpOp,), _may_be_far_below_zero, f"on what may be below {EXP_FLOOR}"),
+    "crossed_limits": Trait((ops.ClipOp,), _has_crossed_limits, "with a `min` above its `max`"),
     "negative_indices": Trait(_INDEXED, _may_count_from_end, "with indices that may be negative"),
 }

@@ -101,6 +101,8 @@ class Destination:
     protection: Protection | None = None
     """The files that the model and its weights must not replace."""
     approve: Approval | None = None
+    opset_advice: str = ""
+    """Ends the note which says that the opset rose."""
 
     @contextmanager
     def open(self) -> Generator[tuple[BinaryIO, Staging | None]]:
@@ -179,7 +181,8 @@ def _onnx_format(*, is_text: bool) -> FileFormat:
             write_export(export, file, is_text, staging)
         if export.raised_by is None:
             return export.dropped
-        return [f"the opset rose to {export.opset}, because {export.raised_by.message}", *export.dropped]
+        rise = f"the opset rose to {export.opset}, because {export.raised_by.message}"
+        return [rise + to.opset_advice, *export.dropped]
 
     return FileFormat(readers, write, is_onnx=True, is_binary=not is_text)
 

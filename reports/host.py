@@ -9,6 +9,7 @@ from ..analysis.size_causes import SizeCauses, cut_before, reads_default, shape_
 from ..devices import Device
 from ..devices.abilities import Refusal
 from ..dialects.npu.inference import Inference
+from ..dialects.npu.ops import IdentityOp
 from ..dialects.npu.ops.opaque import CarriedOp
 from ..dialects.npu.support.locations import source_name
 from ..passes.fit.fitter import Fitter
@@ -60,8 +61,11 @@ def _advice(
     function: FuncOp, op: Operation, reason: Refusal, obstacle: str | None, causes: SizeCauses
 ) -> tuple[str, str | None]:
     """Why `op` is on the host, and the flags that would help."""
+    outputs = end.operands if (end := function.body.block.last_op) else ()
     if reason.kind in ("company", "range"):
         return reason.text, None
+    if reason.kind == "constants" and isinstance(op, IdentityOp) and op.result in outputs:
+        return "it copies a constant, as an output needs a node", None
     if obstacle is None:
         return reason.text, "--fit"
     sources = causes.of(op)

@@ -280,7 +280,14 @@ class NpuOptMain(xDSLOptMain):
         check = self._runtime_check
         approve = check.check_file if check and not check.is_done else None
         destination = Destination(
-            args.output_file, args.opset, options.print_style(args), dialects, "\n", self._protection, approve
+            args.output_file,
+            args.opset,
+            options.print_style(args),
+            dialects,
+            "\n",
+            self._protection,
+            approve,
+            opset_advice="; with --opset N, --fit chooses only ops of opset N" if self.args.fit else "",
         )
         file_format = FORMATS.get(args.target)
         if all(isinstance(chunk, str) for chunk in chunks):

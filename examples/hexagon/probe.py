@@ -315,6 +315,16 @@ def general_limits(prober: Prober) -> dict[str, object]:
     double, floats = "%y = npu.add %x, %x : !t", np.float32([1, 40000])
     on_constant = "%c = npu.constant dense<1.0> : !t\n%s = npu.softmax %c : !t\n%y = npu.add %x, %s : !t"
     through_i32 = "%i = npu.cast %x : tensor<2xi32>\n%y = npu.cast %i : !t"
+    moved = """%s = npu.constant dense<0.5> : tensor<f32>
+        %z = npu.constant dense<3> : tensor<ui8>
+        %to = npu.constant dense<[2, 1]> : tensor<2xi64>
+        %back = npu.constant dense<2> : tensor<1xi64>
+        %a = npu.abs %x : !t
+        %q = npu.quantize_linear %a, %s, %z : tensor<2xui8>
+        %r = npu.reshape %q, %to : tensor<2x1xui8>
+        %d = npu.dequantize_linear %r, %s, %z : tensor<2x1xf32>
+        %b = npu.abs %d : tensor<2x1xf32>
+        %y = npu.reshape %b, %back : !t"""
     arithmetic = {}
     if run_text(prober, "2xf32", double, floats)[1] != 80000:
         arithmetic["f32"] = "f16"
@@ -325,6 +335,7 @@ def general_limits(prober: Prober) -> dict[str, object]:
         "empty_tensors": run_text(prober, "0xf32", double, floats[:0]) is not None,
         "constant_ops": run_text(prober, "2xf32", on_constant, floats) is not None,
         "merges_casts": bool(run_text(prober, "2xf32", through_i32, np.float32([1, 1.5]))[1] != 1),
+        "moves_quantised": np.array_equal(run_text(prober, "2xf32", moved, np.float32([1, 2])), [1, 2]),
         "arithmetic": arithmetic,
     }
 

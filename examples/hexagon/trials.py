@@ -250,6 +250,7 @@ TRAIT_TRIALS: Mapping[str, Sequence[tuple[Sequence[Operand | None], Mapping[str,
     "two_types": [([IMAGE, setting(3)], {})],
     "no_axes": [([IMAGE], {"noop_with_empty_axes": True})],
     "far_below_zero": [([Operand(elements=[1, -100, -300, -1000, -30000])], {})],
+    "crossed_limits": [([IMAGE, number(3), number(1)], {})],
     "statistics": [([IMAGE, weight(9)], {"results": 3})],
     "unit_axis": [([IMAGE], {"axis": 0}), ([Operand((4, 1))], {"axis": -1})],
 }

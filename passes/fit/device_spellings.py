@@ -7,12 +7,13 @@ import numpy as np
 from xdsl.ir import SSAValue
 
 from ...devices import Device
+from ...devices.abilities import quantiser_before
 from ...devices.terms import Equation, Operand
 from ...devices.terms import Term as Pattern
 from ...devices.traits import EXP_FLOOR
 from ...dialects.npu import ops
 from ...dialects.npu.core.op import KERNEL_ERRORS, NpuOp
-from ...dialects.npu.dtypes import Array, DType, dtype_of_numpy, round_to, widen
+from ...dialects.npu.dtypes import F32, Array, DType, dtype_of_numpy, round_to, widen
 from ...dialects.npu.ops.constant import constant_data
 from ...dialects.npu.ops.quantized.bases import ScalingOp
 from ...dialects.npu.rewrite.editor import Editor
@@ -40,6 +41,7 @@ def device_spellings(device: Device, prover: Prover) -> tuple[Spelling, ...]:
         SeparateCasts(device),
         WidenWeight(),
         ComputeAnyway(prover),
+        MoveAsUnit(device),
         IndicesFromFront(device),
         ExpAboveFloor(device),
         *views,
@@ -117,6 +119,33 @@ class SeparateCasts(Spelling):
             return None
         least = edit.constant(int(op.source.info.min), op.source)
         return edit.add_like(op, edit.add(ops.MaxOp, op.input, least)).result
+
+
+class MoveAsUnit(Spelling):
+    """move(quantize(x)) -> quantize(move(dequantize(quantize(x))))
+
+    And the same for `max_pool` and a nearest `resize`. All three have the one scale and zero point.
+    """
+
+    roots = (NpuOp,)
+    is_exact = True
+
+    def __init__(self, device: Device) -> None:
+        self._abilities = device.abilities
+
+    def spell(self, op: NpuOp, edit: Editor) -> Spelled:
+        if self._abilities.moves_quantised or (source := quantiser_before(op)) is None:
+            return None
+        scale = constant_data(source.y_scale)
+        if scale is None or scale.size != 1 or scale.dtype is not F32 or not scale.array().item() > 0:
+            return None
+        if isinstance(op, ops.PadOp | ops.TriluOp) or (
+            isinstance(op, ops.ResizeOp) and op.coordinate_transformation_mode == "tf_crop_and_resize"
+        ):
+            return None  # What they fill in would be quantised too.
+        floats = edit.add(ops.DequantizeLinearOp, source.result, *source.operands[1:])
+        moved = edit.add_like(op, floats, *op.inputs[1:])
+        return [edit.add_like(source, y, *source.inputs[1:]).result for y in moved.results]
 
 
 class IndicesFromFront(Spelling):

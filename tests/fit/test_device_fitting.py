@@ -45,6 +45,10 @@ def test_a_miscomputed_pattern_gets_the_spelling_that_the_device_names():
     assert op_types(model) == ["HardSigmoid", "Mul"] and model.graph.node[1].input[1] == "x"
 
 
+def test_the_note_on_a_higher_opset_says_how_to_keep_it():
+    assert "came in opset 14; with --opset N, --fit chooses only" in command(GATED, "--fit").err
+
+
 def test_a_spelling_that_gives_other_results_is_refused():
     without_hard_swish = FROZEN.read_text().replace("hard_swish = {}", "")
     Path("wrong.toml").write_text(without_hard_swish.replace('"hard_swish(x)"', '"mul(x, x)"'))

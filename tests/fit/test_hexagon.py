@@ -105,6 +105,13 @@ MODELS = {
         s = com.microsoft.SkipLayerNormalization (a, x, gain_16)
         y = com.microsoft.BiasGelu (s, bias_16) }""",
     ),
+    "integers_moved_and_pooled": (
+        17,
+        """g (float[b,8,8,3] image) => (float[b,56,2] y)
+        <float s = {0.015625}, uint8 z = {64}, int64[3] to = {1, 56, 2}> {
+        q = QuantizeLinear (image, s, z)  p = MaxPool <kernel_shape = [2, 2]> (q)  r = Reshape (p, to)
+        y = DequantizeLinear (r, s, z) }""",
+    ),
     "quantised": (
         17,
         """g (float[b,8,8,3] image) => (float[b,8,8,3] y)

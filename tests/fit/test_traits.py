@@ -68,6 +68,26 @@ def test_equal_integers_with_other_scales_are_stored_apart():
         assert [stored[name] for name in read] == [255, 255]
 
 
+def test_quantised_integers_are_moved_and_pooled_between_a_dq_and_a_q():
+    model = parse(
+        """g (float[1,2,4,4] x) => (float[2,9] y) <float s = {0.1}, uint8 z = {9}, int64[2] to = {2, 9}> {
+        q = QuantizeLinear (x, s, z)  p = MaxPool <kernel_shape = [2, 2]> (q)  r = Reshape (p, to)
+        y = DequantizeLinear (r, s, z) }""",
+        19,
+    )
+    notes, fitted = command(model, "--fit")
+    pair = ["QuantizeLinear", "DequantizeLinear"]
+    assert op_types(fitted) == [*pair, "MaxPool", *pair, "Reshape", *pair] and "host" not in notes
+    feed = {"x": np.random.default_rng(0).standard_normal((1, 2, 4, 4), np.float32)}
+    np.testing.assert_array_equal(run(fitted, feed), run(model, feed))
+
+
+def test_fitting_is_not_offered_for_an_output_that_is_a_constant():
+    model = parse("g (float[2] x) => (float[2] y, float[2] c) <float[2] c = {1, 2}> { y = Relu (x) }", 19)
+    report, _ = command(model, "--fit", "--report", "device")
+    assert "it copies a constant" in report and "what would help" not in report
+
+
 POSITIONS = """g (int64[1,4] mask) => (int64[1,4] y) <int64 axis = {1}> {
     sums = CumSum (mask, axis)  y = Mul (sums, mask) }"""
 

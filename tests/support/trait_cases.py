@@ -33,6 +33,7 @@ CASES = {
     "listed_axes": "y = Pad (x, pair, , third)",
     "two_types": "y = Pow (x, third)",
     "no_axes": "y = ReduceSum <noop_with_empty_axes = 1> (x)",
+    "crossed_limits": "y = Clip (x, one, zero)",
     "statistics": "y, mean, spread = LayerNormalization (x, w_9)",
     "unit_axis": "y = LogSoftmax <axis = 0> (x)",
     "far_below_zero": "y = Exp (low)",
@@ -41,7 +42,7 @@ CASES = {
 }
 CONSTANTS = """float[4] inner = {1,2,2,1}, float[4] half = {1,1,0.5,0.5}, int64[4] row = {1,4,1,9},
     int64[4] larger = {1,4,20,13}, int64[8] crop = {0,0,-1,2,0,0,1,0}, int64[2] pair = {1,2},
-    int64[10] frame = {0,0,1,1,1,0,0,1,1,1}, int64[1] third = {2}"""
+    int64[10] frame = {0,0,1,1,1,0,0,1,1,1}, int64[1] third = {2}, float one = {1}, float zero = {0}"""
 
 
 def case(name):
