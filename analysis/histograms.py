@@ -1,4 +1,4 @@
-"""A histogram of fixed size, and the range to which its elements are best clipped."""
+"""A histogram of fixed size, which tells ordinary elements from sentinels."""
 
 import numpy as np
 
@@ -6,7 +6,6 @@ from ..dialects.npu.dtypes import Array
 
 _BINS = 1 << 16
 _PIECE = 1 << 18
-_CLIP_SHARES = np.geomspace(1, 1 / 16, 97)
 _LEAST_MASK = 9e3
 """Masks are -1e4 or lower, give or take the scores that they are added to."""
 _MASK_GAP = 32
@@ -37,31 +36,20 @@ class Histogram:
     @property
     def has_sentinels(self) -> bool:
         """Whether an element is NaN, infinite or a mask's stand-in for infinity."""
-        return len(self._ordinary()[0]) < np.count_nonzero(self._counts)
+        return len(self._ordinary()) < int(np.count_nonzero(self._counts))
 
-    def _ordinary(self) -> tuple[Array, Array]:
-        """The outer edge and the count of each bin that holds elements other than sentinels."""
+    def _ordinary(self) -> Array:
+        """The outer edge of each bin that holds elements other than sentinels."""
         bins = np.flatnonzero(self._counts).astype(np.uint32)
         edges = (bins << 16 | 0xFFFF).view(np.float32)
-        is_ordinary = np.abs(edges) < _LEAST_SENTINEL
-        edges, counts = edges[is_ordinary].astype(np.float64), self._counts[bins[is_ordinary]]
+        edges = edges[np.abs(edges) < _LEAST_SENTINEL].astype(np.float64)
         edges[np.abs(edges) < np.finfo(np.float32).tiny] = 0
         is_low = edges < -_LEAST_MASK
-        if (
-            is_low.any()
-            and not is_low.all()
-            and -edges[is_low].max() > _MASK_GAP * np.abs(edges[~is_low]).max()
-        ):
-            return edges[~is_low], counts[~is_low]
-        return edges, counts
+        low, rest = edges[is_low], edges[~is_low]
+        is_masked = low.size and rest.size and -low.max() > _MASK_GAP * np.abs(rest).max()
+        return rest if is_masked else edges
 
-    def clipped_range(self, steps: int) -> tuple[float, float]:
-        """The range around 0 that gives the least squared error when it is cut into `steps` even steps."""
-        edges, counts = self._ordinary()
-        lows, highs = edges.min(initial=0) * _CLIP_SHARES, edges.max(initial=0) * _CLIP_SHARES
-        below = np.square(np.maximum(lows[:, None] - edges, 0)) @ counts
-        above = np.square(np.maximum(edges - highs[:, None], 0)) @ counts
-        # Zero is exact on every grid.
-        rounding = counts[edges != 0].sum() * np.square((highs - lows[:, None]) / steps) / 12
-        low, high = divmod(int((below[:, None] + above + rounding).argmin()), len(highs))
-        return float(lows[low]), float(highs[high])
+    def range(self) -> tuple[float, float]:
+        """The range that holds 0 and every element but the sentinels."""
+        edges = self._ordinary()
+        return float(edges.min(initial=0)), float(edges.max(initial=0))

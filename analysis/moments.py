@@ -6,7 +6,7 @@ import numpy as np
 
 from ..dialects.npu.dtypes import Array
 
-_MAX_BLOCK = 1024
+_MAX_BLOCK = 768
 
 
 class Moments:

@@ -27,7 +27,10 @@ _FLAGS_OF_PASS: Mapping[str, Sequence[str]] = {
         *("--precision", "--calibrate", "--narrow-io"),
         *("--narrow-op", "--narrow-node", "--wide-op", "--wide-node"),
     ),
-    "npu-quantize": ("--precision", "--calibrate", "--min-sqnr", "--wide-op", "--wide-node"),
+    "npu-quantize": (
+        *("--precision", "--calibrate", "--min-sqnr"),
+        *("--narrow-op", "--narrow-node", "--wide-op", "--wide-node"),
+    ),
     "npu-auto-cast": ("--device", "--no-excess-precision"),
     "npu-fit": ("--fit", "--without-op"),
     "npu-start-of-sequence": ("--profile",),

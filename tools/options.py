@@ -230,8 +230,8 @@ def usage_problem(args: argparse.Namespace) -> str | None:
         ("device" in args.report and not args.device, "--report device needs --device"),
         ("kernels" in args.report and not args.device, "--report kernels needs --device"),
         (
-            args.precision in INTEGER_PRECISIONS and (args.narrow_op or args.narrow_node or args.narrow_io),
-            f"--narrow-… is for fp16 and bf16; {args.precision} takes --wide-op and --wide-node",
+            args.precision in INTEGER_PRECISIONS and args.narrow_io,
+            f"--narrow-io is for fp16 and bf16; {args.precision} keeps the types of inputs and outputs",
         ),
         (
             args.min_sqnr is not None and args.precision not in INTEGER_PRECISIONS,
@@ -336,6 +336,5 @@ def _precision_options(args: argparse.Namespace) -> dict[str, object] | None:
         return None
     lists = {f"{flag}s": tuple(getattr(args, flag)) for flag in _PRECISION_OVERRIDES}
     if args.precision in INTEGER_PRECISIONS:
-        wide = {name: lists[name] for name in ("wide_ops", "wide_nodes")}
-        return dict(wide, precision=args.precision, calibrate=tuple(args.calibrate), min_sqnr=args.min_sqnr)
+        return dict(lists, precision=args.precision, calibrate=tuple(args.calibrate), min_sqnr=args.min_sqnr)
     return dict(lists, precision=args.precision, keep_io=not args.narrow_io, calibrate=tuple(args.calibrate))

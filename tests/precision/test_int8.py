@@ -107,19 +107,14 @@ def test_a_sentinel_sets_no_range(sentinel):
     plain.include(noise(1000))
     masked.include(np.concatenate([noise(1000), noise(3000) + np.float32(sentinel)]))
     assert masked.has_sentinels and not plain.has_sentinels
-    assert masked.clipped_range(255) == plain.clipped_range(255)
+    assert masked.range() == plain.range()
 
 
-def test_a_range_is_clipped_to_the_least_error():
+def test_large_ordinary_numbers_are_no_sentinels():
     data = np.random.default_rng(0).laplace(size=400_000).astype(np.float32) * 1e4
     (histogram := Histogram()).include(data)
-
-    def error(low, high):
-        step = (high - low) / 255
-        return np.mean((np.rint(np.clip(data, low, high) / step) * step - data) ** 2)
-
-    best = min(error(-bound, bound) for bound in np.linspace(5e4, 15e4, 21))
-    assert error(*histogram.clipped_range(255)) < min(1.02 * best, error(data.min(), data.max()))
+    low, high = histogram.range()
+    assert 1.01 * data.min() < low <= data.min() and data.max() <= high < 1.01 * data.max()
     assert not histogram.has_sentinels
 
 
@@ -131,7 +126,7 @@ def test_attention_under_a_mask(tmp_path, mask):
             m = Add(s, mask) p = Softmax(m) y = MatMul(p, x) }""",
         w=noise(16, 16) / 16, mask=np.triu(np.full((8, 8), mask), 1),
     )  # fmt: skip
-    result = quantised(tmp_path, model, feeds := feeds_of(8, 16))
+    result = quantised(tmp_path, model, feeds := feeds_of(8, 16), "--narrow-op", "MatMul")
     assert counts(result.graph)["QuantizeLinear"] >= 3 and sqnr(model, result, feeds) > 28
 
 
@@ -217,7 +212,7 @@ def test_errors_say_what_is_needed(tmp_path):
     attempt(tmp_path, product(), feeds_of(8, 16), "--check", "--tolerance", "1e-5").assert_refused(
         "npu-quantize"
     )
-    npu_opt(tmp_path / "in.onnx", "--precision", "int8", "--narrow-io").assert_refused("--wide-op", status=2)
+    npu_opt(tmp_path / "in.onnx", "--precision", "int8", "--narrow-io").assert_refused("fp16", status=2)
 
 
 def test_the_api_quantises_as_the_command_does(tmp_path):

@@ -17,7 +17,7 @@ from ....dialects.npu.tensors.data import TensorData
 from ....dialects.npu.tensors.types import dtype_of
 from ...deferred import derived
 
-_MAX_ROWS = 512
+_MAX_ROWS = 192
 """How many of one sample's rows stand for them all."""
 
 

@@ -13,7 +13,7 @@ from ....dialects.npu.rewrite.matching import number_in
 from ....dialects.npu.tensors.types import dtype_of
 from .layers import Layer
 from .observing import Statistics
-from .scheme import Grid, Scheme, steps_of
+from .scheme import Grid, Scheme
 
 _MAX_WIDENING = 4
 """A shared grid may cost an operand two bits."""
@@ -111,7 +111,7 @@ class Placement:
         return group if group and group.dtype is dtype else self._own_group(value, dtype)
 
     def _own_group(self, value: SSAValue, dtype: DType) -> Group:
-        low, high = self._statistics.histograms[value].clipped_range(steps_of(dtype))
+        low, high = self._statistics.histograms[value].range()
         if isinstance(clip := value.owner, ClipOp):
             # A histogram's bins reach a little past the bounds, and then the Q couldn't stand for the clip.
             least, most = (bound and number_in(bound) for bound in (clip.min, clip.max))

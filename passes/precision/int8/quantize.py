@@ -4,12 +4,13 @@ import math
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from random import Random
 from typing import Literal
 
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation
 
-from ....analysis.calibration import Progress, observe_samples
+from ....analysis.calibration import Progress, observe_samples, sample_files
 from ....devices import load_device
 from ....dialects.npu.core.graphs import entry_function, graphs_in, ops_in
 from ....dialects.npu.dtypes import F32, UI8, UI16, DType
@@ -25,12 +26,16 @@ from .observing import Statistics
 from .placement import Placement, measured_values, unit_ops
 from .requests import requested_ops, samples_needed
 from .scheme import Scheme
-from .selection import embedding_tables, is_matrix_op, obstacle
+from .selection import embedding_tables, is_matrix_op, obstacle, reads_probabilities
+from .smoothing import smooth
 from .targeting import drop_clamps, scheme_for, within_table
 from .tuning import Account, Tuner
 from .writing import UnitWriter
 
 _ACTIVATIONS = {"int8": UI8, "int16x8": UI16}
+_SAMPLES_TO_SMOOTH = 16
+"""Smoothing only needs to find the outliers. The ranges come from all the samples."""
+_PROBABILITIES = "it reads a softmax, whose small results 8 bits would lose (--narrow-op MatMul overrules)"
 _TOLERANCES = {"int8": 0.25, "int16x8": 0.1}
 
 
@@ -40,13 +45,17 @@ class QuantizePass(CalibratingPass):
 
     Weights get 8 bits, and activations 8 with `precision=int8` or 16 with `int16x8`. The ops of the types in
     `wide-ops` and the nodes in `wide-nodes` stay in f32, and so do those that the table of `device` lacks.
-    With `min-sqnr`, enough layers stay wider for each output to reach that many dB. See [int8](int8.md).
+    With `min-sqnr`, enough layers stay wider for each output to reach that many dB.
+    In int8 without a device, a product that reads a softmax stays in f32, unless `narrow-ops` or
+    `narrow-nodes` has it. See [int8](int8.md).
     """
 
     name = "npu-quantize"
 
     precision: Literal["int8", "int16x8"] = "int8"
     calibrate: tuple[str, ...] = ()
+    narrow_ops: tuple[str, ...] = ()
+    narrow_nodes: tuple[str, ...] = ()
     wide_ops: tuple[str, ...] = ()
     wide_nodes: tuple[str, ...] = ()
     device: str | None = None
@@ -83,13 +92,21 @@ class QuantizePass(CalibratingPass):
         scheme = scheme_for(device, _ACTIVATIONS[self.precision])
         original = None if self.min_sqnr is None else graph.clone()
         map_graphs(graph, lambda inner: open_kernels(inner, is_matrix_op))
-        requested = requested_ops(_all_ops(graph), self.wide_ops, self.wide_nodes)
+        types, nodes = (self.narrow_ops, self.wide_ops), (self.narrow_nodes, self.wide_nodes)
+        forced, requested = requested_ops(_all_ops(graph), types, nodes)
         matrix_ops = [op for op in _all_ops(graph) if is_matrix_op(op) and op not in requested]
         reasons = {op: reason for op in matrix_ops if (reason := obstacle(op))}
+        # On a device, an op in f32 would split the model.
+        if self.precision == "int8" and device is None:
+            unasked = [op for op in matrix_ops if op not in forced and op not in reasons]
+            reasons |= dict.fromkeys(filter(reads_probabilities, unasked), _PROBABILITIES)
         scheme = _keeping_float(scheme, [*requested, *reasons])
         scheme, refused = within_table(device, _all_ops(graph), scheme)
         reasons |= refused
 
+        paths = sample_files(self.calibrate)
+        few = Random(0).sample(paths, min(len(paths), _SAMPLES_TO_SMOOTH))
+        smooth(graph, scheme, lambda observer: observe_samples(function, few, observer, progress))
         units = unit_ops(_all_ops(graph), scheme)
         layers = list(filter(None, map(Layer.of, units)))
         statistics = Statistics({value for op in units for value in measured_values(op, scheme)}, layers)

@@ -11,12 +11,26 @@ from ....dialects.npu.support.locations import source_name
 from ....dialects.npu.tensors.types import shape_text, spec_of
 from ..mixed.requests import node_requests, op_requests, type_names
 
+_Names = tuple[Sequence[str], Sequence[str]]
+"""The names that are asked to be narrow, and those to be wide."""
 
-def requested_ops(ops: Sequence[Operation], types: Sequence[str], nodes: Sequence[str]) -> set[Operation]:
-    """Those of `ops` that have one of the `types` or are among the `nodes`. An unknown name is an error."""
-    wide_types, wide_nodes = op_requests((), types, ops).wide, node_requests((), nodes, ops).wide
-    ours = [op for op in ops if isinstance(op, NpuOp)] if types or nodes else []
-    return {op for op in ours if type_names(op) & wide_types or source_name(op) in wide_nodes}
+
+def requested_ops(
+    ops: Sequence[Operation], types: _Names, nodes: _Names
+) -> tuple[set[Operation], set[Operation]]:
+    """Those of `ops` that are asked to be narrow, and to be wide. A node's name overrules its type."""
+    by_type, by_node = op_requests(*types, ops), node_requests(*nodes, ops)
+    narrow: set[Operation] = set()
+    wide: set[Operation] = set()
+    for op in ops if any((*types, *nodes)) else ():
+        if not isinstance(op, NpuOp):
+            continue
+        name = source_name(op)
+        if name in by_node.wide or (type_names(op) & by_type.wide and name not in by_node.narrow):
+            wide.add(op)
+        elif name in by_node.narrow or type_names(op) & by_type.narrow:
+            narrow.add(op)
+    return narrow, wide
 
 
 def samples_needed(precision: str, function: FuncOp) -> str:

@@ -7,10 +7,12 @@ import numpy as np
 from xdsl.ir import Operation, SSAValue
 
 from ....analysis.histograms import Histogram
+from ....dialects.npu.core.graphs import producer
 from ....dialects.npu.core.op import NpuOp
 from ....dialects.npu.dtypes import F32
-from ....dialects.npu.ops import GatherOp
+from ....dialects.npu.ops import GatherOp, SoftmaxOp
 from ....dialects.npu.ops.constant import constant_data
+from ....dialects.npu.rewrite.matching import behind_views
 from ....dialects.npu.rewrite.units import reads_dequantized
 from ....dialects.npu.tensors.data import TensorData
 from ....dialects.npu.tensors.types import dtype_of
@@ -45,6 +47,14 @@ def obstacle(op: Operation) -> str | None:
         return "it reads quantised values already"
     constants = [data for data in map(weight_data, op.operands) if data is not None and data.dtype is F32]
     return "it meets a mask, an infinity or NaN" if any(map(_has_sentinels, constants)) else None
+
+
+def reads_probabilities(op: Operation) -> bool:
+    """Whether `op` multiplies a softmax's result, give or take views, by another activation."""
+    layer = Layer.of(op)
+    if layer is None or len(layer.activations) < 2:
+        return False
+    return any(isinstance(producer(behind_views(slot.value)[0]), SoftmaxOp) for slot in layer.factors)
 
 
 def embedding_tables(ops: Sequence[Operation], skipped: Collection[Operation]) -> list[list[GatherOp]]:

@@ -1,5 +1,6 @@
 """Turns weights, biases and embedding tables into integers."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -13,7 +14,7 @@ from .scheme import LEAST_SCALE, Grid
 WEIGHT_LIMIT = 127
 BIAS_LIMIT = 1 << 30
 """Half of what an int32 holds. The other half is for the sum of products that the bias is added to."""
-_DAMPING = 0.1
+_DAMPING = 0.05
 _RUN = 64
 _CHANNELS_AT_ONCE = 4096
 
@@ -28,12 +29,16 @@ class Rounded(NamedTuple):
 
 
 def round_weight(
-    data: TensorData, axis: int | None, least_scale: Array | float = 0, moments: Moments | None = None
+    data: TensorData,
+    axis: int | None,
+    least_scale: Array | float = 0,
+    moments: Moments | None = None,
+    has_bias: bool = False,
 ) -> Rounded:
     """`data` on a symmetric grid, with a scale for each index of `axis`, or one in all.
 
     With the `moments` of the rows that the weight multiplies, the rounding minimises the product's error
-    rather than the weight's.
+    rather than the weight's. If the layer `has_bias`, the mean error is left for that to take out.
     """
     array = data.array()
     moved = array[None] if axis is None else np.moveaxis(array, axis, 0)
@@ -42,7 +47,9 @@ def round_weight(
     scale = np.maximum(np.where(peaks > 0, peaks, peaks.max() or 1) / WEIGHT_LIMIT, least_scale)
     scale = np.maximum(scale, LEAST_SCALE).astype(np.float32)
     integers, drift = np.empty(matrix.shape, np.int8), np.zeros(len(matrix))
-    feedbacks = [_feedback(moments, index) for index in range(len(moments.blocks))] if moments else []
+    feedbacks = (
+        [_feedback(moments, index, has_bias) for index in range(len(moments.blocks))] if moments else []
+    )
     for start in range(0, len(matrix), _CHANNELS_AT_ONCE):
         part = slice(start, start + _CHANNELS_AT_ONCE)
         ratios = matrix[part] / scale[part, None]
@@ -60,18 +67,24 @@ def round_weight(
     return Rounded(derived(I8, data.shape, [], held.array), grid, drift if moments else None)
 
 
-def _feedback(moments: Moments, index: int) -> tuple[Array, Array]:
+def _feedback(moments: Moments, index: int, is_centred: bool) -> tuple[Array, Array]:
     """The features of one block, weakest first, and how much of each one's error the weaker ones make up for.
 
     With the mean products factored as `L @ L.T`, the layer's squared error is `|L.T @ errors|²`, whose k-th
     term holds only the errors of feature k and of those after it.
     """
     products = moments.mean_products(index)
-    order = np.argsort(products.diagonal(), kind="stable")
-    products = products[np.ix_(order, order)]
+    # The sums are in f32, so centring can leave a feature that is constant a negative variance.
+    slack = 1e-4 * products.diagonal()
+    if is_centred:
+        mean = moments.mean[moments.blocks[index]]
+        products -= np.outer(mean, mean)
+    powers = np.abs(products.diagonal())
+    order = np.argsort(powers, kind="stable")
     # Damping keeps the rounding from fitting what is chance in the samples.
-    products[np.diag_indices(len(order))] += _DAMPING * products.diagonal().mean() or 1
-    lower = np.linalg.cholesky(products)
+    damping = _DAMPING * (powers + (np.median(powers) or powers.mean() or 1))
+    products[np.diag_indices(len(order))] += damping + slack * math.sqrt(len(order))
+    lower = np.linalg.cholesky(products.take(order, 0).take(order, 1))
     return order + moments.blocks[index].start, (lower / lower.diagonal()).T.astype(np.float32, order="C")
 
 

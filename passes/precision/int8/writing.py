@@ -128,7 +128,8 @@ class UnitWriter:
                 peaks = np.abs(constant_array(slot)).reshape(-1, len(least_scale)).max(0).astype(np.float64)
                 least_scale = np.maximum(least_scale, peaks / input_scales[layer.op] / BIAS_LIMIT)
         moments = self._statistics.moments.get(first.op) if len(layers) == 1 else None
-        rounded = round_weight(data, axis, least_scale, moments if moments and moments.is_usable else None)
+        moments = moments if moments and moments.is_usable else None
+        rounded = round_weight(data, axis, least_scale, moments, bool(biases))
         operands, edit = self._constants(rounded, first.op.operands[1]), self._edit
         for layer in layers:
             self._dequantize_into(layer.factors[1], operands, axis)

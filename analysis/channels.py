@@ -1,0 +1,44 @@
+"""The range, the mean and the mean square of each channel of a tensor."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from ..dialects.npu.dtypes import Array
+
+
+class ChannelRanges:
+    """Statistics of the arrays that `shape` broadcasts to, flat, with an entry for each place in it."""
+
+    def __init__(self, shape: Sequence[int]) -> None:
+        self._shape = tuple(shape)
+        size = int(np.prod(shape))
+        self.low, self.high = np.full(size, np.inf), np.full(size, -np.inf)
+        self._sums, self._squares = np.zeros(size), np.zeros(size)
+        self._count = 0
+
+    def include(self, array: Array) -> None:
+        """Add the elements of `array`."""
+        if not array.size:
+            return
+        shape = (1,) * (array.ndim - len(self._shape)) + self._shape
+        axes = tuple(axis for axis, size in enumerate(shape) if size == 1)
+        self.low = np.minimum(self.low, array.min(axes).ravel())
+        self.high = np.maximum(self.high, array.max(axes).ravel())
+        self._sums += array.sum(axes).ravel()
+        self._squares += np.square(array).sum(axes).ravel()
+        self._count += array.size // len(self._sums)
+
+    @property
+    def is_usable(self) -> bool:
+        """Whether there were elements, and they and their squares are all finite."""
+        return self._count > 0 and bool(np.isfinite(self._squares).all())
+
+    @property
+    def middle(self) -> Array:
+        """The middle of each channel's range."""
+        return (self.low + self.high) / 2
+
+    def power(self, shift: Array) -> Array:
+        """The mean square of each channel once `shift` is taken from it."""
+        return np.maximum((self._squares - 2 * shift * self._sums) / self._count + shift**2, 0)

@@ -1,0 +1,121 @@
+"""The techniques that make int8 accurate: each helps, and smoothing leaves f32 results as they were."""
+
+import numpy as np
+import pytest
+from support.int8 import attempt, counts, decibels, feeds_of, model_of, noise, quantised, sqnr
+from support.oracle import run
+
+from xdsl_npu.analysis.moments import Moments
+from xdsl_npu.dialects.npu.core.graphs import entry_function
+from xdsl_npu.dialects.npu.core.verify import verify
+from xdsl_npu.dialects.npu.dtypes import UI8
+from xdsl_npu.dialects.npu.tensors.data import TensorData
+from xdsl_npu.interop.onnx.exporter import to_proto
+from xdsl_npu.interop.onnx.importer import from_proto
+from xdsl_npu.interpreter import Interpreter
+from xdsl_npu.passes.precision.int8.scheme import Scheme
+from xdsl_npu.passes.precision.int8.smoothing import smooth
+from xdsl_npu.passes.precision.int8.weights import round_weight
+
+LOUD = np.where(np.arange(16) % 8 == 3, 60, 1)
+"""Two channels of sixteen are outliers."""
+CONSTANTS = {
+    "g": LOUD,
+    "o": LOUD * 3,
+    "b": noise(16),
+    "w": noise(16, 16) / LOUD[:, None] / 4,
+    "loud": noise(16, 16, seed=1) * LOUD / 4,
+    "quiet": noise(16, 16, seed=2) / LOUD / 4,
+    "loud_t": (noise(16, 16, seed=1) * LOUD / 4).T,
+    "w_t": (noise(16, 16) / LOUD[:, None] / 4).T,
+    "qkv": np.hstack([noise(16, 16, seed=n) * factor / 4 for n, factor in enumerate((1 / LOUD, LOUD, LOUD))]),
+    "qkv_bias": np.hstack([noise(16) / LOUD, 2 * LOUD, LOUD]),
+    "half": 0.5,
+}
+NORM = "n = LayerNormalization(x, g, o)"
+LINEAR = "p = MatMul(n, w) y = Add(b, p)"
+ATTENTION = """
+    heads = Constant<value_ints=[1,-1,2,8]>() flat = Constant<value_ints=[1,-1,16]>()
+    a = MatMul(x, qkv) c = Add(a, qkv_bias) q, k, v = Split<axis=2>(c)
+    q1 = Reshape(q, heads) k1 = Reshape(k, heads) v1 = Reshape(v, heads)
+    q2 = Transpose<perm=[0,2,1,3]>(q1) k2 = Transpose<perm=[0,2,3,1]>(k1) v2 = Transpose<perm=[0,2,1,3]>(v1)
+    s = MatMul(q2, k2) h = Mul(s, half) e = {}(h) m = MatMul(e, v2)
+    t = Transpose<perm=[0,2,1,3]>(m) n = Reshape(t, flat) """
+CASES = {
+    "norm": (f"{NORM} {LINEAR}", 0),
+    "no bias to shift into": (f"{NORM} y = MatMul(n, w)", 0),
+    "spelled norm": (f"m = Mul(x, g) n = Add(m, o) {LINEAR}", 0),
+    "division": (f"t = Tanh(x) m = Mul(t, g) n = Div(m, half) {LINEAR}", 0),
+    "relu": (f"a = MatMul(x, loud) r = Add(a, b) n = Relu(r) {LINEAR}", 0),
+    "gate": (f"a = MatMul(x, loud) s = Sigmoid(x) n = Mul(s, a) {LINEAR}", 0),
+    "gemm": (
+        """f = Flatten<axis=2>(x) a = Gemm<transB=1>(f, loud_t, o) c = Gemm<transB=1>(a, w_t, b)
+        s = Shape(x) y = Reshape(c, s)""",
+        0,
+    ),
+    "attention": (ATTENTION.format("Softmax") + LINEAR, 0),
+    "attention without softmax": (ATTENTION.format("Tanh") + LINEAR, 0),
+    "skip connection": (f"{NORM} p = MatMul(n, w) a = Add(p, b) s = Add(a, n) y = Div(s, g)", 1),
+    "another reader": (f"{NORM} p = MatMul(n, w) d = Div(n, g) y = Sub(p, d)", 1),
+    "nothing to fold into": (f"m = Mul(x, g) n = Abs(m) {LINEAR}", 1),
+}
+
+
+def smoothed(model, feeds):
+    module = from_proto(model)
+    interpreter = Interpreter(entry_function(module))
+    smooth(module, Scheme(UI8), lambda observer: [interpreter.run(feed, observer) for feed in feeds])
+    verify(module)
+    return to_proto(module)
+
+
+def model_for(body):
+    used = {name: array for name, array in CONSTANTS.items() if f" {name})" in body or f"{name}," in body}
+    return model_of(f"g (float[1,N,16] x) => (float[1,N,16] y) {{ {body} }}", **used)
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_smoothing_keeps_the_results_and_tames_outliers(tmp_path, name):
+    body, added = CASES[name]
+    model, feeds, others = model_for(body), feeds_of(1, 32, 16, count=16), feeds_of(1, 9, 16, seed=2)
+    even = smoothed(model, feeds)
+    assert sqnr(model, even, others) > 100
+    assert counts(even.graph) - counts(model.graph) == ({"Mul": added} if added else {})
+    assert sqnr(model, quantised(tmp_path, model, feeds), others) > 24
+
+
+def test_smoothing_leaves_a_shared_weight_alone():
+    model = model_for(f"{NORM} p = MatMul(n, w) t = Tanh(x) q = MatMul(t, w) y = Add(p, q)")
+    assert sum(t.dims == [16, 16] for t in smoothed(model, feeds_of(1, 32, 16)).graph.initializer) == 1
+
+
+def test_probabilities_get_8_bits_only_on_request(tmp_path):
+    model, feeds = model_for(CASES["attention"][0]), feeds_of(1, 32, 16)
+    assert "'m' isn't quantised, as it reads a softmax" in attempt(tmp_path, model, feeds).err
+    usual = counts(quantised(tmp_path, model, feeds).graph)["QuantizeLinear"]
+    for flags, precision in (
+        (("--narrow-op", "MatMul"), "int8"),
+        (("--narrow-node", "m"), "int8"),
+        ((), "int16x8"),
+    ):
+        result = quantised(tmp_path, model, feeds, *flags, precision=precision)
+        assert counts(result.graph)["QuantizeLinear"] == usual + 2
+
+
+@pytest.mark.parametrize("features", [40, 900])
+def test_rounding_against_the_layers_error_beats_the_nearest(features):
+    rows = noise(3000, 8) @ noise(8, features) + noise(3000, features) / 4 + 5
+    (moments := Moments(features)).include(rows[:2000])
+    weight = noise(features, 12)
+
+    def quality(*arguments):
+        integers, grid, drift = round_weight(TensorData.of(weight), 1, 0, *arguments)
+        restored = rows[2000:] @ (integers.array() * grid.scale) + (0 if drift is None else drift)
+        return decibels(rows[2000:] @ weight, restored)
+
+    assert quality(moments, True) > quality() + 8
+
+
+def test_a_constant_input_is_no_obstacle(tmp_path):
+    model, feeds = model_for(f"n = Identity(x) {LINEAR}"), [{"x": np.full((1, 50, 16), 1234.567, "f")}] * 3
+    assert decibels(run(model, feeds[0])[0], run(quantised(tmp_path, model, feeds), feeds[0])[0]) > 35
