@@ -305,10 +305,9 @@ class CastFromEarlier(_Retyping):
 
 
 class CastThroughI32(_Retyping):
-    """cast(x, i64) -> cast(cast(where(x < 0, ceil(x), floor(x)), i32), i64)
+    """cast(x, i64) -> cast(cast(x, i32), i64)
 
-    The float `x` provably fits i32, as it does on a chip that computes in fp16. The fraction goes first,
-    since Hexagon's compiler merges the two casts into one that rounds to nearest.
+    The float `x` provably fits i32, as it does on a chip that computes in fp16.
     """
 
     roots = (ops.CastOp,)
@@ -320,11 +319,7 @@ class CastThroughI32(_Retyping):
         if (excess := self._prover.excess(about(op.result), I32)) is not None:
             raise Declined(beyond(excess, I32))
         self._prover.prove(about(op.result), I32)
-        x = term(op.input, edit)
-        source = producer(behind_reshapes(x).held)
-        if op.mode in ("none", "trunc") and not isinstance(source, ops.FloorOp | ops.CeilOp | ops.RoundOp):
-            x = x.apply(ops.CeilOp).where(x < 0, x.apply(ops.FloorOp))
-        return term(edit.insert(ops.CastOp.of(x.held, I32, dict(op.properties))).result, edit).cast(I64)
+        return term(edit.insert(ops.CastOp.of(op.input, I32, dict(op.properties))).result, edit).cast(I64)
 
 
 class CastByComparing(_Retyping):

@@ -183,8 +183,8 @@ def test_hexagon_takes_all_of(name):
     assert fit(ON_HEXAGON[name], "hexagon-v75").on_host == {}
 
 
-def test_a_float_has_no_fraction_when_it_reaches_a_pair_of_casts():
-    assert op_types(fit(ON_HEXAGON["f32 to i64"], "hexagon-v75").model)[-3:] == ["Where", "Cast", "Cast"]
+def test_the_two_casts_from_a_float_to_i64_are_kept_apart():
+    assert op_types(fit(ON_HEXAGON["f32 to i64"], "hexagon-v75").model) == ["Cast", "Max", "Cast"]
 
 
 def test_an_integer_op_is_not_rounded_by_way_of_f64(tmp_path):
