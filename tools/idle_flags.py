@@ -183,7 +183,7 @@ class FlagWatcher:
 
     def _look_at_device(self) -> None:
         if self._args.fit and "npu-fit" in self._unchanged:
-            self._idle("--fit", "the chip runs the model as it is")
+            self._idle("--fit", "it found no op to rewrite for this chip")
         if "npu-auto-cast" in self._unchanged and not self._has_other_use("--device"):
             self._idle("--device", "no op needs other types on this chip; --report device lists them")
 
