@@ -22,6 +22,7 @@ def test_each_lowering_has_a_compiled_case():
 def test_the_manual_lists_the_ops_without_a_lowering():
     section = (HERE.parents[1] / "docs/lowering.md").read_text().partition("## What is not lowered")[2]
     listed = set(section.split("\n\n")[1].split("`")[1::2])
-    resolved_otherwise = {"after_all", "composite", "rank", "shape", "size", "start_of_sequence", "yield"}
+    inlined = {"composite", "kernel", "yield"}
+    resolved_otherwise = inlined | {"after_all", "rank", "shape", "size", "start_of_sequence"}
     unlowered = {op.name.removeprefix("npu.") for op in NPU.operations if op not in LOWERINGS}
     assert listed == unlowered - resolved_otherwise
