@@ -17,6 +17,7 @@ from typing import NamedTuple
 import emulator
 import numpy as np
 from trials import TRAIT_TRIALS, TRIALS, Operand, Shape, Trial, from_end
+from units import STEPS_OFF, UNIT_NAMES, UNIT_TYPES, make_unit
 from xdsl.dialects.builtin import IntegerAttr, ModuleOp, i64
 from xdsl.dialects.func import FuncOp, ReturnOp
 from xdsl.ir import Block, Region, SSAValue
@@ -44,6 +45,9 @@ class Model(NamedTuple):
     module: ModuleOp
     op: NpuOp
     inputs: dict[str, np.ndarray]
+    tolerance: float = TOLERANCE
+    unit: dtypes.DType | None = None
+    """The type of the activations, if the op stands in a Q/DQ unit."""
 
 
 def elements_of(operand: Operand, dtype: dtypes.DType, rng: np.random.Generator) -> np.ndarray:
@@ -130,8 +134,9 @@ class Prober:
         if (found := self.outputs(model.module, model.inputs, opset)) is None:
             return False
         for want, got in zip(api.run(model.module, model.inputs).values(), found):
-            if not emulator.share_of_peak(want, got) <= (TOLERANCE if want.dtype.kind == "f" else 0):
+            if not emulator.share_of_peak(want, got) <= (model.tolerance if want.dtype.kind == "f" else 0):
                 types = (str(value.type.element_type) for value in model.op.operands[:1])
+                types = [f"units of {model.unit}"] if model.unit else types
                 self.wrong.setdefault(model.op.bare_name, set()).update(types)
                 return False
         return True
@@ -284,6 +289,35 @@ class OpProbe:
         return rules
 
 
+class UnitProbe(OpProbe):
+    """Finds the forms of one op as a Q/DQ unit. The type on trial is that of the activations."""
+
+    rounds_results = True
+
+    def model(
+        self, dtype: dtypes.DType, shape: Shape, swaps: Mapping[int, Operand] = {}, **changes: object
+    ) -> Model | None:
+        plain = super().model(dtypes.F32, shape, swaps, **changes) if dtype in UNIT_TYPES and shape else None
+        if plain is None:
+            return None
+        results = list(api.run(plain.module, plain.inputs).values())
+        step = make_unit(plain.op, results, dtype, self.rounds_results)
+        return plain._replace(tolerance=max(TOLERANCE, STEPS_OFF * step), unit=dtype)
+
+    def _traits(
+        self, dtype: dtypes.DType, shape: Shape, most_rank: int, fixed: Mapping[str, object]
+    ) -> list[str]:
+        """The traits that the op must not have in f32. They aren't tried on integers."""
+        return super()._traits(dtypes.F32, shape, most_rank, fixed)
+
+
+def has_float_products(prober: Prober) -> bool:
+    """Whether a product of quantised operands works with no Q after it."""
+    probe = UnitProbe(prober, "mat_mul", TRIALS["mat_mul"])
+    probe.rounds_results = False
+    return all(prober.is_right(probe.model(dtype, (4, 6))) for dtype in UNIT_TYPES)
+
+
 def runs_of(ranks: Sequence[int]) -> list[tuple[int, int]]:
     """The first and last of each run of consecutive `ranks`."""
     runs = [[rank for _, rank in run] for _, run in groupby(enumerate(ranks), lambda pair: pair[1] - pair[0])]
@@ -371,6 +405,14 @@ def toml(value: object) -> str:
     return str(np.float32(value)) if isinstance(value, float) else json.dumps(value)
 
 
+def table_lines(key: str, table: Mapping[str, list[dict]]) -> Iterator[str]:
+    """The lines of a table that has the forms of each op."""
+    yield f"\n[{key}]"
+    for name, forms in table.items():
+        lines = "".join(f"    {toml(form)},\n" for form in forms)
+        yield f"{name} = {toml(forms[0])}" if len(forms) == 1 else f"{name} = [\n{lines}]"
+
+
 def device_file(prober: Prober) -> Iterator[str]:
     """The lines of the device file."""
     table = {}
@@ -381,7 +423,9 @@ def device_file(prober: Prober) -> Iterator[str]:
     forms, casts = [form for forms in table.values() for form in forms], native_casts(prober)
     used = {name for form in forms for name in form.get("types", ())}
     used.update(casts, *casts.values())
+    units = {name: list(UnitProbe(prober, name, TRIALS[name]).forms()) for name in UNIT_NAMES}
     runs = general_limits(prober) | {
+        "float_products": has_float_products(prober),
         "opset": highest_opset(prober, table),
         "max_rank": max(form["ranks"][1] for form in forms),
         "types": [dtype.name for dtype in TYPES if dtype.name in used],
@@ -395,10 +439,8 @@ def device_file(prober: Prober) -> Iterator[str]:
     yield from (f"{key} = {toml(value)}" for key, value in runs.items())
     for pattern, use in MISCOMPUTES.items() if has_hard_swish_fault(prober) else ():
         yield f"\n[[runs.miscomputes]]\npattern = {toml(pattern)}\nuse = {toml(use)}"
-    yield "\n[runs.ops]"
-    for name, forms in table.items():
-        lines = "".join(f"    {toml(form)},\n" for form in forms)
-        yield f"{name} = {toml(forms[0])}" if len(forms) == 1 else f"{name} = [\n{lines}]"
+    yield from table_lines("runs.ops", table)
+    yield from table_lines("runs.units", {name: forms for name, forms in units.items() if forms})
     yield "\n# Some form of these compiles but gives a wrong result, and so isn't listed above:"
     yield from (f"#   {name}: {', '.join(sorted(types))}" for name, types in sorted(prober.wrong.items()))
 

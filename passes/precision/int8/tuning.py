@@ -58,7 +58,8 @@ class Tuner:
     progress: Progress | None
 
     def _quantised(self, scheme: Scheme, copy: Copy) -> ModuleOp:
-        wider = {copy.twins[op]: dtype for op, dtype in scheme.wider.items()}
+        # Smoothing may have erased an op that the scheme names.
+        wider = {copy.twins[op]: dtype for op, dtype in scheme.wider.items() if op in copy.twins}
         self.write(copy.module, replace(scheme, wider=wider), self.statistics.for_copy(copy.twins))
         return copy.module
 
