@@ -17,7 +17,7 @@ from typing import NamedTuple
 import emulator
 import numpy as np
 from trials import TRAIT_TRIALS, TRIALS, Operand, Shape, Trial, from_end
-from units import STEPS_OFF, UNIT_NAMES, UNIT_TYPES, make_unit
+from units import LEAST_TOLERANCE, STEPS_OFF, UNIT_NAMES, UNIT_TYPES, make_unit
 from xdsl.dialects.builtin import IntegerAttr, ModuleOp, i64
 from xdsl.dialects.func import FuncOp, ReturnOp
 from xdsl.ir import Block, Region, SSAValue
@@ -293,16 +293,27 @@ class UnitProbe(OpProbe):
     """Finds the forms of one op as a Q/DQ unit. The type on trial is that of the activations."""
 
     rounds_results = True
+    _types: Sequence[dtypes.DType] = UNIT_TYPES
+
+    def forms(self) -> Iterator[dict[str, object]]:
+        """The forms of each type by itself, since their conditions differ. Equal ones are merged."""
+        merged: dict[str, dict] = {}
+        for dtype in UNIT_TYPES:
+            self._types = [dtype]
+            for form in super().forms():
+                form["types"] = []
+                merged.setdefault(toml(form), form)["types"].append(dtype.name)
+        yield from merged.values()
 
     def model(
         self, dtype: dtypes.DType, shape: Shape, swaps: Mapping[int, Operand] = {}, **changes: object
     ) -> Model | None:
-        plain = super().model(dtypes.F32, shape, swaps, **changes) if dtype in UNIT_TYPES and shape else None
+        plain = super().model(dtypes.F32, shape, swaps, **changes) if dtype in self._types and shape else None
         if plain is None:
             return None
         results = list(api.run(plain.module, plain.inputs).values())
         step = make_unit(plain.op, results, dtype, self.rounds_results)
-        return plain._replace(tolerance=max(TOLERANCE, STEPS_OFF * step), unit=dtype)
+        return plain._replace(tolerance=max(LEAST_TOLERANCE, STEPS_OFF * step), unit=dtype)
 
     def _traits(
         self, dtype: dtypes.DType, shape: Shape, most_rank: int, fixed: Mapping[str, object]

@@ -19,6 +19,8 @@ UNIT_NAMES = _UNIT_NAMES.split()
 """The ops that are tried. One such as Div or Log is left out, since an even grid suits it badly."""
 STEPS_OFF = 2.5
 """How many steps of its grid a unit's result may be off by."""
+LEAST_TOLERANCE = 0.001
+"""A share of the peak that allows for a result in f16, but not for an operand that is cut to 8 bits."""
 _INPUT_RANGE = (-5.0, 7.0)
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import onnx
 import pytest
-from support.int8 import counts, decibels, dequantized, feeds_of, model_of, noise, quantised
+from support.int8 import decibels, feeds_of, model_of, noise, quantised
 
 from xdsl_npu import api
 
@@ -25,7 +25,6 @@ ENCODER = """g (float[1,32,32] x) => (float[1,32,32] y) {
 KINDS = {
     "int8": (
         RESIDUAL,
-        "Conv",
         (1, 3, 16, 16),
         {
             "stem": (16, 3, 3, 3),
@@ -37,7 +36,6 @@ KINDS = {
     ),
     "int16x8": (
         ENCODER,
-        "MatMul",
         (1, 32, 32),
         {
             "first": (32, 32),
@@ -59,16 +57,16 @@ def emulator(monkeypatch):
 
 @pytest.mark.parametrize("precision", KINDS)
 def test_it_compiles_whole_and_is_within_3_db_of_onnxruntime(emulator, tmp_path, precision):
-    text, layer, shape, sizes = KINDS[precision]
+    text, shape, sizes = KINDS[precision]
     weights = {name: noise(*size, seed=seed) / 5 for seed, (name, size) in enumerate(sizes.items())}
     model, parts = model_of(text, 20, **weights), tmp_path / "parts"
     flags = ("-O3", "--device", "hexagon-v75", "--fit", "--partition", parts)
     quantised(tmp_path, model, feeds_of(*shape), *flags, precision=precision)
     (part,) = json.loads((parts / "parts.json").read_text())["parts"]
     file = parts / part["file"]
-    factors = dequantized(onnx.load(file), layer, 1)
-    assert part["engine"] == "device" and len(factors) == counts(model.graph)[layer]
-    assert {integers.dtype for integers, *_ in factors if integers is not None} == {np.dtype(np.int8)}
+    stored = [t for t in onnx.load(file).graph.initializer if t.data_type == onnx.TensorProto.INT8]
+    assert part["engine"] == "device"
+    assert sum(len(t.dims) > 1 for t in stored) == sum(len(size) > 1 for size in sizes.values())
     sessions = emulator.on_cpu(tmp_path / "in.onnx"), emulator.on_cpu(file), emulator.on_hexagon(file)
     feeds = feeds_of(*shape, count=4, seed=2)
     exact, on_cpu, emulated = (np.array([emulator.run(s, feed)["y"] for feed in feeds]) for s in sessions)

@@ -111,6 +111,8 @@ def output_noise(original: ModuleOp, module: ModuleOp, samples: Sequence[str]) -
         sample = read_sample(path, reference.function)
         found = run_sample(interpreter, fit_sample(sample, interpreter.function), path)
         for name, value in run_sample(reference, sample, path).items():
-            if dtype_of_numpy((expected := flattened(value)).dtype).is_float and name in found:
+            expected = flattened(value)
+            dtype = dtype_of_numpy(expected.dtype)
+            if dtype is not None and dtype.is_float and name in found:
                 noise[name].include(expected, flattened(found[name]))
     return dict(noise)
