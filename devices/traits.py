@@ -1,6 +1,7 @@
 """Traits of an op that lie in no single property or operand, and that a device's form may rule out."""
 
 from collections.abc import Callable, Mapping
+from itertools import islice
 from typing import Any, NamedTuple, TypeAlias
 
 from xdsl.ir import SSAValue
@@ -17,6 +18,9 @@ from ..dialects.npu.tensors.types import dtype_of, spec_of
 
 EXP_FLOOR = -80
 """Its exponential is 2e-35, and that of -88 is the least normal f32."""
+
+_MAX_ARITHMETIC_STEPS = 32
+"""How many values before a norm are looked at."""
 
 _Pool: TypeAlias = ops.AveragePoolOp | ops.LpPoolOp | ops.MaxPoolOp
 _Filter: TypeAlias = ops.ConvOp | ops.ConvTransposeOp
@@ -158,6 +162,30 @@ def _gives_statistics(op: ops.LayerNormalizationOp) -> bool:
     return len(op.results) > 1
 
 
+def _follows_batch_broadcast(op: ops.LayerNormalizationOp) -> bool:
+    pending = [op.operands[0]]
+    for value in islice(pending, _MAX_ARITHMETIC_STEPS):
+        source = producer(value)
+        if isinstance(source, ops.AddOp | ops.SubOp | ops.MulOp | ops.DivOp):
+            operands = source.operands[:2]
+        else:
+            operands = source.operands[:1] if isinstance(source, ReshapingOp | ops.ExpandOp) else ()
+        if not isinstance(source, ReshapingOp) and any(_repeats_rows(part, value) for part in operands):
+            return True
+        pending += operands
+    return False
+
+
+def _repeats_rows(operand: SSAValue, result: SSAValue) -> bool:
+    """Whether broadcasting `operand` to the shape of `result` repeats a block of several rows."""
+    own, whole = spec_of(operand.type).shape, spec_of(result.type).shape
+    if own is None or whole is None:
+        raise _Unknown
+    rows = (*(1,) * (len(whole) - len(own)), *own)[:-1]
+    last_own = next((axis for axis in reversed(range(len(rows))) if rows[axis] != 1), 0)
+    return any(size == 1 and full != 1 for size, full in zip(rows[:last_own], whole))
+
+
 def _has_unit_axis(op: ops.SoftmaxOp | ops.LogSoftmaxOp) -> bool:
     shape = spec_of(op.operands[0].type).shape
     return shape is None or shape[op.axis] == 1
@@ -219,6 +247,9 @@ TRAITS: Mapping[str, Trait] = {
     "two_types": Trait((ops.PowOp,), _has_two_types, "with an exponent of another type"),
     "no_axes": Trait(_REDUCTIONS, _reduces_nothing, "over no axis"),
     "statistics": Trait((ops.LayerNormalizationOp,), _gives_statistics, "with more than one result"),
+    "batch_broadcast": Trait(
+        (ops.LayerNormalizationOp,), _follows_batch_broadcast, "after arithmetic that broadcasts over a batch"
+    ),
     "unit_axis": Trait((ops.SoftmaxOp, ops.LogSoftmaxOp), _has_unit_axis, "along an axis of length 1"),
     "far_below_zero": Trait((ops.ExpOp,), _may_be_far_below_zero, f"on what may be below {EXP_FLOOR}"),
     "crossed_limits": Trait((ops.ClipOp,), _has_crossed_limits, "with a `min` above its `max`"),

@@ -24,7 +24,7 @@ from xdsl.ir import Block, Region, SSAValue
 
 from xdsl_npu import api
 from xdsl_npu.devices.traits import TRAITS
-from xdsl_npu.dialects.npu import NPU, AbsOp, ConstantOp, NpuOp, dtypes, tensor_type
+from xdsl_npu.dialects.npu import NPU, AbsOp, AddOp, ConstantOp, NpuOp, dtypes, tensor_type
 
 OPSET = 23
 NEWEST_OPSET = 29
@@ -90,6 +90,10 @@ def build(
             declared = tensor_type(operand.dtype or dtype, array.shape)
             values.append(accompanied(block.insert_arg(declared, len(inputs))))
             inputs[f"arg{len(inputs)}"] = array
+        if operand.addend is not None:
+            addend = ConstantOp(elements_of(Operand(operand.addend), dtype, rng))
+            block.add_ops([addend, AddOp(values[-1], addend)])
+            values[-1] = block.last_op.result
     op = CLASSES[name](*values, **options)
     block.add_op(op)
     block.add_op(ReturnOp(*map(accompanied, op.results)))

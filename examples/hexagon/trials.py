@@ -21,6 +21,8 @@ class Operand(NamedTuple):
     negative: Mapping[int, object] | None = None
     """Other elements for operands by position, with which this one holds a number below zero."""
     may_be_per_axis: bool = False
+    addend: Shape | None = None
+    """The shape of a random constant that is added to the operand first."""
 
 
 class Trial(NamedTuple):
@@ -251,6 +253,9 @@ TRAIT_TRIALS: Mapping[str, Sequence[tuple[Sequence[Operand | None], Mapping[str,
     "no_axes": [([IMAGE], {"noop_with_empty_axes": True})],
     "far_below_zero": [([Operand(elements=[1, -100, -300, -1000, -30000])], {})],
     "crossed_limits": [([IMAGE, number(3), number(1)], {})],
+    "batch_broadcast": [
+        ([Operand((2, 16, 384), addend=(1, 16, 384)), weight(384), weight(384)], {}),
+    ],
     "statistics": [([IMAGE, weight(9)], {"results": 3})],
     "unit_axis": [([IMAGE], {"axis": 0}), ([Operand((4, 1))], {"axis": -1})],
 }

@@ -44,6 +44,7 @@ def device_spellings(device: Device, prover: Prover) -> tuple[Spelling, ...]:
         MoveAsUnit(device),
         IndicesFromFront(device),
         ExpAboveFloor(device),
+        NormOfNegation(device),
         *views,
         CastByRoute(device),
         *types,
@@ -188,6 +189,25 @@ class ExpAboveFloor(Spelling):
         if not self._abilities.rules_out(op, "far_below_zero"):
             return None
         return term(op.operands[0], edit).apply(ops.ClipOp, EXP_FLOOR).apply(ops.ExpOp)
+
+
+class NormOfNegation(Spelling):
+    """layer_normalization(x, scale, bias) -> layer_normalization(-x, -scale, bias)
+
+    The negation keeps a compiler from fusing the norm with the arithmetic before it.
+    """
+
+    roots = (ops.LayerNormalizationOp,)
+    is_exact = True
+
+    def __init__(self, device: Device) -> None:
+        self._abilities = device.abilities
+
+    def spell(self, op: ops.LayerNormalizationOp, edit: Editor) -> Spelled:
+        if len(op.results) > 1 or not self._abilities.rules_out(op, "batch_broadcast"):
+            return None
+        x, scale = (edit.add(ops.NegOp, value) for value in op.operands[:2])
+        return edit.add_like(op, x, scale, op.bias).results
 
 
 class CastByRoute(Spelling):

@@ -87,6 +87,12 @@ MODELS = {
         y = Reshape (up, boxes)  best = ReduceMax <axes = [2]> (y)
         scores = Transpose <perm = [0, 2, 1]> (best)  kept = NonMaxSuppression (y, scores, most) }""",
     ),
+    "positions_at_a_batch_of_2": (
+        17,
+        """g (float[b,16,384] pair) => (float[b,16,384] y) {
+        a = Add (pair, positions_1x16x384)  s = Add (a, pair)
+        y = LayerNormalization (s, gain_384, bias_384) }""",
+    ),
     "truncation": (
         17,
         """g (float[b,n,16] x) => (float[b,n,16] y) {
@@ -125,6 +131,7 @@ INPUTS = {
     "ids": RANDOM.integers(0, 50, (1, 6)),
     "mask": np.int64([[1, 1, 1, 1, 0, 0]]),
     **dict.fromkeys("xh", RANDOM.standard_normal((1, 6, 16), np.float32)),
+    "pair": np.random.default_rng(2).standard_normal((2, 16, 384), np.float32),
     "image": RANDOM.standard_normal((1, 8, 8, 3), np.float32),
 }
 
