@@ -25,3 +25,14 @@ func.func @optionals(%maybe: !npu.optional<f32>) -> (tensor<*xf32>, tensor<*xi1>
   %has = npu.optional_has_element %maybe : tensor<*xi1>
   func.return %held, %has : tensor<*xf32>, tensor<*xi1>
 }
+
+// CHECK-LABEL: @read_and_wrapped
+func.func @read_and_wrapped(%s: !npu.sequence<f32>, %i: tensor<i64>) {
+  // CHECK-NEXT: %fewer = npu.sequence_erase %s, %i : !npu.sequence<f32>
+  %fewer = npu.sequence_erase %s, %i : !npu.sequence<f32>
+  // CHECK-NEXT: %item = npu.sequence_at %fewer, %i : tensor<*xf32>
+  %item = npu.sequence_at %fewer, %i : tensor<*xf32>
+  // CHECK-NEXT: %some = npu.optional %item : !npu.optional<f32>
+  %some = npu.optional %item : !npu.optional<f32>
+  func.return
+}
