@@ -18,13 +18,13 @@ from ..dialects.npu.dtypes import F32, Array, DType, dtype_of_numpy, round_to, w
 from ..dialects.npu.ops import ConstantOp, OpaqueOp
 from ..dialects.npu.ops.expansion import ExpandingOp
 from ..dialects.npu.support.errors import FileError, RunError, UnreadableError
+from ..dialects.npu.support.progress import counted, stage
 from ..dialects.npu.tensors.types import dtype_of
 from ..interpreter import Interpreter, Observer
 from ..interpreter.arrays import load_arrays
 from ..interpreter.inputs import bind_inputs
 from .ranges import Range
 
-Progress: TypeAlias = Callable[[int, int], None]
 _Convert: TypeAlias = Callable[[Mapping[str, Array], Collection[str]], Mapping[str, Array]]
 
 _convert: ContextVar[_Convert | None] = ContextVar("convert", default=None)
@@ -132,7 +132,6 @@ def calibrate(
     function: FuncOp,
     paths: Sequence[str],
     watched: Collection[SSAValue],
-    progress: Progress | None,
     dtypes: Collection[DType] = (F32,),
 ) -> dict[SSAValue, Range]:
     """The ranges of the values of the `dtypes` that the samples reach. One sample is in memory at a time.
@@ -141,7 +140,8 @@ def calibrate(
     """
     recorder = _Recorder(watched, dtypes)
     try:
-        observe_samples(function, paths, recorder, progress)
+        with stage("calibrating"):
+            observe_samples(function, paths, recorder)
     except RunError as error:
         if isinstance(error.op, OpaqueOp):
             error.message += "; convert this model without samples"
@@ -149,19 +149,12 @@ def calibrate(
     return {value: found for value, found in recorder.ranges.items() if not found.is_empty}
 
 
-def observe_samples(
-    function: FuncOp, paths: Sequence[str], observer: Observer, progress: Progress | None
-) -> None:
+def observe_samples(function: FuncOp, paths: Sequence[str], observer: Observer) -> None:
     """Run each sample in `paths`, which may name folders, under `observer`. One is in memory at a time."""
     paths = sample_files(paths)
     # A bad last file shouldn't cost the time that all the others take.
     for path in paths[1:]:
         read_sample(path, function)
     interpreter = Interpreter(function)
-    for done, path in enumerate(paths):
-        sample = read_sample(path, function)
-        if progress:
-            progress(done, len(paths))
-        run_sample(interpreter, sample, path, observer)
-    if progress:
-        progress(len(paths), len(paths))
+    for path in counted(paths, "samples"):
+        run_sample(interpreter, read_sample(path, function), path, observer)

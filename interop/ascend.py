@@ -7,6 +7,7 @@ from typing import Any, BinaryIO, NamedTuple, cast
 
 from xdsl.dialects.builtin import ModuleOp
 
+from ..dialects.npu.support.progress import counted
 from ..dialects.npu.tensors.data import TensorData
 from .files import writing
 from .folders import OutputFolder
@@ -47,7 +48,7 @@ def write_program(program: Program, folder: Path) -> None:
     for name, text in program.kernels.items():
         (folder / name).write_bytes(text.encode())
     with writing(folder / WEIGHTS_FILE) as (file, _):
-        for data, offset in program.weights.items():
+        for data, offset in counted(program.weights.items(), "weights"):
             _pad(file, offset)
             if data.dtype.is_packed:
                 file.writelines(chunk.tobytes() for chunk in data.flat_chunks())

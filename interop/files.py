@@ -4,13 +4,14 @@ import filecmp
 import os
 import stat
 from collections.abc import Callable, Generator, Iterable
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from itertools import count
 from pathlib import Path
 from threading import Event, Thread
 from typing import BinaryIO, TypeAlias
 
 from ..dialects.npu.support.errors import FileError, UnreadableError
+from ..dialects.npu.support.progress import hidden
 from .protection import Protection, is_stream
 
 Approval: TypeAlias = Callable[[Path], None]
@@ -168,7 +169,7 @@ def writing(
         if path.exists() and not os.access(path, os.W_OK):
             raise FileError(f"can't write '{path}': it is read-only")
         file, temporary = staging.create() if staging.is_file else (path.open("ab"), None)
-        with file:
+        with nullcontext() if staging.is_file else hidden(), file:
             yield file, staging
         if temporary is not None:
             staging.commit(temporary, approve)

@@ -16,6 +16,7 @@ from xdsl.ir import Dialect
 
 from ..dialects.npu.core.verify import verify
 from ..dialects.npu.support.decoding import decode_text
+from ..dialects.npu.support.progress import stage
 from .context import create_context
 from .files import Approval, Staging, reading, writing
 from .protection import Protection
@@ -140,10 +141,11 @@ def _mlir_readers(source: Source) -> list[Reader]:
     context = source.context or create_context()
 
     def read(text: str, line: int) -> ModuleOp:
-        module = parse_mlir(
-            text, context, source.name, first_line=line, implicit_module=source.implicit_module
-        )
-        return source.verified(module)
+        with stage("reading"):
+            module = parse_mlir(
+                text, context, source.name, first_line=line, implicit_module=source.implicit_module
+            )
+            return source.verified(module)
 
     return [partial(read, text, line) for text, line in source.chunks()]
 
@@ -165,7 +167,8 @@ def _onnx_format(*, is_text: bool) -> FileFormat:
         from .onnx.storage import read_onnx
 
         # Import checks each op as it builds it, so there is nothing left to verify.
-        with source.open() as file:
+        # Waiting for a pipe is no work, and the command that fills it may be showing its own.
+        with source.open() as file, stage("reading") if file.seekable() else nullcontext():
             return read_onnx(file, Path(source.name), is_text, source.context)
 
     def readers(source: Source) -> list[Reader]:

@@ -9,6 +9,7 @@ from xdsl.dialects.builtin import ModuleOp
 
 from ..dialects.npu.core.graphs import opset_of
 from ..dialects.npu.support.errors import NpuError
+from ..dialects.npu.support.progress import counted
 from .files import writing
 from .folders import OutputFolder
 from .onnx.exporter import DEFAULT_OPSET, export_model
@@ -42,7 +43,7 @@ def write_parts(parts: Sequence[Part], folder: Path, device_opset: int | None) -
     Raises NpuError if a part for the device needs a later opset than `device_opset`.
     """
     files = [folder / f"{number}-{part.engine}.onnx" for number, part in enumerate(parts)]
-    for part, path in zip(parts, files):
+    for part, path in zip(counted(parts, "parts"), files):
         is_open = opset_of(part.module) is None and (device_opset or DEFAULT_OPSET) < DEFAULT_OPSET
         export = export_model(part.module, device_opset if is_open else None)
         if part.engine == "device" and export.opset > (device_opset or export.opset):

@@ -17,6 +17,7 @@ from ..dialects.npu.dtypes import Array
 from ..dialects.npu.ops.common.container_op import ContainerOp
 from ..dialects.npu.support.errors import LimitError, NpuError, RunError, UnrunnableError
 from ..dialects.npu.support.limits import MAX_NESTING
+from ..dialects.npu.support.progress import counted
 from ..dialects.npu.tensors.types import shape_text, spec_of
 from .arena import Arena
 from .containers import arrays_in
@@ -218,9 +219,9 @@ class _Frame:
             raise UnrunnableError("can't be run: a function must end in func.return", end or function)
         sizes = bind_sizes(function.args, arguments, input_names(function))
         frame = _Frame(self.program, self.observer, self.random, sizes, self.depth + 1)
-        return frame.run_block(function.body.block, arguments)
+        return frame.run_block(function.body.block, arguments, is_entry=not self.depth)
 
-    def run_block(self, block: Block, arguments: Sequence[Any]) -> list[Any]:
+    def run_block(self, block: Block, arguments: Sequence[Any], is_entry: bool = False) -> list[Any]:
         if self.blocks_left is not None:
             if not self.blocks_left:
                 raise LimitError("too many loop trips")
@@ -229,7 +230,7 @@ class _Frame:
         values.update(zip(map(id, block.args), arguments))
         if observer:
             observer.entered(block, arguments)
-        for op, run, reads, writes, frees in steps:
+        for op, run, reads, writes, frees in counted(steps, "ops") if is_entry else steps:
             operands = [values[key] for key in reads]
             if observer:
                 observer.starting(op, operands)

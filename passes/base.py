@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, ClassVar, TypeVar
+from typing import ClassVar, TypeVar
 
 from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
@@ -14,9 +14,6 @@ from ..dialects.npu.core.graphs import callees_first
 from ..dialects.npu.inference import Inference
 from ..dialects.npu.rewrite.demotion import demote_declared_shapes
 from ..dialects.npu.rewrite.retyping import remembering_calls
-
-if TYPE_CHECKING:
-    from ..analysis.calibration import Progress
 
 _T = TypeVar("_T")
 
@@ -85,5 +82,5 @@ class CalibratingPass(NpuPass, ABC):
         self.apply_to_graph(op)
 
     @abstractmethod
-    def apply_to_graph(self, graph: Operation, progress: "Progress | None" = None) -> None:
-        """Rewrite `graph` and the functions in it. `progress` is told the samples done and their total."""
+    def apply_to_graph(self, graph: Operation) -> None:
+        """Rewrite `graph` and the functions in it."""

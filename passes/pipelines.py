@@ -19,7 +19,6 @@ from .planned import drop_stale_plans
 from .shapes.interface import InterfacePass
 
 if TYPE_CHECKING:
-    from ..analysis.calibration import Progress
     from .shapes.samples import SampleConverter
 
 INTEGER_PRECISIONS = ("int8", "int16x8")
@@ -49,8 +48,8 @@ class PassRunner:
 
         return converting_samples(self._samples.convert)
 
-    def apply(self, applied: ModulePass, progress: "Progress | None" = None) -> None:
-        """Apply one pass to the module. A pass that runs samples reports them to `progress`."""
+    def apply(self, applied: ModulePass) -> None:
+        """Apply one pass to the module."""
         known, self._facts = self._facts, {}
         if isinstance(applied, InterfacePass):
             from .shapes.samples import SampleConverter
@@ -66,7 +65,7 @@ class PassRunner:
             )
         elif isinstance(applied, CalibratingPass):
             with self.converting_samples():
-                applied.apply_to_graph(self._module, progress)
+                applied.apply_to_graph(self._module)
         else:
             applied.apply(self._context, self._module)
         # A wrong plan from the planner itself must show as an error, rather than vanish.

@@ -17,6 +17,7 @@ from ..dialects.npu.dtypes import F32, Array
 from ..dialects.npu.ops import CastOp
 from ..dialects.npu.support.errors import FileError, NpuError
 from ..dialects.npu.support.locations import source_name
+from ..dialects.npu.support.progress import counted
 from ..dialects.npu.support.text import count, printable
 from ..dialects.npu.tensors.types import dtype_of
 from ..interpreter import Interpreter
@@ -90,7 +91,7 @@ def _inputs(function: FuncOp, samples: Sequence[str]) -> Iterator[tuple[str, dic
     """The name and the arrays of each sample, or seeded inputs if there are no samples."""
     if not samples:
         yield _SEEDED, seeded_inputs(function, 0)
-    yield from ((path, read_sample(path, function)) for path in samples)
+    yield from ((path, read_sample(path, function)) for path in counted(samples, "samples"))
 
 
 def _measure(

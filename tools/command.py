@@ -1,6 +1,7 @@
-"""What the commands share: how they describe an error."""
+"""What the commands share: how they describe an error, and where they show progress."""
 
 import sys
+from contextlib import AbstractContextManager, nullcontext
 
 from xdsl.utils.exceptions import DiagnosticException
 
@@ -24,6 +25,15 @@ def describe_error(error: DiagnosticException, source: Source, label: str = "err
     file, row, column = line.filename.data, line.line.data, line.column.data
     shown = source.text.split("\n")[row - 1 : row] if file == source.name else []
     return "\n".join([f"{file}:{row}:{column}: {message}", *(caret(text, column) for text in shown if text)])
+
+
+def showing_progress() -> AbstractContextManager[None]:
+    """A context whose work, if it takes long, gets a progress bar on a terminal."""
+    if not sys.stderr.isatty():
+        return nullcontext()
+    from .progress_bar import progress_bar
+
+    return progress_bar()
 
 
 def say(message: str) -> None:

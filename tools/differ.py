@@ -11,12 +11,13 @@ from xdsl.utils.exceptions import DiagnosticException
 
 from ..dialects.npu.core.graphs import entry_function
 from ..dialects.npu.support.errors import NpuError
+from ..dialects.npu.support.progress import stage
 from ..dialects.npu.support.reads import recording_reads
 from ..interop.formats import Source, read_model
 from ..interop.protection import STDIN, STDOUT, Protection, place_of
 from ..interpreter.arrays import load_arrays
 from ..reports.diff import compare, diff_report, seeded_for_both
-from .command import describe_error, say
+from .command import describe_error, say, showing_progress
 
 
 def argument_parser() -> argparse.ArgumentParser:
@@ -36,9 +37,9 @@ def _compare(args: argparse.Namespace, first: FuncOp, second: FuncOp, sources: S
     # From here on garbage may hold large arrays, while the graphs are beyond the collector's reach.
     gc.freeze()
     gc.enable()
-    found = compare(
-        first, second, load_arrays(args.inputs) if args.inputs else seeded_for_both(first, second)
-    )
+    with stage("preparing inputs"):
+        inputs = load_arrays(args.inputs) if args.inputs else seeded_for_both(first, second)
+    found = compare(first, second, inputs)
     report = diff_report(found)
     print(json.dumps(report.data, indent=2, allow_nan=False) if args.json else report.text, flush=True)
     for error, side in found.failures.items():
@@ -50,6 +51,11 @@ def _compare(args: argparse.Namespace, first: FuncOp, second: FuncOp, sources: S
 def diff_command(arguments: Sequence[str] | None) -> int:
     """Run npu-diff in this process, and return its exit status."""
     args = argument_parser().parse_args(arguments)
+    with showing_progress():
+        return _diff(args)
+
+
+def _diff(args: argparse.Namespace) -> int:
     sources = [Source(None if path == "-" else path) for path in (args.a, args.b)]
     inputs = [place_of(source.path, STDIN) for source in sources]
     protection = Protection([STDOUT], [*inputs, *([Path(args.inputs)] if args.inputs else [])])

@@ -7,6 +7,7 @@ from pathlib import Path
 from xdsl.dialects.builtin import ModuleOp
 
 from ..devices import load_device
+from ..dialects.npu.support.progress import stage
 from ..interop.ascend import program_folder, write_program
 from ..interop.protection import Protection
 from ..passes.kernels.ascend.program import build_program, compiler_of
@@ -21,7 +22,8 @@ def check_emitting(device_name: str, folder: Path, protection: Protection) -> No
 @contextmanager
 def emitting(module: ModuleOp, device_name: str, folder: Path, protection: Protection) -> Generator[None]:
     """Write the program of `module`. It appears in `folder` only if the block, too, ends well."""
-    program = build_program(module, load_device(device_name))
+    with stage("emitting kernels"):
+        program = build_program(module, load_device(device_name))
     with program_folder(folder).writing(protection) as staging:
         write_program(program, staging)
         yield

@@ -19,12 +19,13 @@ from xdsl.utils.exceptions import ArgSpecParseError, DiagnosticException, ParseE
 from xdsl.xdsl_opt_main import xDSLOptMain
 
 from ..dialects.npu.support.errors import FileError, NpuError, SourceError, UnreadableError, one_screen
+from ..dialects.npu.support.progress import stage
 from ..dialects.npu.support.reads import recording_reads
 from ..interop.files import writing
 from ..interop.formats import FORMATS, Chunk, Destination, Reader, Source, extension, join_chunks
 from ..interop.protection import STDIN, STDOUT, Protection, is_stream, place_of, same_file
 from . import options
-from .command import describe_error, say
+from .command import describe_error, say, showing_progress
 from .expectations import Expectations, expectations_in
 from .transforming import transform
 
@@ -122,12 +123,12 @@ class NpuOptMain(xDSLOptMain):
 
                 import_onnxruntime()
             kept_input = self._source.readable_twice() if self.args.check_with else nullcontext()
-            with recording_reads(self._protection.reads), kept_input:
+            with showing_progress(), recording_reads(self._protection.reads), kept_input:
                 chunks = self._process_all(self._readers())
                 if chunks is None:
                     return 1
                 self._protection.check()
-                with self._writing_folder(chunks):
+                with stage("writing"), self._writing_folder(chunks):
                     self._write_with_report(chunks)
         except DiagnosticException as error:
             say(describe_error(error, self._source))

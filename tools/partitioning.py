@@ -9,6 +9,7 @@ from xdsl.dialects.builtin import ModuleOp
 
 from ..devices import load_device
 from ..dialects.npu.core.graphs import entry_function
+from ..dialects.npu.support.progress import stage
 from ..dialects.npu.support.text import count
 from ..interop.formats import Source, read_model
 from ..interop.parts import parts_folder, write_parts
@@ -38,6 +39,7 @@ def partitioning(
     with parts_folder(folder).writing(protection) as staging:
         files = write_parts(parts, staging, device.abilities.opset)
         if check is not None:
-            check(files)
+            with stage("checking"):
+                check(files)
             say(f"check: the results hold after splitting the model into {count(len(parts), 'part')}")
         yield

@@ -10,8 +10,9 @@ import numpy as np
 from xdsl.utils.exceptions import DiagnosticException
 
 from ..dialects.npu.core.graphs import entry_function
-from ..dialects.npu.dtypes import dtype_of_numpy
+from ..dialects.npu.dtypes import Array, dtype_of_numpy
 from ..dialects.npu.support.errors import RunError, SourceError
+from ..dialects.npu.support.progress import counted, stage
 from ..dialects.npu.support.reads import recording_reads
 from ..dialects.npu.support.text import printable
 from ..dialects.npu.tensors.types import shape_text
@@ -22,7 +23,7 @@ from ..interpreter import Interpreter
 from ..interpreter.arrays import load_arrays, write_arrays
 from ..interpreter.containers import Value, arrays_in, named_arrays
 from ..passes.planned import arena_of
-from .command import describe_error, say
+from .command import describe_error, say, showing_progress
 
 _NO_MODEL = "a model is required: name a file, or pipe MLIR text in"
 
@@ -75,21 +76,22 @@ def _run(args: argparse.Namespace, source: Source) -> None:
         from ..interpreter.trace import Trace
 
         trace = Trace()
+    outputs: dict[str, Array] = {}
     try:
-        for _ in range(args.repeat - 1):
-            interpreter.run(inputs, trace)
-        outputs = interpreter.run(inputs, trace)
+        for _ in counted(range(args.repeat), "runs", "running"):
+            outputs.clear()
+            outputs = interpreter.run(inputs, trace)
     except RunError as error:
         error.file = args.inputs if error.op is None else None
         raise
     if args.outputs:
-        with writing(Path(args.outputs)) as (file, _):
+        with stage("writing"), writing(Path(args.outputs)) as (file, _):
             write_arrays(file, dict(named_arrays(outputs)))
     else:
         for name, value in outputs.items():
             _print_output(name, value)
     if trace is not None:
-        with writing(Path(args.trace)) as (file, _):
+        with stage("writing the trace"), writing(Path(args.trace)) as (file, _):
             file.write(trace.to_json().encode())
         print(trace.costliest())
 
@@ -102,7 +104,8 @@ def run_command(arguments: Sequence[str] | None) -> int:
         parser.error(_NO_MODEL)
     source = Source(None if args.model == "-" else args.model)
     try:
-        _run(args, source)
+        with showing_progress():
+            _run(args, source)
     except DiagnosticException as error:
         if args.model is None and isinstance(error, SourceError) and not source.text:
             parser.error(_NO_MODEL)

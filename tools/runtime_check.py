@@ -12,6 +12,7 @@ from xdsl.passes import ModulePass
 
 from ..dialects.npu.core.graphs import entry_function, is_root
 from ..dialects.npu.support.errors import NpuError, RunError
+from ..dialects.npu.support.progress import stage
 from ..dialects.npu.support.text import count
 from ..interop.formats import FORMATS, Destination, FileFormat, Source
 from ..interop.onnx.runtime import Session
@@ -50,7 +51,7 @@ class RuntimeCheck:
             say(f"note: an ONNX model is one function, so only @{function.sym_name.data} is checked")
         samples = {path: load_arrays(path) for path in check_paths(args, passes)}
         try:
-            with self._original(source, file_format) as original:
+            with stage("running the original"), self._original(source, file_format) as original:
                 self._checker = RuntimeChecker(original, module, samples, passes)
         except RunError as error:
             error.message = f"onnxruntime can't run the original, so nothing can be checked: {error.message}"
@@ -99,6 +100,10 @@ class RuntimeCheck:
 
     def check_file(self, path: Path) -> None:
         """Raise CheckError unless the model that was written to `path` gives the original's results."""
+        with stage("checking in onnxruntime"):
+            self._check_file(path)
+
+    def _check_file(self, path: Path) -> None:
         try:
             written = Session(path, not self._format.is_binary)
         except RunError as error:

@@ -1,7 +1,6 @@
 """Applies npu-opt's passes to one module, with the checks and reports that the flags ask for."""
 
 import argparse
-import sys
 import time
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
@@ -14,6 +13,7 @@ from ..dialects.npu.core.graphs import blocks_of
 from ..dialects.npu.core.verify import verify
 from ..dialects.npu.ops import KernelOp
 from ..dialects.npu.support.errors import NpuError
+from ..dialects.npu.support.progress import counted, stage
 from ..dialects.npu.support.text import count
 from ..passes.base import NpuPass
 from ..passes.pipelines import PassRunner
@@ -53,10 +53,11 @@ def transform(
         from ..passes.checking import Checker
 
         samples = {path: load_arrays(path) for path in check_paths(args, passes)}
-        checker = Checker(module, samples, args.tolerance, dict(args.dim))
+        with stage("running the original"):
+            checker = Checker(module, samples, args.tolerance, dict(args.dim))
     runner, watcher = PassRunner(context, module), FlagWatcher(module, passes, args)
     kernels = _kernel_count(module)
-    for applied in passes:
+    for applied in counted(passes, "passes"):
         is_last = applied is passes[-1]
         ends_checks = isinstance(applied, NpuPass) and not applied.keeps_results
         if runtime_check and ends_checks and not runtime_check.is_done:
@@ -65,7 +66,8 @@ def transform(
         reporter.before(applied, module)
         watcher.before(applied, module)
         start = time.perf_counter()
-        runner.apply(applied, _show_progress if sys.stderr.isatty() else None)
+        with stage(applied.name):
+            runner.apply(applied)
         for note in applied.notes(module) if isinstance(applied, NpuPass) else ():
             say(f"note: {note}")
         had_kernels, kernels = kernels, _kernel_count(module)
@@ -84,7 +86,8 @@ def transform(
             checker.finish()
             checker = None
         if checker:
-            checker.after(applied, module)
+            with stage(f"checking {applied.name}"):
+                checker.after(applied, module)
         if args.print_between_passes and not is_last:
             from ..interop.mlir import print_mlir
 
@@ -92,14 +95,15 @@ def transform(
             print(f"IR after {applied.name}:\n{text}\n\n\n")
     if checker:
         after = "the pass" if len(passes) == 1 else f"each of {len(passes)} passes"
-        runs = count(checker.finish(), "set")
+        with stage("checking"):
+            runs = count(checker.finish(), "set")
         for note in checker.notes:
             say(f"note: {note}")
         say(f"check: the results hold after {after}, on {runs} of inputs")
     on_host = _host_note(module, args.device) if args.device and "device" not in args.report else None
     for note in filter(None, (*watcher.notes(module, bool(on_host)), on_host)):
         say(f"note: {note}")
-    with runner.converting_samples():
+    with runner.converting_samples(), stage("reporting"):
         return Transformed(reporter.reports(module), checker)
 
 
@@ -110,7 +114,8 @@ def _kernel_count(module: ModuleOp) -> int:
 
 def _verify_after(applied: ModulePass, module: ModuleOp) -> None:
     try:
-        verify(module)
+        with stage("verifying"):
+            verify(module)
     except NpuError as error:
         error.message += f" (after {applied.name})"
         raise
@@ -121,8 +126,3 @@ def _host_note(module: ModuleOp, device: str) -> str | None:
     from ..reports.device import host_note
 
     return host_note(module, load_device(device))
-
-
-def _show_progress(done: int, total: int) -> None:
-    end = "\n" if done == total else ""
-    print(f"\rcalibrating: {done} of {total} samples", end=end, file=sys.stderr, flush=True)

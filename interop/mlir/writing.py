@@ -18,6 +18,7 @@ from xdsl.ir import Attribute, Dialect, Operation, SSAValue
 
 from ...dialects.npu.core.op import NpuOp
 from ...dialects.npu.support.locations import Origin
+from ...dialects.npu.support.progress import counted
 from ...dialects.npu.support.text import quote
 from ...dialects.npu.support.xdsl_private import print_results, printed_names
 from ...dialects.npu.tensors.attributes import RelocatingPrinter, TensorAttr, WeightsPlace
@@ -142,7 +143,7 @@ def write_weights(modules: Sequence[ModuleOp], staging: Staging) -> dict[TensorD
     found: dict[TensorData, tuple[int, int]] = {}
     file, temporary = staging.create()
     with file:
-        for data in weights:
+        for data in counted(weights, "weights"):
             padding, checksum = bytes(-position % _ALIGNMENT), 0
             file.write(padding)
             digest.update(padding)

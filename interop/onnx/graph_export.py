@@ -15,6 +15,7 @@ from ...dialects.npu.ops.opaque import CarriedOp
 from ...dialects.npu.support.errors import LimitError, NpuError
 from ...dialects.npu.support.limits import MAX_ONNX_NESTING
 from ...dialects.npu.support.locations import Origin
+from ...dialects.npu.support.progress import counted
 from ...dialects.npu.tensors.types import (
     TokenType,
     is_tensor_cast,
@@ -62,7 +63,7 @@ class GraphExporter(NodeWriter):
         self._graph.outputs.update(
             outputs or (self._names[value] for value in results if value in self._names)
         )
-        for op in body:
+        for op in counted(body, "ops"):
             try:
                 self._export_op(op)
             except NpuError as error:

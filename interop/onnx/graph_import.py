@@ -22,6 +22,7 @@ from ...dialects.npu.ops.expansion import ExpandingOp
 from ...dialects.npu.ops.opaque import STANDARD_DOMAINS
 from ...dialects.npu.support.errors import LimitError, NpuError, OpError
 from ...dialects.npu.support.limits import MAX_ONNX_NESTING
+from ...dialects.npu.support.progress import counted
 from ...dialects.npu.tensors.containers import HELD_ELEMENTS, innermost, is_open
 from ...dialects.npu.tensors.data import TensorData
 from ...dialects.npu.tensors.types import TensorSpec, dtype_of, spec_of
@@ -94,7 +95,7 @@ class GraphImporter(Importing, NodeBuilder):
         nodes = in_order(kept)
         if any(node.op_type == "Dropout" for node in nodes):
             scope.read = {*output_names, *(name for node in nodes for name in names_read(node))}
-        for node in nodes:
+        for node in counted(nodes, "nodes"):
             try:
                 self._import_node(node)
             except NpuError as error:

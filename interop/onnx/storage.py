@@ -12,6 +12,7 @@ from xdsl.dialects.builtin import ModuleOp
 
 from ...dialects.npu.support.decoding import decode_text
 from ...dialects.npu.support.errors import FileError, NpuError
+from ...dialects.npu.support.progress import counted
 from ...dialects.npu.support.reads import note_read
 from ...dialects.npu.tensors.data import WeightsFile
 from ..files import Staging, portable_name
@@ -97,7 +98,7 @@ def write_export(export: Export, file: BinaryIO, is_text: bool, staging: Staging
     # A message is its fields in any order, so the weights can follow the rest of the graph.
     model.ClearField("graph")
     file.write(model.SerializeToString() + wire.field_header(wire.GRAPH, len(graph) + streamed) + graph)
-    for head, (_, data) in zip(heads, export.weights):
+    for head, (_, data) in zip(heads, counted(export.weights, "weights")):
         file.write(head)
         data.write_to(file)
 
@@ -113,7 +114,7 @@ def _write_external_data(export: Export, staging: Staging) -> None:
     offsets: list[int] = []
     position = 0
     with file:
-        for _, data in export.weights:
+        for _, data in counted(export.weights, "weights"):
             # Runtimes can map a weight into memory only if it starts on a page.
             padding = -position % _PAGE if data.nbytes >= _PAGE else 0
             file.write(bytes(padding))

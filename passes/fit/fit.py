@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import partial
-from typing import TYPE_CHECKING
 
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation
@@ -14,9 +13,6 @@ from ...interop.onnx.trial import Trial
 from ..base import CalibratingPass, map_graphs
 from .exclusion import Exclusion
 from .spelling import spell_refused
-
-if TYPE_CHECKING:
-    from ...analysis.calibration import Progress
 
 
 @dataclass(frozen=True)
@@ -48,7 +44,7 @@ class FitPass(CalibratingPass):
     def notes(self, module: ModuleOp) -> Sequence[str]:
         return () if self.quiet else self._notes
 
-    def apply_to_graph(self, graph: Operation, progress: "Progress | None" = None) -> None:
+    def apply_to_graph(self, graph: Operation) -> None:
         assert isinstance(graph, ModuleOp)
         self._notes.clear()
         exclusion = self._exclusion(graph)
@@ -56,9 +52,7 @@ class FitPass(CalibratingPass):
         if self.device is not None:
             from .to_device import fit_to_device
 
-            self._notes.extend(
-                fit_to_device(graph, self.device, self.calibrate, self.keep_opset, exclusion, progress)
-            )
+            self._notes.extend(fit_to_device(graph, self.device, self.calibrate, self.keep_opset, exclusion))
             # Fusing may have raised the opset.
             exclusion = self._exclusion(graph)
         elif exclusion is None:

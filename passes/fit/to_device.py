@@ -8,7 +8,6 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.dialects.func import CallOp, FuncOp
 from xdsl.ir import Operation
 
-from ...analysis.calibration import Progress
 from ...devices import Device, load_device
 from ...dialects.npu.core.graphs import entry_function, opset_of
 from ...dialects.npu.rewrite.kernels import open_kernels
@@ -35,7 +34,6 @@ def fit_to_device(
     samples: Sequence[str],
     keeps_opset: bool,
     exclusion: Exclusion | None,
-    progress: Progress | None,
 ) -> list[str]:
     """Rewrite `module` for the device, and return what the user should hear of that."""
     device = load_device(device_name)
@@ -68,7 +66,7 @@ def fit_to_device(
 
         # Only now, since a spelling may overflow where its op didn't.
         before = set(all_ops(module))
-        findings = keep_in_range(module, device.abilities.arithmetic, samples, progress)
+        findings = keep_in_range(module, device.abilities.arithmetic, samples)
         if any(op not in before and fitter.refusal(op) for op in all_ops(module)):
             notes = map_graphs(module, lambda graph: fitter.fit(graph, refine_types(graph)))
         range_notes = findings.notes()

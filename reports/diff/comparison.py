@@ -12,6 +12,7 @@ from ...dialects.npu.dtypes import RUNNABLE, Array
 from ...dialects.npu.ops.opaque import CarriedOp
 from ...dialects.npu.support.errors import NpuError, RunError
 from ...dialects.npu.support.locations import Origin
+from ...dialects.npu.support.progress import counted
 from ...dialects.npu.tensors.types import dtype_of
 from ...interpreter.containers import flattened, gathered, sequence_inputs
 from ...interpreter.on_demand import OnDemand, is_constant, values_read
@@ -154,7 +155,7 @@ class _Comparer:
             raise
 
     def compare(self) -> Comparison:
-        for value in self._models[0].in_order():
+        for value in counted(list(self._models[0].in_order()), "values", "comparing"):
             op = producer(value)
             operands = values_read(op) if op else []
             # A value that can't be measured passes on the error that came into it.

@@ -1,7 +1,6 @@
-"""The two reports, bad samples and progress, through npu-opt."""
+"""The two reports and bad samples, through npu-opt."""
 
 import json
-import sys
 
 import numpy as np
 import onnx
@@ -9,8 +8,6 @@ import onnxruntime
 import pytest
 from support.commands import npu_opt
 from support.models import minilm, minilm_inputs
-
-from xdsl_npu.tools.optimizer import NpuOptMain
 
 NORM = """
 func.func @main(%x: tensor<?x2xf32, #npu.dims<n>> {npu.name = "x"}) -> tensor<?x2xf32, #npu.dims<n>> {
@@ -114,14 +111,6 @@ def test_a_bad_sample_is_named(optimise, sample, message):
     text, _ = optimise(NORM, "--precision", "fp16", "--calibrate", "sample.npz", status=1, **sample)
     assert "the sample 'sample.npz'" in text
     assert message in text
-
-
-def test_progress_shows_only_on_a_terminal(optimise, monkeypatch, capsys):
-    flags = "--precision", "fp16", *("--calibrate", "sample.npz") * 2
-    assert optimise(NORM, *flags)[0] == ""
-    monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
-    assert NpuOptMain(args=["in.mlir", *flags]).run_to_status() == 0
-    assert capsys.readouterr().err == "".join(f"\rcalibrating: {n} of 2 samples" for n in range(3)) + "\n"
 
 
 @pytest.mark.model

@@ -7,7 +7,6 @@ from dataclasses import dataclass, field
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation, SSAValue
 
-from ....analysis.calibration import Progress
 from ....analysis.ranges import FORMATS, Format, Range
 from ....devices import load_device
 from ....dialects.npu.core.graphs import graphs_in, ops_in
@@ -36,7 +35,6 @@ def keep_in_range(
     root: Operation,
     arithmetic: Mapping[DType, DType],
     samples: Sequence[str] = (),
-    progress: Progress | None = None,
     margin: float = MARGIN,
 ) -> Findings:
     """Rewrite `root`, a module or a function, for a device that computes in the types of `arithmetic`.
@@ -52,7 +50,7 @@ def keep_in_range(
         inline_kernels(graph)
     graphs = {graph: ops_in(graph) for graph in graphs_in(root)}
     watched = {value for graph_ops in graphs.values() for value in steep_operands(graph_ops).values()}
-    observed = measure(root, samples, watched, progress) if samples else {}
+    observed = measure(root, samples, watched) if samples else {}
     for graph, graph_ops in graphs.items():
         if I64 in arithmetic:
             findings.unsafe += wide_integers(graph_ops, arithmetic, observed)
@@ -115,11 +113,11 @@ class KeepInRangePass(CalibratingPass):
     def is_exact(self) -> bool:
         return False
 
-    def apply_to_graph(self, graph: Operation, progress: Progress | None = None) -> None:
+    def apply_to_graph(self, graph: Operation) -> None:
         """Rewrites `graph`, and the functions in it."""
         demote_declared_shapes(graph)
         arithmetic = load_device(self.device).abilities.arithmetic if self.device else {F32: F16, I64: I32}
-        findings = keep_in_range(graph, arithmetic, self.calibrate, progress, self.margin)
+        findings = keep_in_range(graph, arithmetic, self.calibrate, self.margin)
         idle = f"{self.name} had no effect, as {self.device} computes each type as it is"
         self._notes[:] = findings.notes() if arithmetic else [idle]
 

@@ -7,7 +7,7 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Operation, SSAValue
 
-from ....analysis.calibration import Progress, calibrate
+from ....analysis.calibration import calibrate
 from ....analysis.estimates import Estimates
 from ....analysis.ranges import Format, Range
 from ....dialects.npu.core.graphs import entry_function, producer
@@ -39,9 +39,7 @@ def exponent_to_fit(peak: float, limit: float) -> int:
     return math.ceil(math.log2(peak / limit)) if peak else -NO_LIMIT
 
 
-def measure(
-    root: Operation, samples: Sequence[str], watched: Collection[SSAValue], progress: Progress | None
-) -> dict[SSAValue, Range]:
+def measure(root: Operation, samples: Sequence[str], watched: Collection[SSAValue]) -> dict[SSAValue, Range]:
     """The range of each float and i64 value that the `samples` reach from the entry function of `root`.
 
     A 16-bit value is computed in f32, or one overflow would hide all the ranges that follow.
@@ -53,7 +51,7 @@ def measure(
     try:
         for value, type in types.items():
             set_type_in_place(value, tensor_type(F32, spec_of(type).shape))
-        return calibrate(function, samples, watched, progress, (*_NARROWED, I64))
+        return calibrate(function, samples, watched, (*_NARROWED, I64))
     finally:
         for value, type in types.items():
             set_type_in_place(value, type)

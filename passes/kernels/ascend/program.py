@@ -15,6 +15,7 @@ from ....dialects.npu.dtypes import DType
 from ....dialects.npu.ops.common.elementwise import ElementwiseOp
 from ....dialects.npu.ops.tensor.views import ReshapingOp
 from ....dialects.npu.support.errors import NpuError
+from ....dialects.npu.support.progress import counted
 from ....dialects.npu.tensors.data import TensorData
 from ....dialects.npu.tensors.types import dtype_of
 from ....interop.ascend import FORMAT_VERSION, HOST_FILE, WEIGHTS_FILE, Program
@@ -76,7 +77,7 @@ class _Writer:
         function, plan, places = self._function, self._plan, self._places
         steps = [
             self._kernel_step(op) if isinstance(op, ops.KernelOp) else self._host_step(op, number)
-            for number, op in enumerate(plan.steps)
+            for number, op in enumerate(counted(plan.steps, "steps"))
         ]
         inputs = list(
             map(self._input, graphs.input_names(function), function.args, graphs.input_defaults(function))

@@ -15,6 +15,7 @@ from ....dialects.npu.core.op import NpuOp
 from ....dialects.npu.dtypes import Array, dtype_of_numpy
 from ....dialects.npu.ops import DequantizeLinearOp, GatherOp, QuantizeLinearOp
 from ....dialects.npu.ops.constant import constant_data
+from ....dialects.npu.support.progress import counted
 from ....interpreter import Interpreter, Observer
 from ....interpreter.containers import flattened
 from .layers import Layer
@@ -107,7 +108,7 @@ def output_noise(original: ModuleOp, module: ModuleOp, samples: Sequence[str]) -
     """The noise in each float output of `module` against `original`. One sample is in memory at a time."""
     reference, interpreter = Interpreter(entry_function(original)), Interpreter(entry_function(module))
     noise: defaultdict[str, Noise] = defaultdict(Noise)
-    for path in sample_files(samples):
+    for path in counted(sample_files(samples), "samples"):
         sample = read_sample(path, reference.function)
         found = run_sample(interpreter, fit_sample(sample, interpreter.function), path)
         for name, value in run_sample(reference, sample, path).items():

@@ -10,7 +10,7 @@ from typing import Literal
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation
 
-from ....analysis.calibration import Progress, observe_samples, sample_files
+from ....analysis.calibration import observe_samples, sample_files
 from ....devices import load_device
 from ....dialects.npu.core.graphs import entry_function, graphs_in, ops_in
 from ....dialects.npu.dtypes import F32, UI8, UI16, DType
@@ -19,6 +19,7 @@ from ....dialects.npu.rewrite.editor import Editor
 from ....dialects.npu.rewrite.kernels import open_kernels
 from ....dialects.npu.support.errors import NpuError
 from ....dialects.npu.support.locations import source_name
+from ....dialects.npu.support.progress import stage
 from ....dialects.npu.support.text import count
 from ...base import CalibratingPass, map_graphs
 from .layers import Layer
@@ -83,7 +84,7 @@ class QuantizePass(CalibratingPass):
     def notes(self, module: ModuleOp) -> Sequence[str]:
         return self._notes
 
-    def apply_to_graph(self, graph: Operation, progress: Progress | None = None) -> None:
+    def apply_to_graph(self, graph: Operation) -> None:
         assert isinstance(graph, ModuleOp)
         function = entry_function(graph)
         if not self.calibrate:
@@ -106,18 +107,20 @@ class QuantizePass(CalibratingPass):
 
         paths = sample_files(self.calibrate)
         few = Random(0).sample(paths, min(len(paths), _SAMPLES_TO_SMOOTH))
-        smooth(graph, scheme, lambda observer: observe_samples(function, few, observer, progress))
+        with stage("smoothing"):
+            smooth(graph, scheme, lambda observer: observe_samples(function, few, observer))
         units = unit_ops(_all_ops(graph), scheme)
         layers = list(filter(None, map(Layer.of, units)))
         statistics = Statistics({value for op in units for value in measured_values(op, scheme)}, layers)
-        observe_samples(function, self.calibrate, statistics, progress)
+        with stage("calibrating"):
+            observe_samples(function, self.calibrate, statistics)
         for layer in layers:
             found = map(statistics.obstacle, measured_values(layer.op, scheme))
             if reason := next(filter(None, found), None):
                 reasons[layer.op] = reason
         self._notes[:] = _notes_on(reasons)
         scheme = _keeping_float(scheme, list(reasons))
-        tuner = Tuner(graph, statistics, self.calibrate, write_units, progress)
+        tuner = Tuner(graph, statistics, self.calibrate, write_units)
         if original is not None and self.min_sqnr is not None:
             widened, note = tuner.widen(scheme, self.min_sqnr, original, device)
             scheme = replace(scheme, wider={**scheme.wider, **widened})

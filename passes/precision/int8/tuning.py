@@ -8,7 +8,7 @@ from typing import NamedTuple
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation
 
-from ....analysis.calibration import Progress, observe_samples
+from ....analysis.calibration import observe_samples
 from ....analysis.noise import decibels_text
 from ....devices import Device
 from ....dialects.npu.core.graphs import entry_function, graphs_in, ops_in
@@ -17,6 +17,7 @@ from ....dialects.npu.dtypes import DType
 from ....dialects.npu.ops import GatherOp
 from ....dialects.npu.support.errors import NpuError
 from ....dialects.npu.support.locations import source_name
+from ....dialects.npu.support.progress import stage
 from ....dialects.npu.support.text import count
 from .errors import Copy, LayerErrors, output_noise
 from .layers import Layer
@@ -55,7 +56,6 @@ class Tuner:
     statistics: Statistics
     samples: Sequence[str]
     write: Callable[[ModuleOp, Scheme, Statistics], None]
-    progress: Progress | None
 
     def _quantised(self, scheme: Scheme, copy: Copy) -> ModuleOp:
         # Smoothing may have erased an op that the scheme names.
@@ -80,7 +80,8 @@ class Tuner:
         ops = [op for op in self._candidates() if Layer.of(op) and op not in floats]
         self._quantised(scheme, copy)
         errors = LayerErrors([*gathers, *ops], copy)
-        observe_samples(entry_function(self.module), self.samples, errors, self.progress)
+        with stage("measuring layers"):
+            observe_samples(entry_function(self.module), self.samples, errors)
         return {op: errors.noise[op].decibels for op in (*gathers, *ops)}
 
     def records(self, scheme: Scheme, reasons: Mapping[Operation, str]) -> list[LayerRecord]:
@@ -100,8 +101,10 @@ class Tuner:
 
         def reached(ops: Sequence[Operation]) -> float:
             wider = {**scheme.wider, **{op: types[op] for op in ops}}
-            trial = self._quantised(replace(scheme, wider=wider), Copy.of(self.module))
-            if not (noise := output_noise(original, trial, self.samples)):
+            with stage(f"trying {len(ops)} wider"):
+                trial = self._quantised(replace(scheme, wider=wider), Copy.of(self.module))
+                noise = output_noise(original, trial, self.samples)
+            if not noise:
                 raise NpuError("--min-sqnr needs an output of floats to measure; --cut-to can name one")
             return min(part.decibels for part in noise.values())
 

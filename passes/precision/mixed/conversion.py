@@ -12,7 +12,7 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Operation, SSAValue
 
-from ....analysis.calibration import Progress, calibrate
+from ....analysis.calibration import calibrate
 from ....analysis.estimates import Estimates
 from ....analysis.ranges import FORMATS, Range
 from ....devices import load_device
@@ -91,9 +91,9 @@ class MixedPrecisionPass(CalibratingPass):
     def is_exact(self) -> bool:
         return False
 
-    def apply_to_graph(self, graph: Operation, progress: Progress | None = None) -> None:
+    def apply_to_graph(self, graph: Operation) -> None:
         """Converts `graph`, and the functions in it."""
-        plans = self._plans(graph, progress)
+        plans = self._plans(graph)
         solved = [_prepared(plan).solve() for plan in plans]
         self._notes[:] = [*self._idle_overrides(graph, plans, solved), *_interface_notes(plans)]
         self._causes.clear()
@@ -136,7 +136,7 @@ class MixedPrecisionPass(CalibratingPass):
         """What the pass would do with each f32 op of `module`, in order. The module is left as it is."""
         return [decision for plan in self._plans(module.clone()) for decision in _decisions(plan)]
 
-    def _plans(self, root: Operation, progress: Progress | None = None) -> list[_Plan]:
+    def _plans(self, root: Operation) -> list[_Plan]:
         demote_declared_shapes(root)
         for graph in graphs_in(root):
             inline_kernels(graph)
@@ -150,7 +150,7 @@ class MixedPrecisionPass(CalibratingPass):
         graphs = {graph: ops_in(graph) for graph in graphs_in(root)}
         roles = {graph: Roles(list(with_bodies(ops)), narrow.dtype) for graph, ops in graphs.items()}
         watched = {value for found in roles.values() for value in found.near_zero}
-        observed = self._observe(root, watched, progress)
+        observed = self._observe(root, watched)
         support = NarrowSupport(root, narrow.dtype)
         plans: list[_Plan] = []
         for graph, ops in graphs.items():
@@ -169,15 +169,13 @@ class MixedPrecisionPass(CalibratingPass):
             plans.append(_Plan(placement, reasons, observed, self._interface(graph, hazards), policy))
         return plans
 
-    def _observe(
-        self, root: Operation, watched: set[SSAValue], progress: Progress | None
-    ) -> Mapping[SSAValue, Range]:
+    def _observe(self, root: Operation, watched: set[SSAValue]) -> Mapping[SSAValue, Range]:
         """The range of each value on the calibration samples, if there are any."""
         if not self.calibrate:
             return {}
         function = entry_function(root) if isinstance(root, ModuleOp) else root
         assert isinstance(function, FuncOp)
-        return calibrate(function, self.calibrate, watched, progress)
+        return calibrate(function, self.calibrate, watched)
 
     def _interface(self, graph: Operation, hazards: Hazards) -> Interface | None:
         """The inputs and outputs to narrow, or None if `graph` keeps its signature."""
