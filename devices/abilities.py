@@ -211,7 +211,7 @@ def _is_allowed(op: NpuOp, name: str, allowed: tuple[Setting, ...]) -> bool:
     given: object = getattr(op, name, None)
     if name == "axis" and isinstance(given, int) and (shape := spec_of(op.operands[0].type).shape):
         return given % len(shape) in allowed or given % len(shape) - len(shape) in allowed
-    settings = cast(tuple[object, ...], given if isinstance(given, tuple) else (given,))
+    settings = cast("tuple[object, ...]", given if isinstance(given, tuple) else (given,))
     return given is None or set(settings) <= set(allowed)
 
 

@@ -30,7 +30,7 @@ _KEYS = (*_SWITCHES, "opset", "max_rank", "types", "arithmetic", "miscomputes", 
 
 def op_classes() -> Mapping[str, type[NpuOp]]:
     """The dialect's ops, by their names without `npu.`."""
-    return {op.name.removeprefix("npu."): cast(type[NpuOp], op) for op in NPU.operations}
+    return {op.name.removeprefix("npu."): cast("type[NpuOp]", op) for op in NPU.operations}
 
 
 def listed_op(file: TomlFile, path: KeyPath, name: str) -> type[NpuOp] | None:

@@ -48,13 +48,13 @@ class TomlFile:
                 raise self.error(path, "this key is missing")
             value = value[key]
         if kind is not object and type(value) is not kind:
-            found = _KINDS.get(type(cast(object, value)), "a date or time")
+            found = _KINDS.get(type(cast("object", value)), "a date or time")
             raise self.error(path, f"must be {_KINDS[kind]}, not {found}")
-        return cast(_T, value)
+        return cast("_T", value)
 
     def keys(self, path: KeyPath, allowed: Collection[str] | None) -> list[str]:
         """The keys of the table at `path`. Each must be one of `allowed`, unless that is None."""
-        keys = list(cast(dict[str, object], self.get(path, dict)))
+        keys = list(cast("dict[str, object]", self.get(path, dict)))
         for key in keys:
             if allowed is not None and key not in allowed:
                 advice = suggestion(key, allowed) or f"; the keys here are: {', '.join(allowed) or 'none'}"
@@ -63,7 +63,7 @@ class TomlFile:
 
     def items(self, path: KeyPath) -> list[KeyPath]:
         """The path of each item of the list at `path`."""
-        return [(*path, index) for index in range(len(cast(list[object], self.get(path, list))))]
+        return [(*path, index) for index in range(len(cast("list[object]", self.get(path, list))))]
 
 
 def suggestion(word: str, known: Collection[str]) -> str:

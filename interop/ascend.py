@@ -70,7 +70,7 @@ def _json_text(manifest: Mapping[str, object]) -> str:
     """`manifest` as JSON, with a line for each key, and for each step, buffer, input and output."""
 
     def text(value: object) -> str:
-        items = cast(list[object], value) if isinstance(value, list) else []
+        items = cast("list[object]", value) if isinstance(value, list) else []
         if not items or not isinstance(items[0], dict):
             return json.dumps(value)
         return "[\n" + ",\n".join(f"    {json.dumps(item)}" for item in items) + "\n  ]"

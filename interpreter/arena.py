@@ -66,9 +66,9 @@ class Arena:
     def detached(self, value: Any) -> Any:
         """`value`, or a copy of it if it has bytes in the arena. A sequence may hold such tensors too."""
         if isinstance(value, list):
-            return list(map(self.detached, cast(list[Any], value)))
-        is_inside = isinstance(value, np.ndarray) and np.may_share_memory(cast(Array, value), self._memory)
-        return cast(Any, value.copy() if is_inside else value)
+            return list(map(self.detached, cast("list[Any]", value)))
+        is_inside = isinstance(value, np.ndarray) and np.may_share_memory(cast("Array", value), self._memory)
+        return cast("Any", value.copy() if is_inside else value)
 
     def _tensor(self, value: SSAValue) -> Array | None:
         """The array that `value` is in the arena. None if it is outside, or a view of undeclared shape."""

@@ -43,7 +43,7 @@ def gathered(given: Mapping[str, Any], sequences: Iterable[str]) -> dict[str, An
     entries = dict(given)
     for name in sequences:
         if name not in entries and f"{name}[0]" in entries:
-            tensors = entries[name] = cast(list[Any], [])
+            tensors = entries[name] = cast("list[Any]", [])
             while (key := f"{name}[{len(tensors)}]") in entries:
                 tensors.append(entries.pop(key))
     return entries

@@ -59,11 +59,11 @@ def as_container(name: str, value: object, dtype: DType) -> Value:
     element = innermost(dtype)
     if not holds_sequence(dtype):
         return as_dtype(name, value, element)
-    if not isinstance(value, list | tuple) and np.ndim(cast(Any, value)) == 0:
+    if not isinstance(value, list | tuple) and np.ndim(cast("Any", value)) == 0:
         raise RunError(
             f"input '{name}' takes {dtype}: give a list, the arrays '{name}[0]' onwards, or one array of rows"
         )
-    return [as_dtype(f"{name}[{i}]", item, element) for i, item in enumerate(cast(Sequence[object], value))]
+    return [as_dtype(f"{name}[{i}]", item, element) for i, item in enumerate(cast("Sequence[object]", value))]
 
 
 def as_dtype(name: str, value: object, dtype: DType) -> Array:

@@ -58,7 +58,7 @@ class OnDemand:
             if is_held_container(dtype_of(argument)) and (
                 name in inputs or OptionalType.held_by(dtype_of(argument))
             ):
-                self._held[argument] = cast(Any, as_container(name, inputs.get(name), dtype_of(argument)))
+                self._held[argument] = cast("Any", as_container(name, inputs.get(name), dtype_of(argument)))
             elif dtype_of(argument) not in RUNNABLE:
                 problem = f"input '{name}' has type {argument.type}, which the interpreter can't hold"
                 self._held[argument] = RunError(problem)

@@ -15,10 +15,10 @@ def array_spec(declared: Attribute) -> TensorSpec | None:
         return spec
     element, shape = declared, ()
     if isinstance(declared, TensorType):
-        ranked = cast(TensorType[Attribute], declared)
+        ranked = cast("TensorType[Attribute]", declared)
         element = ranked.element_type
         shape = tuple(None if size == DYNAMIC_INDEX else size for size in ranked.get_shape())
     elif isinstance(declared, UnrankedTensorType):
-        element, shape = cast(UnrankedTensorType[Attribute], declared).element_type, None
+        element, shape = cast("UnrankedTensorType[Attribute]", declared).element_type, None
     dtype = I64 if isinstance(element, IndexType) else dtype_of_element(element)
     return TensorSpec(dtype, shape) if dtype is not None and dtype in ANY else None

@@ -33,13 +33,13 @@ def to_shaped_array(array: Array) -> ShapedArray[Any]:
         raise RunError(f"a tensor can't hold NumPy's {array.dtype}")
     # xDSL's true is -1.
     stored: Array = -array.astype(np.int8) if dtype is BOOL else array.astype(dtype.numpy, copy=False)
-    memory = TypedPtr[Any](RawPtr(bytearray(stored.tobytes())), xtype=cast(Any, dtype.attribute))
+    memory = TypedPtr[Any](RawPtr(bytearray(stored.tobytes())), xtype=cast("Any", dtype.attribute))
     return ShapedArray(memory, list(array.shape))
 
 
 def from_shaped_array(tensor: ShapedArray[Any]) -> Array:
     """A copy of one of xDSL's tensors, as a NumPy array."""
-    if (dtype := dtype_of_element(cast(Any, tensor.element_type))) is None or dtype not in ANY:
+    if (dtype := dtype_of_element(cast("Any", tensor.element_type))) is None or dtype not in ANY:
         raise RunError(f"npu ops can't compute with {tensor.element_type} elements")
     elements = np.frombuffer(
         tensor.data_ptr.raw.memoryview, np.int8 if dtype is BOOL else dtype.numpy, tensor.size
@@ -49,13 +49,13 @@ def from_shaped_array(tensor: ShapedArray[Any]) -> Array:
 
 def _to_numpy(values: Iterable[Any]) -> list[Any]:
     return [
-        from_shaped_array(cast(Any, value)) if isinstance(value, ShapedArray) else value for value in values
+        from_shaped_array(cast("Any", value)) if isinstance(value, ShapedArray) else value for value in values
     ]
 
 
 def _to_xdsl(values: Iterable[Any]) -> PythonValues:
     return tuple(
-        to_shaped_array(cast(Array, value)) if isinstance(value, np.ndarray) else value for value in values
+        to_shaped_array(cast("Array", value)) if isinstance(value, np.ndarray) else value for value in values
     )
 
 

@@ -141,6 +141,6 @@ def _names_referred_to(attributes: Iterable[Attribute]) -> Iterator[str]:
         elif isinstance(attribute, DictionaryAttr):
             yield from _names_referred_to(attribute.data.values())
         elif isinstance(attribute, ArrayAttr):
-            yield from _names_referred_to(cast(ArrayAttr[Attribute], attribute).data)
+            yield from _names_referred_to(cast("ArrayAttr[Attribute]", attribute).data)
         elif isinstance(attribute, ParametrizedAttribute):
             yield from _names_referred_to(attribute.parameters)

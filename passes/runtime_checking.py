@@ -216,8 +216,8 @@ def _numbers_in(values: Sequence[Any]) -> Iterator[Array]:
     """The arrays of numbers among `values`, and in their sequences."""
     for value in values:
         if isinstance(value, list):
-            yield from _numbers_in(cast(list[Any], value))
-        elif isinstance(value, np.ndarray) and (array := cast(Array, value)).dtype.kind != "O":
+            yield from _numbers_in(cast("list[Any]", value))
+        elif isinstance(value, np.ndarray) and (array := cast("Array", value)).dtype.kind != "O":
             yield array
 
 
@@ -235,11 +235,11 @@ def _change(old: Any, new: Any, allowance: Allowance) -> str | None:
     if type(old) is not type(new):
         return f"it went from {type(old).__name__} to {type(new).__name__}"
     if isinstance(old, dict):
-        if list(cast(dict[Any, Any], old)) != list(new):
+        if list(cast("dict[Any, Any]", old)) != list(new):
             return "its keys differ"
-        old, new = (np.array(list(entries.values())) for entries in cast(list[dict[Any, Any]], [old, new]))
+        old, new = (np.array(list(entries.values())) for entries in cast("list[dict[Any, Any]]", [old, new]))
     if isinstance(old, list):
-        items = cast(list[Any], old)
+        items = cast("list[Any]", old)
         if len(items) != len(new):
             return f"its length went from {len(items)} to {len(new)}"
         changes = (_change(before, after, allowance) for before, after in zip(items, new))

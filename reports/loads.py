@@ -195,7 +195,7 @@ def _row(rank: int, group: list[LoadInfo]) -> list[object]:
 def _plain(value: Any) -> Any:
     """`value` as JSON data: an expression becomes its text, and a tuple a list."""
     if isinstance(value, dict):
-        return {key: _plain(item) for key, item in cast(dict[str, Any], value).items()}
+        return {key: _plain(item) for key, item in cast("dict[str, Any]", value).items()}
     if isinstance(value, tuple | list):
-        return list(map(_plain, cast(Sequence[Any], value)))
+        return list(map(_plain, cast("Sequence[Any]", value)))
     return str(value) if isinstance(value, Expr) else value

@@ -8,17 +8,19 @@ from functools import cached_property, lru_cache
 from importlib import import_module
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
-import numpy as np
 from xdsl.dialects import builtin
 from xdsl.ir import Attribute, ParametrizedAttribute, TypeAttribute
 from xdsl.irdl import irdl_attr_definition
 
 from .support.errors import OpError
+from .support.lazy_numpy import np
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
 
-Array: TypeAlias = np.ndarray[Any, np.dtype[Any]]
+    Array: TypeAlias = np.ndarray[Any, np.dtype[Any]]
+else:
+    Array = Any
 
 
 @dataclass(frozen=True, eq=False)

@@ -68,12 +68,12 @@ class _NamingPrinter(RelocatingPrinter):
 
     def print_attribute(self, attribute: Attribute) -> None:
         if (raw := _signed_zeros(attribute)) is not None:
-            self.print_string(f'dense<"0x{raw.hex()}"> : {cast(DenseIntOrFPElementsAttr, attribute).type}')
+            self.print_string(f'dense<"0x{raw.hex()}"> : {cast("DenseIntOrFPElementsAttr", attribute).type}')
             return
         if type(attribute) is not TensorType:
             super().print_attribute(attribute)
             return
-        tensor = cast(Attribute, attribute)
+        tensor = cast("Attribute", attribute)
         if (known := self._type_texts.get(id(tensor))) is None:
             known = self._type_texts[id(tensor)] = tensor, str(tensor)
         self.print_string(known[1])
@@ -122,7 +122,7 @@ def _weights_in(attributes: Iterable[Attribute]) -> Iterator[TensorData]:
         elif isinstance(attribute, DictionaryAttr):
             yield from _weights_in(attribute.data.values())
         elif isinstance(attribute, ArrayAttr):
-            yield from _weights_in(cast(ArrayAttr[Attribute], attribute).data)
+            yield from _weights_in(cast("ArrayAttr[Attribute]", attribute).data)
 
 
 def weights_of(module: ModuleOp) -> Iterator[TensorData]:

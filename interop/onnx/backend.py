@@ -30,14 +30,14 @@ class BackendRep(base.BackendRep):
         """The outputs. `inputs` go by name or in order; a short list skips the inputs that have defaults."""
         function = self._interpreter.function
         if not isinstance(inputs, Mapping):
-            arrays = cast(Sequence[Any], inputs if isinstance(inputs, list | tuple) else [inputs])
+            arrays = cast("Sequence[Any]", inputs if isinstance(inputs, list | tuple) else [inputs])
             names = input_names(function)
             if len(arrays) < len(names):
                 names = [name for name, default in zip(names, input_defaults(function)) if default is None]
             if len(arrays) > len(names):
                 raise RunError(f"{len(arrays)} arrays are given for the inputs: {', '.join(names)}")
             inputs = dict(zip(names, arrays))
-        outputs = self._interpreter.run_in_order(cast(Mapping[str, Any], inputs))
+        outputs = self._interpreter.run_in_order(cast("Mapping[str, Any]", inputs))
         return base.namedtupledict("Outputs", output_names(function))(*map(deepcopy, outputs))
 
 

@@ -167,7 +167,7 @@ def write_attribute(proto: pb.AttributeProto, name: str, value: Any) -> None:
         proto.type = _Kind.FLOATS
         proto.floats.extend(value)
     elif isinstance(value, tuple):
-        _write_list(proto, cast(tuple[Any, ...], value))
+        _write_list(proto, cast("tuple[Any, ...]", value))
     elif isinstance(value, TensorData):
         proto.type = _Kind.TENSOR
         fill_tensor(proto.t, value)
@@ -212,7 +212,7 @@ def _to_parameter(value: Any) -> Attribute:
     if isinstance(value, Floats):
         value = pb.AttributeProto(type=_Kind.FLOATS)
     if isinstance(value, tuple):
-        items = cast(tuple[Any, ...], value)
+        items = cast("tuple[Any, ...]", value)
         return (StringsProperty() if items and isinstance(items[0], str) else IntsProperty()).encode(items)
     return builtin.DictionaryAttr({_SERIALISED: builtin.StringAttr(value.SerializeToString().hex())})
 

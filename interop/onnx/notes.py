@@ -43,7 +43,7 @@ def strings_attr(texts: Iterable[str | bytes]) -> Attribute:
 
 def items_of(attribute: Attribute | None) -> Sequence[Attribute]:
     """The items of an array attribute, and none for any other attribute."""
-    return cast(ArrayAttr[Attribute], attribute).data if isinstance(attribute, ArrayAttr) else ()
+    return cast("ArrayAttr[Attribute]", attribute).data if isinstance(attribute, ArrayAttr) else ()
 
 
 def entries_of(attribute: Attribute | None) -> Mapping[str, Attribute]:

@@ -34,7 +34,7 @@ def runner_of(op: Operation) -> Callable[[Runtime, Sequence[Any]], Sequence[Arra
 
     def run(runtime: Runtime, operands: Sequence[Any]) -> Sequence[Array]:
         computed = kernel(Call(op, specs[0], runtime), *operands)
-        parts = cast(tuple[Array, ...], computed) if isinstance(computed, tuple) else (computed,)
+        parts = cast("tuple[Array, ...]", computed) if isinstance(computed, tuple) else (computed,)
         arrays = [as_dtype(part, spec.dtype) for part, spec in zip(parts, specs)]
         for result, array, spec in zip(op.results, arrays, specs):
             if not fits_shape(array.shape, spec.shape):

@@ -80,7 +80,7 @@ def _ints(value: SSAValue, edit: Editor, what: str) -> list[int]:
 def _numbers(sizes: Sequence[Dim]) -> list[int]:
     if not all(isinstance(size, int) for size in sizes):
         raise NeedsShape("at another rank it needs a size that is not a known number")
-    return cast(list[int], list(sizes))
+    return cast("list[int]", list(sizes))
 
 
 def _aligned(shape: Shape, rank: int) -> Shape:

@@ -51,7 +51,7 @@ class _Converter:
         if isinstance(attribute, builtin.DictionaryAttr):
             return builtin.DictionaryAttr(self.entries(attribute.data))
         if isinstance(attribute, builtin.ArrayAttr):
-            return builtin.ArrayAttr(map(self.convert, cast(builtin.ArrayAttr, attribute).data))
+            return builtin.ArrayAttr(map(self.convert, cast("builtin.ArrayAttr", attribute).data))
         if not isinstance(attribute, ParametrizedAttribute):
             return attribute
         parameters = list(map(self.convert, attribute.parameters))
@@ -117,6 +117,6 @@ def _simplify_cast(op: Operation) -> None:
     if op.operand_types == op.result_types:
         Rewriter.replace_op(op, [], op.operands)
     elif isinstance(op, builtin.UnrealizedConversionCastOp) and len(op.operands) == len(op.results) == 1:
-        wanted = cast(builtin.TensorType[Attribute], op.results[0].type)
+        wanted = cast("builtin.TensorType[Attribute]", op.results[0].type)
         if spec_of(op.operands[0].type).dtype is spec_of(wanted).dtype:
             Rewriter.replace_op(op, tensor.CastOp(op.operands[0], wanted))

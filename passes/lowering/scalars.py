@@ -125,7 +125,7 @@ class Scalar:
             convert = arith.TruncIOp
         else:
             return Scalar(self.emit, self.value, target)
-        return self._result(cast(_Conversion, convert)(self.value, element_type(target)), target)
+        return self._result(cast("_Conversion", convert)(self.value, element_type(target)), target)
 
     def bitcast(self, target: DType) -> Scalar:
         """The same bits, read as `target`."""

@@ -77,7 +77,7 @@ def _is_visible(value: SSAValue, reader: Operation) -> bool:
 def _restore_absorbed(op: Operation, wanted: Collection[str], known: dict[str, SSAValue]) -> None:
     """If `op` absorbed a node that gave a `wanted` value, put the nodes back, and add them to `known`."""
     noted = op.attributes[graphs.INNER_NAMES]
-    items = cast(ArrayAttr[Attribute], noted).data if isinstance(noted, ArrayAttr) else ()
+    items = cast("ArrayAttr[Attribute]", noted).data if isinstance(noted, ArrayAttr) else ()
     texts = [text_of(item) or "" for item in items]
     absorbed = list(zip(texts[::2], texts[1::2]))
     if not isinstance(op, ops.PackOp | ops.RankOp) or len(absorbed) != len(op.inputs):

@@ -126,6 +126,6 @@ def _joined(join: ops.ConcatFromSequenceOp, stack: SSAValue, row: Fact, edit: Ed
     # Not -1, which says nothing of a tensor whose earlier sizes include 0.
     trips = edit.add(ops.GatherOp, edit.add(ops.ShapeOp, stack), edit.constant([0]))
     factors = [0] * axis + [size] + [0] * len(later)
-    scaled = edit.add(ops.MulOp, trips, edit.constant(cast(list[int], factors)))
-    target = edit.add(ops.AddOp, scaled, edit.constant(cast(list[int], [0] * (axis + 1) + later)))
+    scaled = edit.add(ops.MulOp, trips, edit.constant(cast("list[int]", factors)))
+    target = edit.add(ops.AddOp, scaled, edit.constant(cast("list[int]", [0] * (axis + 1) + later)))
     return edit.add(ops.ReshapeOp, moved, target)

@@ -118,3 +118,13 @@ assert main([{str(ROOT / "tests/formats/v1/model.mlir")!r}, "-O3", "-o", {str(tm
 print(sorted({{"onnx", "sympy", "scipy", "ml_dtypes", "onnxruntime"}} & sys.modules.keys()))
 """
     assert subprocess.run([sys.executable, "-c", program], capture_output=True, text=True).stdout == "[]\n"
+
+
+def test_text_without_constants_does_not_import_numpy():
+    program = f"""
+import sys
+from xdsl_npu.tools.npu_opt import main
+assert main([{str(ROOT / "examples/pack.mlir")!r}]) == 0
+assert "numpy" not in sys.modules
+"""
+    subprocess.run([sys.executable, "-c", program], capture_output=True, check=True)

@@ -1,6 +1,5 @@
 """Ops that give an operand back unchanged, for every input: NaN, infinities and -0.0 included."""
 
-import numpy as np
 from xdsl.dialects.func import ReturnOp
 from xdsl.ir import BlockArgument
 from xdsl.traits import Commutative
@@ -14,6 +13,7 @@ from ..rewrite.editor import Editor
 from ..rewrite.matching import bypass, forward, is_filled_with, uniform_element
 from ..rewrite.pattern import Pattern
 from ..rewrite.units import skippable_source
+from ..support.lazy_numpy import np
 
 
 class DropIdentity(Pattern):

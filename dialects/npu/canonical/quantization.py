@@ -1,6 +1,5 @@
 """Q and DQ ops that undo one another, and the ops around them that change nothing."""
 
-import numpy as np
 from xdsl.ir import SSAValue
 
 from .. import dims, ops
@@ -16,6 +15,7 @@ from ..rewrite import units
 from ..rewrite.editor import Editor
 from ..rewrite.matching import number_in, sole_source
 from ..rewrite.pattern import Pattern
+from ..support.lazy_numpy import np
 from ..tensors.types import spec_of
 from .reshaping import keeps_order, reshape_with_constants
 

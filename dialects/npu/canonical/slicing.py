@@ -41,7 +41,7 @@ def _constant_bounds(op: SliceOp, facts: Inference) -> dict[int, Bounds] | None:
     """As `bounds_of`, but None unless all the bounds are constants."""
     if any(value is not None and facts[value].constant is None for value in op.inputs[1:]):
         return None
-    return cast(dict[int, Bounds] | None, bounds_of(op, facts))
+    return cast("dict[int, Bounds] | None", bounds_of(op, facts))
 
 
 class WholeSlice(Pattern):
@@ -91,7 +91,7 @@ def _compose(facts: Inference, size: Dim, inner: Bounds, outer: Bounds) -> Bound
         for limits in (inner, outer):
             window = slice_window(facts, len(taken), *limits)
             assert window is not None
-            first, length, step = cast(Bounds, window)
+            first, length, step = cast("Bounds", window)
             taken = taken[first::step][:length]
         if len(taken) <= 1:
             return (taken[0], taken[0] + 1, 1) if taken else (0, 0, 1)

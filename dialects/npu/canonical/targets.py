@@ -60,7 +60,7 @@ class ConstantExpandTarget(Pattern):
         padded = (1,) * (len(want) - len(have)) + have
         target = [1 if size == own else size for size, own in zip(want, padded)]
         if all(isinstance(size, int) for size in target):
-            edit.set_inputs(op, [op.data, edit.constant(cast(list[int], target))])
+            edit.set_inputs(op, [op.data, edit.constant(cast("list[int]", target))])
 
 
 class ConstantSliceBounds(Pattern):
@@ -82,7 +82,7 @@ class ConstantSliceBounds(Pattern):
         spelled = [_from_the_back(facts, shape[axis], *limits) for axis, limits in (bounds or {}).items()]
         if spelled and None not in spelled:
             dtype = facts[op.starts].dtype
-            limits = zip(*cast(list[tuple[int, int]], spelled))
+            limits = zip(*cast("list[tuple[int, int]]", spelled))
             starts, ends = (edit.constant([min(n, dtype.info.max) for n in row], dtype) for row in limits)
             edit.set_inputs(op, [op.data, starts, ends, *op.inputs[3:]])
 

@@ -71,7 +71,7 @@ def irdl_definition(op_class: type[DeclaredOp]) -> OpDef:
     IRDL tells several variadic groups apart only by segment sizes, which our generic form doesn't have.
     So the optional and variadic operands and the control edges are one group, `trailing_operands`.
     """
-    definition = OpDef(op_class.name, traits=cast(type[Operation], op_class).traits)
+    definition = OpDef(op_class.name, traits=cast("type[Operation]", op_class).traits)
     leading = leading_inputs(op_class)
     trailing = op_class.input_fields[len(leading) :]
     definition.operands += [(field.name, OperandDef(_type_among(field))) for field in leading]

@@ -3,17 +3,19 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
+from array import array
 from collections.abc import Sequence
+from copy import copy
 from functools import cache, cached_property, lru_cache
 from typing import Any, Generic, Never, Protocol, Self, TypeVar, cast, overload
 
-import numpy as np
 from xdsl.dialects import builtin
 from xdsl.ir import Attribute, SSAValue
 from xdsl.utils.exceptions import VerifyException
 
 from ..dtypes import ANY, UNKNOWN, DType, DTypes
 from ..support.errors import OpError
+from ..support.lazy_numpy import np
 from ..support.text import quote, text_of
 from ..tensors.attributes import TensorAttr
 from ..tensors.containers import ContainerType
@@ -53,6 +55,13 @@ class InputField(ABC, Generic[_T]):
         self.shared = shared and dtypes is not None
         self.or_non_tensor = or_non_tensor
 
+    def at(self, index: int) -> Self:
+        """This field as the operand at `index`. A derived op may have an inherited one in another place."""
+        if getattr(self, "index", index) != index:
+            self = copy(self)
+        self.index = index
+        return self
+
     def admits(self, dtype: DType) -> bool:
         """Whether the operand may have `dtype`. A tensor whose element type is unknown is taken to fit."""
         if self.dtypes is None or dtype in self.dtypes or dtype is UNKNOWN:
@@ -81,7 +90,7 @@ class Input(InputField[SSAValue]):
     """An operand that must be given: `x = Input(FLOAT)`. Reading `op.x` gives its value."""
 
     def read(self, inputs: tuple[SSAValue | None, ...]) -> SSAValue:
-        return cast(SSAValue, inputs[self.index])
+        return cast("SSAValue", inputs[self.index])
 
 
 class OptionalInput(InputField[SSAValue | None]):
@@ -104,7 +113,7 @@ class VariadicInput(InputField[tuple[SSAValue, ...]]):
         self.skippable = skippable
 
     def read(self, inputs: tuple[SSAValue | None, ...]) -> tuple[SSAValue, ...]:
-        return cast(tuple[SSAValue, ...], inputs[self.index :])
+        return cast("tuple[SSAValue, ...]", inputs[self.index :])
 
 
 REQUIRED: Any = object()
@@ -127,7 +136,7 @@ class Property(ABC, Generic[_T]):
 
     def optional(self) -> Property[_T | None]:
         """Let the property be absent, and then read as None. Returns the property itself."""
-        optional = cast(Property[_T | None], self)
+        optional = cast("Property[_T | None]", self)
         optional.default = None
         return optional
 
@@ -154,7 +163,7 @@ class Property(ABC, Generic[_T]):
 
     def attribute_for(self, value: Any) -> Attribute:
         """The attribute for a Python value or an xDSL attribute. Raises OpError if it doesn't fit."""
-        if Attribute in type(cast(object, value)).__mro__:
+        if Attribute in type(cast("object", value)).__mro__:
             return self.encode(self.read(value))
         try:
             return self.encode(value)
@@ -168,7 +177,7 @@ class Property(ABC, Generic[_T]):
     def read(self, attribute: Attribute) -> _T:
         """The Python value of `attribute`. Raises OpError if this property can't have that value."""
         # Decoding costs more than most of what is done with the value, so it is kept on the attribute.
-        memo: dict[str, Any] = cast(Any, attribute).__dict__
+        memo: dict[str, Any] = cast("Any", attribute).__dict__
         if (value := memo.get(self.description)) is None:
             if (value := self.decode(attribute)) is None:
                 raise OpError(f"'{self.name}' must be {self.description}, not {attribute}")
@@ -177,7 +186,7 @@ class Property(ABC, Generic[_T]):
         if self.choices and value not in self.choices:
             choices = ", ".join(map(self.text, self.choices))
             raise OpError(f"'{self.name}' must be one of {choices}, not {self.text(value)}")
-        return cast(_T, value)
+        return cast("_T", value)
 
     @abstractmethod
     def decode(self, attribute: Attribute) -> _T | None:
@@ -199,7 +208,7 @@ def field_names(owner: type) -> list[str]:
     return [
         name
         for name, member in vars(owner).items()
-        if not kinds.isdisjoint(type(cast(object, member)).__mro__)
+        if not kinds.isdisjoint(type(cast("object", member)).__mro__)
     ]
 
 
@@ -221,8 +230,8 @@ def _float_of(attribute: Attribute) -> float | None:
 
 def _elements(attribute: Attribute) -> Sequence[Attribute] | None:
     if isinstance(attribute, builtin.DenseArrayBase):
-        return cast(builtin.DenseArrayBase, attribute).get_attrs()
-    return cast(builtin.ArrayAttr, attribute).data if isinstance(attribute, builtin.ArrayAttr) else None
+        return cast("builtin.DenseArrayBase", attribute).get_attrs()
+    return cast("builtin.ArrayAttr", attribute).data if isinstance(attribute, builtin.ArrayAttr) else None
 
 
 @lru_cache(maxsize=4096)
@@ -282,7 +291,7 @@ class FloatProperty(Property[float]):
     kind = float
 
     def __init__(self, default: float = REQUIRED) -> None:
-        super().__init__(float(np.float32(default)) if isinstance(default, float) else default)
+        super().__init__(array("f", [default])[0] if isinstance(default, float) else default)
 
     def decode(self, attribute: Attribute) -> float | None:
         return _float_of(attribute)
@@ -321,7 +330,7 @@ class _ListProperty(Property[tuple[_T, ...]]):
         return self.element_kind()
 
     def admits(self, value: object) -> bool:
-        return isinstance(value, tuple) and all(map(self._element.admits, cast(tuple[object, ...], value)))
+        return isinstance(value, tuple) and all(map(self._element.admits, cast("tuple[object, ...]", value)))
 
     def decode(self, attribute: Attribute) -> tuple[_T, ...] | None:
         if (elements := _elements(attribute)) is None:
@@ -375,7 +384,7 @@ class AttributeProperty(Property[_A]):
         self.description = description
 
     def decode(self, attribute: Attribute) -> _A | None:
-        return cast(_A, attribute) if self.admits(attribute) else None
+        return cast("_A", attribute) if self.admits(attribute) else None
 
     def encode(self, value: _A) -> Attribute:
         if not self.admits(value):

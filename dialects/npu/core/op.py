@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-import copy
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from typing import Any, ClassVar, Literal, Protocol, Self, TypeAlias, cast
 
-import numpy as np
 from xdsl.dialects.builtin import LocationAttr
 from xdsl.ir import Attribute, Block, Operation, OpResult, OpTraits, Region, SSAValue, SSAValues
 from xdsl.irdl import IRDLOperation, OpDef
@@ -18,6 +16,7 @@ from xdsl.traits import OpTrait
 from ..dtypes import Array, DType, round_to, widen
 from ..inference import UNINFERRED, Fact, Inference, ShapeInferenceInterface
 from ..support.errors import NpuError, OpError, RunError
+from ..support.lazy_numpy import np
 from ..support.locations import UNKNOWN_LOCATION
 from ..support.xdsl_private import operands_of, set_type_in_place
 from ..tensors.types import TokenType, spec_of
@@ -108,14 +107,14 @@ class NpuOp(ShapeInferenceInterface, IRDLOperation, ABC):
     def __init_subclass__(cls) -> None:
         super().__init_subclass__()
         fields = {name: getattr(cls, name) for base in reversed(cls.__mro__) for name in field_names(base)}
-        inputs = [copy.copy(cast(InputField[Any], f)) for f in fields.values() if isinstance(f, InputField)]
-        for index, field in enumerate(inputs):
-            field.index = index
+        declared = [cast("InputField[Any]", f) for f in fields.values() if isinstance(f, InputField)]
+        inputs = [field.at(index) for index, field in enumerate(declared)]
+        for field in inputs:
             setattr(cls, field.name, field)
         cls.input_fields = tuple(inputs)
         cls._fixed_inputs = sum(not isinstance(field, VariadicInput) for field in inputs)
         cls.property_fields = {
-            n: cast(Property[Any], f) for n, f in fields.items() if isinstance(f, Property)
+            n: cast("Property[Any]", f) for n, f in fields.items() if isinstance(f, Property)
         }
         cls.traits = OpTraits(lambda: (*standard_traits(always_pure=cls.pure), *cls.extra_traits))
         for index, name in enumerate(cls.region_names or ()):
@@ -431,4 +430,4 @@ def _values(operands: Iterable[_Operand | Sequence[_Operand]]) -> list[SSAValue 
 
 
 def _as_sequence(results: Any) -> Sequence[Any]:
-    return cast(Sequence[Any], results) if isinstance(results, tuple | list) else (results,)
+    return cast("Sequence[Any]", results) if isinstance(results, tuple | list) else (results,)

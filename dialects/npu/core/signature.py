@@ -54,7 +54,7 @@ def check_structure(op: DeclaredOp) -> None:
         if not all(map(_is_one_yielding_block, op.regions)):
             raise OpError("each region must be one block that ends in npu.yield")
     except OpError as error:
-        raise error.at(cast(Operation, op)) from None
+        raise error.at(cast("Operation", op)) from None
 
 
 def _is_one_yielding_block(region: Region) -> bool:

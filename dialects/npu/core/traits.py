@@ -31,7 +31,7 @@ class Canonicalizes(HasCanonicalizationPatternsTrait):
 class _EffectUnlessPure(MemoryEffect):
     @classmethod
     def get_effects(cls, op: Operation) -> Set[EffectInstance]:
-        return frozenset(() if cast(DeclaredOp, op).is_pure else (EffectInstance(MemoryEffectKind.WRITE),))
+        return frozenset(() if cast("DeclaredOp", op).is_pure else (EffectInstance(MemoryEffectKind.WRITE),))
 
 
 def standard_traits(*, always_pure: bool) -> tuple[OpTrait, ...]:

@@ -6,12 +6,12 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeAlias, cast, final
 
-import numpy as np
 from xdsl.ir import Attribute
 
 from ..dims import Dim, Expr, ExpressionTooLarge, product
 from ..dtypes import Array, DType
 from ..support.errors import OpError
+from ..support.lazy_numpy import np
 from ..tensors.data import TensorData
 from ..tensors.types import DeclaredShape, shape_text, tensor_type
 
@@ -131,7 +131,7 @@ class Fact:
         """The shape if every size is a number, else None."""
         if self.shape is None or Expr in map(type, self.shape):
             return None
-        return cast(tuple[int, ...], self.shape)
+        return cast("tuple[int, ...]", self.shape)
 
     @property
     def constant(self) -> Array | None:
@@ -149,7 +149,7 @@ class Fact:
         """The elements of an integer or boolean value, constant or symbolic, flat."""
         if self.value is None or self.dtype.is_float:
             return None
-        return self.value.ravel().tolist() if self.value.dtype.hasobject else cast(list[Dim], self.ints)
+        return self.value.ravel().tolist() if self.value.dtype.hasobject else cast("list[Dim]", self.ints)
 
     @property
     def scalar(self) -> Any:

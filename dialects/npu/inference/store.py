@@ -3,13 +3,13 @@
 from collections.abc import Hashable, Iterator
 from itertools import count
 
-import numpy as np
 from xdsl.ir import Attribute, OpResult, SSAValue
 
 from .. import dims
 from ..dims import Dim, Expr
 from ..dtypes import Array
 from ..support.errors import OpError
+from ..support.lazy_numpy import np
 from ..tensors.types import OpaqueType, TokenType, check_shape, spec_of
 from .facts import NO_CONTENTS, Fact, Ratio
 from .solver import UNRANKED, Solver

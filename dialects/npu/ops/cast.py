@@ -3,7 +3,6 @@
 from collections.abc import Hashable, Sequence
 from typing import Any, Self
 
-import numpy as np
 from xdsl.ir import Attribute, Operation, SSAValue
 
 from ..core.fields import BoolProperty, Input, StringProperty
@@ -26,6 +25,7 @@ from ..dtypes import (
 )
 from ..inference import Fact, Inference, Ratio
 from ..support.errors import OpError
+from ..support.lazy_numpy import np
 from ..support.xdsl_private import set_type_in_place
 from ..tensors.types import spec_of, tensor_type
 from .common.elementwise import ElementwiseOp, is_nonzero, truncated_quotient

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from itertools import count
 from typing import Any, ClassVar
 
-import numpy as np
 from xdsl.ir import Block, SSAValue
 from xdsl.traits import IsTerminator, OpTrait, ReturnLike
 
@@ -15,6 +14,7 @@ from ..dims import Dim
 from ..dtypes import BOOL, BOOLEAN, I64, Array, DType
 from ..inference import Fact, Inference, normalize_axis
 from ..support.errors import OpError
+from ..support.lazy_numpy import np
 from ..support.text import count as counted
 from ..tensors.containers import innermost, is_container, is_open
 from ..tensors.types import spec_of

@@ -6,7 +6,6 @@ import math
 from collections.abc import Mapping, Sequence
 from typing import Any, Self, cast
 
-import numpy as np
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Attribute, Operation, SSAValue
 from xdsl.printer import Printer
@@ -21,6 +20,7 @@ from ..loads.attributes import AccessAttr, LayoutAttr, PlanAttr, SymbolsAttr, Sy
 from ..loads.bounds import for_positive_symbols
 from ..loads.strided import Layout, reach
 from ..support.errors import OpError, RunError
+from ..support.lazy_numpy import np
 from ..support.locations import source_name
 from ..support.text import count
 from ..tensors.types import dim_text, shape_text, spec_of
@@ -234,12 +234,12 @@ def _out_of_bounds(layout: Layout, elements: Dim) -> str | None:
 
 def _read(source: Array, layout: Layout) -> Array:
     """A copy of the elements that `layout` selects. `layout` holds only numbers, and is in bounds."""
-    repeats, strides = cast(Sequence[int], layout.repeats), cast(Sequence[int], layout.strides)
+    repeats, strides = cast("Sequence[int]", layout.repeats), cast("Sequence[int]", layout.strides)
     if not math.prod(repeats):
         return np.empty(repeats, source.dtype)
     memory, width = np.ascontiguousarray(source).reshape(-1), source.itemsize
     steps = [0 if size == 1 else stride * width for size, stride in zip(repeats, strides)]
-    start = cast(int, layout.offset) * width
+    start = cast("int", layout.offset) * width
     return np.ndarray(repeats, source.dtype, memory.view(np.uint8), start, steps).copy()
 
 
@@ -247,7 +247,7 @@ def _known_elements(source: Fact, layout: Layout) -> Array | None:
     """The loaded elements if those of `source` are known, so inference follows sizes through a load."""
     if source.value is None or layout.symbols:
         return None
-    if not 0 < math.prod(cast(Sequence[int], layout.repeats)) <= MAX_TRACKED_ELEMENTS:
+    if not 0 < math.prod(cast("Sequence[int]", layout.repeats)) <= MAX_TRACKED_ELEMENTS:
         return None
     indices = _read(np.arange(source.value.size), layout)
     return source.value.ravel()[indices.ravel()].reshape(indices.shape)

@@ -2,13 +2,13 @@
 
 from typing import Any
 
-import numpy as np
 from xdsl.ir import Attribute
 
 from ..core.fields import AttributeProperty, Input, OptionalInput
 from ..dtypes import BOOL, Array
 from ..inference import Contents, Fact, Inference
 from ..support.errors import OpError
+from ..support.lazy_numpy import np
 from ..tensors.containers import OptionalType
 from ..tensors.types import spec_of
 from .common.container_op import ContainerOp, one_held

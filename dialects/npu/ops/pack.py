@@ -1,12 +1,11 @@
 """Stacking tensors, and taking a stack apart."""
 
-import numpy as np
-
 from ..core.fields import MANY, Input, IntProperty, VariadicInput
 from ..core.op import NpuOp
 from ..dtypes import Array
 from ..inference import Fact, Inference, Shape, normalize_axis
 from ..support.errors import OpError
+from ..support.lazy_numpy import np
 from ..tensors.types import shape_text
 
 __all__ = ["PackOp", "UnpackOp"]

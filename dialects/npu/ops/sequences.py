@@ -4,8 +4,6 @@ from collections.abc import Sequence
 from itertools import accumulate, pairwise
 from typing import Any
 
-import numpy as np
-
 from .. import dims
 from ..core.fields import MANY, Input, IntProperty, OptionalInput, VariadicInput
 from ..core.op import Runtime
@@ -13,6 +11,7 @@ from ..dims import Dim
 from ..dtypes import ANY, F32, I64, INDEX, Array, DType
 from ..inference import Contents, Fact, Inference, normalize_axis
 from ..support.errors import OpError
+from ..support.lazy_numpy import np
 from ..support.text import count
 from ..tensors.containers import SequenceType, is_container
 from ..tensors.types import dtype_of

@@ -7,7 +7,6 @@ from collections.abc import Mapping, Sequence
 from itertools import groupby
 from typing import Any, TypeAlias
 
-import numpy as np
 from xdsl.ir import Attribute
 
 from ..core.op import NpuOp
@@ -15,6 +14,7 @@ from ..dims import Dim
 from ..dtypes import F32, I64, Array, DType, round_to
 from ..inference import UNRANKED, Fact, Inference, Shape, normalize_axis
 from ..support.errors import NpuError
+from ..support.lazy_numpy import np
 from ..tensors.data import TensorData
 from ..tensors.types import tensor_type
 from .cast import CastOp

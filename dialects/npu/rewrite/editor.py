@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TypeVar
 
-import numpy as np
 from xdsl.ir import Attribute, Operation, OpResult, Region, SSAValue
 from xdsl.pattern_rewriter import PatternRewriter
 from xdsl.rewriter import InsertPoint
@@ -18,6 +17,7 @@ from ..ops.cast import CastOp
 from ..ops.constant import ConstantOp
 from ..ops.control import YieldOp
 from ..ops.tensor.identity import IdentityOp
+from ..support.lazy_numpy import np
 from ..support.locations import Origin
 from ..support.xdsl_private import operands_of, set_type_in_place
 from ..tensors.data import TensorData

@@ -193,7 +193,7 @@ def _respell(op: Operation, symbols: CallSymbols) -> None:
         set_type_in_place(value, respelled(value.type))
     change_hints(op, symbols.type)
     for table in (op.properties, op.attributes):
-        held = {name: cast(Attribute, value) for name, value in table.items() if type(value) is TensorType}
+        held = {name: cast("Attribute", value) for name, value in table.items() if type(value) is TensorType}
         table.update({name: respelled(value) for name, value in held.items()})
 
 

@@ -4,7 +4,6 @@ import math
 from collections.abc import Iterator
 from typing import TypeVar
 
-import numpy as np
 from xdsl.ir import Operation, SSAValue
 
 from .. import ops
@@ -14,6 +13,7 @@ from ..dtypes import Array, widen
 from ..ops.constant import constant_data
 from ..ops.math.reductions import ReduceOp
 from ..ops.tensor.views import ViewOp
+from ..support.lazy_numpy import np
 from ..tensors.data import InlineData
 from ..tensors.types import spec_of
 from .editor import Editor

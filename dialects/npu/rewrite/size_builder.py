@@ -150,7 +150,7 @@ class SizeBuilder:
         items = tuple(items)
         first = next((item for item in items if isinstance(item, Expr)), None)
         if first is None:
-            return cast(tuple[int, ...], items)
+            return cast("tuple[int, ...]", items)
         if (known := self._existing([len(items)], items)) is not None:
             return known
         recipes = [self._picked(source, items) for source in self._sources_of(first)]
@@ -211,7 +211,7 @@ class SizeBuilder:
         operands = [self.scalar(dim) if is_scalar else self.vector([dim]) for dim in arguments]
         if op_class is None or None in operands:
             return None
-        a, b = cast(list[Recipe], operands)
+        a, b = cast("list[Recipe]", operands)
         if op_class in (ops.WhereOp, ops.MinOp, ops.MaxOp) and Feature.WHERE not in self._features:
             return None
         if op_class is ops.WhereOp:

@@ -39,12 +39,12 @@ def _fused(parts: Sequence[Attribute]) -> FusedLoc:
 
 
 def _parts(location: FusedLoc) -> tuple[Attribute, ...]:
-    return cast(ArrayAttr[Attribute], location.locations).data
+    return cast("ArrayAttr[Attribute]", location.locations).data
 
 
 def line_location(file: StringAttr, line: int, column: int) -> FileLineColLoc:
     """The location of a place in a text file. Lines and columns count from 1."""
-    row, col = (unchecked(cast(type[Attribute], IntAttr), data=number) for number in (line, column))
+    row, col = (unchecked(cast("type[Attribute]", IntAttr), data=number) for number in (line, column))
     return unchecked(FileLineColLoc, filename=file, line=row, column=col)
 
 

@@ -55,7 +55,7 @@ def parse_contents(parser: AttrParser, keyword: str) -> _AwaitingType:
             dtype, dims = spec_of(declared)
             if dims is None or not all(isinstance(dim, int) for dim in dims):
                 raise NpuError(f"a constant needs a tensor type with every size given, not {declared}")
-            shape = cast(tuple[int, ...], dims)
+            shape = cast("tuple[int, ...]", dims)
             if literal is not None:
                 return resolve_literal(parser, literal, dtype, shape)
             assert reference is not None

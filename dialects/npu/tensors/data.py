@@ -14,10 +14,9 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO, Self
 
-import numpy as np
-
 from ..dtypes import BOOL, Array, DType, dtype_of_numpy, round_to
 from ..support.errors import FileError, LimitError, NpuError, RunError
+from ..support.lazy_numpy import np
 from ..support.limits import MAX_MATERIALISED_ELEMENTS, MAX_SIZE
 from ..support.reads import note_read
 from .packing import from_bytes, to_bytes, to_chunks, unpack_bits

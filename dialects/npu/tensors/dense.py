@@ -1,15 +1,17 @@
 """MLIR's `dense<…>` spelling, bit for bit. xDSL's own reads hex floats as integers."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from typing import NamedTuple
 
-import numpy as np
 from xdsl.parser import AttrParser
 from xdsl.utils.lexer import Span
 from xdsl.utils.mlir_lexer import MLIRTokenKind
 
 from ..dtypes import BOOL, COMPACT, F64, Array, DType, round_to, widen
 from ..support.errors import NpuError
+from ..support.lazy_numpy import np
 from ..support.limits import MAX_RANK
 from ..support.xdsl_private import current_token, next_token
 from .data import INLINE_BYTES, InlineData, TensorData

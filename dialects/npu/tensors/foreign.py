@@ -4,12 +4,12 @@ import math
 from collections.abc import Sequence
 from functools import cache
 
-import numpy as np
 from xdsl.dialects.builtin import DenseIntOrFPElementsAttr
 from xdsl.ir import Attribute, Operation, SSAValue
 from xdsl.traits import ConstantLike
 
 from ..dtypes import ANY, BOOL, DType
+from ..support.lazy_numpy import np
 from .attributes import data_of
 from .data import InlineData, TensorData
 from .types import fits_shape, spec_of

@@ -2,9 +2,8 @@
 
 from collections.abc import Iterable, Iterator
 
-import numpy as np
-
 from ..dtypes import Array, DType
+from ..support.lazy_numpy import np
 
 
 def unpack_bits(packed: Array, bits: int) -> Array:

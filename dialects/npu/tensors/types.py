@@ -112,7 +112,7 @@ def spec_of(attribute: Attribute) -> TensorSpec:
 def _read_spec(attribute: Attribute) -> TensorSpec:
     if type(attribute) not in (TensorType, UnrankedTensorType):
         return TensorSpec(foreign(attribute), None)
-    tensor = cast(TensorType[Attribute] | UnrankedTensorType[Attribute], attribute)
+    tensor = cast("TensorType[Attribute] | UnrankedTensorType[Attribute]", attribute)
     if (dtype := dtype_of_element(tensor.element_type)) is None:
         return TensorSpec(foreign(attribute), None)
     if isinstance(tensor, UnrankedTensorType):

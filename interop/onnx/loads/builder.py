@@ -28,7 +28,7 @@ _LARGE = 2**20
 def vector(edit: Editor, sizes: Sequence[Dim]) -> SSAValue:
     """An i64 vector of `sizes`, constant or computed from shapes. Raises OpError if no shape gives them."""
     if all(isinstance(size, int) for size in sizes):
-        return edit.constant(cast(Sequence[int], sizes))
+        return edit.constant(cast("Sequence[int]", sizes))
     if (value := size_vector(edit, sizes, features_of(edit.anchor))) is None:
         raise OpError(f"can't be exported: no tensor's shape gives {shape_text(sizes)}", edit.anchor)
     return value

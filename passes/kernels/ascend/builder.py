@@ -72,7 +72,7 @@ class _Spread(NamedTuple):
 
 
 def _static(shape: Sequence[Dim]) -> Sizes:
-    return cast(Sizes, tuple(shape))
+    return cast("Sizes", tuple(shape))
 
 
 def squeezed(shape: Sequence[Dim]) -> Sizes:
@@ -176,7 +176,7 @@ class WholeTensorBuilder(Builder):
     # Scalars
 
     def size(self, dim: Dim) -> Scalar:
-        return constant(self.emit, cast(int, dim), I64)
+        return constant(self.emit, cast("int", dim), I64)
 
     def counter(self, loop: int) -> Scalar:
         raise Unsupported("it needs the position of each element")
@@ -336,7 +336,7 @@ class WholeTensorBuilder(Builder):
         if sizes_of(source.value) is None:
             return self.reshape(source, shape)
         axes = [axis for axis, size in enumerate(source.shape) if size != 1]
-        steps = [1 if shape[axis] == 1 else cast(int, strides[axis]) for axis in axes]
+        steps = [1 if shape[axis] == 1 else cast("int", strides[axis]) for axis in axes]
         if any(step < 0 for step in steps):
             raise Unsupported("it steps backwards")
         if source.shape == tuple(shape):

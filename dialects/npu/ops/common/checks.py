@@ -3,7 +3,6 @@
 import math
 from collections.abc import Iterable, Sequence
 
-import numpy as np
 from xdsl.ir import SSAValue
 
 from ...core.op import NpuOp
@@ -11,6 +10,7 @@ from ...dims import Dim
 from ...dtypes import BY_CODE, Array, DType, DTypes, dtype_of_numpy
 from ...inference import MAX_TRACKED_ELEMENTS, UNRANKED, Fact, Inference, Ratio, Shape, Solver
 from ...support.errors import OpError, RunError
+from ...support.lazy_numpy import np
 from ...support.limits import MAX_RANK, MAX_SIZE
 from ...tensors.types import shape_text, spec_of
 

@@ -5,12 +5,11 @@ from collections.abc import Sequence
 from fractions import Fraction
 from typing import Any, ClassVar
 
-import numpy as np
-
 from ...core.op import NpuOp
 from ...dims import Dim
 from ...dtypes import BOOL, INDEX, Array, DType
 from ...inference import MAX_TRACKED_ELEMENTS, SYMBOLIC_DTYPES, Fact, Inference, Ratio, Solver, holds_exactly
+from ...support.lazy_numpy import Ufunc, np
 
 _EXACT_IN_F32 = 2**24
 _LARGEST_DENOMINATOR = 1024
@@ -77,7 +76,7 @@ class ElementwiseOp(NpuOp, ABC):
 class UfuncOp(ElementwiseOp, ABC):
     """An elementwise op whose kernel is the NumPy `function`."""
 
-    function: np.ufunc
+    function: ClassVar[Ufunc]
 
     def compute(self, *operands: Array) -> Array:
         return self.function(*operands)

@@ -23,7 +23,7 @@ _LISTS = (VALUE_NOTES, INPUT_NOTES, OUTPUT_NOTES)
 
 def notes_in(listed: Attribute | None, length: int = 0) -> list[Notes]:
     """The dictionaries of an array attribute, with empty ones added to make up `length`."""
-    items = cast(ArrayAttr[Attribute], listed).data if isinstance(listed, ArrayAttr) else ()
+    items = cast("ArrayAttr[Attribute]", listed).data if isinstance(listed, ArrayAttr) else ()
     found: list[Notes] = [item.data if isinstance(item, DictionaryAttr) else {} for item in items]
     return found + [dict[str, Attribute]()] * (length - len(found))
 

@@ -1,8 +1,7 @@
 """Tests for the elements that runtimes disagree on, for an op's `runtimes_agree`."""
 
-import numpy as np
-
 from ...dtypes import Array, widen
+from ...support.lazy_numpy import np
 
 _EXACT_IN_F64 = 2.0**53
 

@@ -2,7 +2,6 @@
 
 from functools import reduce
 
-import numpy as np
 from xdsl.ir import SSAValue
 from xdsl.traits import Commutative
 
@@ -15,6 +14,7 @@ from ...dims import Dim
 from ...dtypes import FLOAT, NUMERIC, Array, DType, dtype_of_numpy, widen
 from ...inference import Fact, Inference, Ratio
 from ...support.errors import OpError, RunError
+from ...support.lazy_numpy import Ufunc, np
 from ..common.elementwise import ElementwiseOp, UfuncOp, is_positive, truncated_quotient
 from ..common.portable import has_nan, is_exact_as_double
 from ..constant import constant_data
@@ -51,7 +51,7 @@ class AddOp(_BinaryOp, UfuncOp):
     name = "npu.add"
     extra_traits = (Commutative(),)
     numerics = Numerics(range_rule=intervals.add, adds=True, guards_zero=True, keeps_whole_numbers=True)
-    function = np.add
+    function = Ufunc("add")
 
     def on_sizes(self, facts: Inference, dtype: DType, a: Dim, b: Dim) -> Dim:
         return a + b
@@ -62,7 +62,7 @@ class SubOp(_BinaryOp, UfuncOp):
 
     name = "npu.sub"
     numerics = Numerics(range_rule=intervals.sub, adds=True, keeps_whole_numbers=True)
-    function = np.subtract
+    function = Ufunc("subtract")
 
     def on_sizes(self, facts: Inference, dtype: DType, a: Dim, b: Dim) -> Dim:
         return a - b
@@ -74,7 +74,7 @@ class MulOp(_BinaryOp, UfuncOp):
     name = "npu.mul"
     extra_traits = (Commutative(),)
     numerics = Numerics(range_rule=intervals.mul, scales=True, keeps_whole_numbers=True)
-    function = np.multiply
+    function = Ufunc("multiply")
 
     def estimate_range(self, *operands: Estimate) -> Estimate | None:
         return intervals.power(operands[0], 2) if self.a is self.b else super().estimate_range(*operands)
@@ -183,7 +183,7 @@ class MaxOp(_VariadicOp):
     name = "npu.max"
     extra_traits = (Commutative(),)
     may_overflow = False
-    function = np.maximum
+    function = Ufunc("maximum")
     numerics = Numerics(range_rule=intervals.maximum, guards_zero=True, keeps_whole_numbers=True)
 
     def on_sizes(self, facts: Inference, dtype: DType, *items: Dim) -> Dim:
@@ -196,7 +196,7 @@ class MinOp(_VariadicOp):
     name = "npu.min"
     extra_traits = (Commutative(),)
     may_overflow = False
-    function = np.minimum
+    function = Ufunc("minimum")
     numerics = Numerics(range_rule=intervals.minimum, keeps_whole_numbers=True)
 
     def on_sizes(self, facts: Inference, dtype: DType, *items: Dim) -> Dim:
@@ -207,7 +207,7 @@ class SumOp(_VariadicOp):
     """The sum of the operands."""
 
     name = "npu.sum"
-    function = np.add
+    function = Ufunc("add")
     made_of = ("add",)
     numerics = Numerics(range_rule=intervals.add)
 
@@ -282,7 +282,7 @@ class NegOp(_UnaryOp):
 
     name = "npu.neg"
     numerics = Numerics(range_rule=intervals.neg, keeps_whole_numbers=True)
-    function = np.negative
+    function = Ufunc("negative")
 
     def on_sizes(self, facts: Inference, dtype: DType, x: Dim) -> Dim:
         return -x
@@ -293,7 +293,7 @@ class AbsOp(_UnaryOp):
 
     name = "npu.abs"
     numerics = Numerics(range_rule=intervals.absolute, guards_zero=True, keeps_whole_numbers=True)
-    function = np.abs
+    function = Ufunc("abs")
 
     def on_sizes(self, facts: Inference, dtype: DType, x: Dim) -> Dim:
         return facts.maximum(x, -x)
@@ -305,7 +305,7 @@ class SignOp(_UnaryOp):
     name = "npu.sign"
     may_overflow = False
     numerics = Numerics(range_rule=intervals.WITHIN_ONE)
-    function = np.sign
+    function = Ufunc("sign")
 
     def runtimes_agree(self, x: Array) -> bool:
         return not has_nan(x)
@@ -327,7 +327,7 @@ class FloorOp(_RoundingOp):
 
     name = "npu.floor"
     may_overflow = False
-    function = np.floor
+    function = Ufunc("floor")
 
     def on_ratios(self, x: Ratio) -> Dim:
         return x.numerator // x.denominator
@@ -338,7 +338,7 @@ class CeilOp(_RoundingOp):
 
     name = "npu.ceil"
     may_overflow = False
-    function = np.ceil
+    function = Ufunc("ceil")
 
     def on_ratios(self, x: Ratio) -> Dim:
         return dims.ceildiv(x.numerator, x.denominator)
@@ -349,4 +349,4 @@ class RoundOp(_RoundingOp):
 
     name = "npu.round"
     may_overflow = False
-    function = np.rint
+    function = Ufunc("rint")

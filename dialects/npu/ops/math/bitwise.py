@@ -1,10 +1,10 @@
 """Elementwise ops on the bits of integers."""
 
-import numpy as np
 from xdsl.traits import Commutative
 
 from ...core.fields import Input, StringProperty
 from ...dtypes import INTEGER, Array
+from ...support.lazy_numpy import Ufunc, np
 from ..common.elementwise import ElementwiseOp, UfuncOp
 
 __all__ = ["BitShiftOp", "BitwiseAndOp", "BitwiseNotOp", "BitwiseOrOp", "BitwiseXorOp"]
@@ -20,7 +20,7 @@ class BitwiseAndOp(_PairOp):
 
     name = "npu.bitwise_and"
     extra_traits = (Commutative(),)
-    function = np.bitwise_and
+    function = Ufunc("bitwise_and")
 
 
 class BitwiseOrOp(_PairOp):
@@ -28,7 +28,7 @@ class BitwiseOrOp(_PairOp):
 
     name = "npu.bitwise_or"
     extra_traits = (Commutative(),)
-    function = np.bitwise_or
+    function = Ufunc("bitwise_or")
 
 
 class BitwiseXorOp(_PairOp):
@@ -36,7 +36,7 @@ class BitwiseXorOp(_PairOp):
 
     name = "npu.bitwise_xor"
     extra_traits = (Commutative(),)
-    function = np.bitwise_xor
+    function = Ufunc("bitwise_xor")
 
 
 class BitwiseNotOp(UfuncOp):
@@ -44,7 +44,7 @@ class BitwiseNotOp(UfuncOp):
 
     name = "npu.bitwise_not"
     x = Input(INTEGER)
-    function = np.invert
+    function = Ufunc("invert")
 
 
 class BitShiftOp(ElementwiseOp):

@@ -1,6 +1,6 @@
 """Running sums and products."""
 
-import numpy as np
+from typing import ClassVar
 
 from ...core import intervals
 from ...core.fields import BoolProperty, Input
@@ -9,6 +9,7 @@ from ...core.numerics import Numerics
 from ...core.op import NpuOp
 from ...dtypes import INDEX, NUMERIC, Array
 from ...inference import Fact, Inference, normalize_axis
+from ...support.lazy_numpy import Ufunc, np
 from ...support.limits import MAX_RANK
 from ..common.checks import known_count, only_item
 
@@ -24,7 +25,7 @@ class _RunningOp(NpuOp):
     exclusive = BoolProperty(False)
     reverse = BoolProperty(False)
     precision = "sensitive"
-    combine: np.ufunc
+    combine: ClassVar[Ufunc]
 
     def infer(self, facts: Inference, x: Fact, axis: Fact) -> Fact:
         x.require_rank("x", 1, MAX_RANK)
@@ -46,7 +47,7 @@ class CumSumOp(_RunningOp):
     """The running sum along `axis`. `exclusive` omits each element itself; `reverse` starts at the end."""
 
     name = "npu.cum_sum"
-    combine = np.add
+    combine = Ufunc("add")
     made_of = ("add",)
     numerics = Numerics(accumulates=True, keeps_whole_numbers=True)
 
@@ -59,6 +60,6 @@ class CumProdOp(_RunningOp):
     """The running product along `axis`, with the options of `npu.cum_sum`."""
 
     name = "npu.cum_prod"
-    combine = np.multiply
+    combine = Ufunc("multiply")
     made_of = ("mul",)
     numerics = Numerics(range_rule=intervals.FAST_GROWING)

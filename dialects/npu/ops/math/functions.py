@@ -3,12 +3,11 @@
 from functools import partial
 from importlib import import_module
 
-import numpy as np
-
 from ...core import intervals
 from ...core.fields import Input
 from ...core.numerics import Numerics
 from ...dtypes import FLOAT, NUMERIC, Array
+from ...support.lazy_numpy import Ufunc, np
 from ..common.elementwise import ElementwiseOp, UfuncOp
 
 __all__ = [
@@ -42,7 +41,7 @@ class SqrtOp(_FunctionOp):
     """The square root."""
 
     name = "npu.sqrt"
-    function = np.sqrt
+    function = Ufunc("sqrt")
     numerics = Numerics(range_rule=partial(intervals.power, exponent=0.5), steep_at_zero=0, guards_zero=True)
 
 
@@ -50,7 +49,7 @@ class ReciprocalOp(_FunctionOp):
     """`1 / x`."""
 
     name = "npu.reciprocal"
-    function = np.reciprocal
+    function = Ufunc("reciprocal")
     precision = "sensitive"
     numerics = Numerics(range_rule=intervals.reciprocal, steep_at_zero=0)
 
@@ -59,7 +58,7 @@ class ExpOp(_FunctionOp):
     """e to the power `x`."""
 
     name = "npu.exp"
-    function = np.exp
+    function = Ufunc("exp")
     precision = "sensitive"
     numerics = Numerics(range_rule=intervals.exp)
 
@@ -68,7 +67,7 @@ class LogOp(_FunctionOp):
     """The natural logarithm."""
 
     name = "npu.log"
-    function = np.log
+    function = Ufunc("log")
     precision = "sensitive"
     numerics = Numerics(range_rule=intervals.always(intervals.UNKNOWN), steep_at_zero=0)
 
@@ -77,7 +76,7 @@ class Expm1Op(_FunctionOp):
     """`exp(x) - 1`, accurate for small `x`."""
 
     name = "npu.expm1"
-    function = np.expm1
+    function = Ufunc("expm1")
     precision = "sensitive"
     made_of = ("exp", "sub")
     numerics = Numerics(range_rule=intervals.expm1)
@@ -87,7 +86,7 @@ class Log1pOp(_FunctionOp):
     """`log(1 + x)`, accurate for small `x`."""
 
     name = "npu.log1p"
-    function = np.log1p
+    function = Ufunc("log1p")
     precision = "sensitive"
     made_of = ("add", "log")
     numerics = Numerics(range_rule=intervals.always(intervals.UNKNOWN))
@@ -97,7 +96,7 @@ class SinOp(_FunctionOp):
     """The sine."""
 
     name = "npu.sin"
-    function = np.sin
+    function = Ufunc("sin")
     numerics = Numerics(range_rule=intervals.WITHIN_ONE, is_periodic=True)
 
 
@@ -105,7 +104,7 @@ class CosOp(_FunctionOp):
     """The cosine."""
 
     name = "npu.cos"
-    function = np.cos
+    function = Ufunc("cos")
     numerics = SinOp.numerics
 
 
@@ -113,7 +112,7 @@ class TanOp(_FunctionOp):
     """The tangent."""
 
     name = "npu.tan"
-    function = np.tan
+    function = Ufunc("tan")
     precision = "sensitive"
     numerics = Numerics(range_rule=intervals.FAST_GROWING, is_periodic=True)
 
@@ -122,28 +121,28 @@ class AsinOp(_FunctionOp):
     """The inverse sine."""
 
     name = "npu.asin"
-    function = np.arcsin
+    function = Ufunc("arcsin")
 
 
 class AcosOp(_FunctionOp):
     """The inverse cosine."""
 
     name = "npu.acos"
-    function = np.arccos
+    function = Ufunc("arccos")
 
 
 class AtanOp(_FunctionOp):
     """The inverse tangent."""
 
     name = "npu.atan"
-    function = np.arctan
+    function = Ufunc("arctan")
 
 
 class SinhOp(_FunctionOp):
     """The hyperbolic sine."""
 
     name = "npu.sinh"
-    function = np.sinh
+    function = Ufunc("sinh")
     precision = "sensitive"
     numerics = Numerics(range_rule=intervals.FAST_GROWING)
 
@@ -152,7 +151,7 @@ class CoshOp(_FunctionOp):
     """The hyperbolic cosine."""
 
     name = "npu.cosh"
-    function = np.cosh
+    function = Ufunc("cosh")
     precision = "sensitive"
     numerics = Numerics(range_rule=intervals.FAST_GROWING)
 
@@ -161,7 +160,7 @@ class TanhOp(_FunctionOp):
     """The hyperbolic tangent."""
 
     name = "npu.tanh"
-    function = np.tanh
+    function = Ufunc("tanh")
     numerics = Numerics(range_rule=intervals.WITHIN_ONE, saturates=True)
 
 
@@ -169,21 +168,21 @@ class AsinhOp(_FunctionOp):
     """The inverse hyperbolic sine."""
 
     name = "npu.asinh"
-    function = np.arcsinh
+    function = Ufunc("arcsinh")
 
 
 class AcoshOp(_FunctionOp):
     """The inverse hyperbolic cosine."""
 
     name = "npu.acosh"
-    function = np.arccosh
+    function = Ufunc("arccosh")
 
 
 class AtanhOp(_FunctionOp):
     """The inverse hyperbolic tangent."""
 
     name = "npu.atanh"
-    function = np.arctanh
+    function = Ufunc("arctanh")
     precision = "sensitive"
 
 

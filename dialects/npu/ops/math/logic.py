@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 
-import numpy as np
 from xdsl.traits import Commutative
 
 from ...core import intervals
@@ -11,6 +10,7 @@ from ...core.numerics import Numerics
 from ...dims import Dim
 from ...dtypes import BOOLEAN, FLOAT, NUMERIC, Array, DType
 from ...inference import Fact, Inference
+from ...support.lazy_numpy import Ufunc, np
 from ..common.elementwise import ElementwiseOp, UfuncOp, is_nonzero, is_positive
 
 __all__ = [
@@ -38,7 +38,7 @@ class EqualOp(UfuncOp):
     b = Input()
     gives_boolean = True
     numerics = Numerics(is_discrete=True)
-    function = np.equal
+    function = Ufunc("equal")
 
     def on_sizes(self, facts: Inference, dtype: DType, a: Dim, b: Dim) -> Dim:
         return 1 - is_nonzero(facts, a - b)
@@ -54,7 +54,7 @@ class GreaterOp(_OrderingOp):
     """`a > b`."""
 
     name = "npu.greater"
-    function = np.greater
+    function = Ufunc("greater")
 
     def on_sizes(self, facts: Inference, dtype: DType, a: Dim, b: Dim) -> Dim:
         return is_positive(facts, a - b)
@@ -64,7 +64,7 @@ class GreaterOrEqualOp(_OrderingOp):
     """`a >= b`."""
 
     name = "npu.greater_or_equal"
-    function = np.greater_equal
+    function = Ufunc("greater_equal")
 
     def on_sizes(self, facts: Inference, dtype: DType, a: Dim, b: Dim) -> Dim:
         return is_positive(facts, a - b + 1)
@@ -74,7 +74,7 @@ class LessOp(_OrderingOp):
     """`a < b`."""
 
     name = "npu.less"
-    function = np.less
+    function = Ufunc("less")
 
     def on_sizes(self, facts: Inference, dtype: DType, a: Dim, b: Dim) -> Dim:
         return is_positive(facts, b - a)
@@ -84,7 +84,7 @@ class LessOrEqualOp(_OrderingOp):
     """`a <= b`."""
 
     name = "npu.less_or_equal"
-    function = np.less_equal
+    function = Ufunc("less_equal")
 
     def on_sizes(self, facts: Inference, dtype: DType, a: Dim, b: Dim) -> Dim:
         return is_positive(facts, b - a + 1)
@@ -100,7 +100,7 @@ class AndOp(_BooleanOp):
 
     name = "npu.and"
     extra_traits = (Commutative(),)
-    function = np.logical_and
+    function = Ufunc("logical_and")
 
     def on_sizes(self, facts: Inference, dtype: DType, a: Dim, b: Dim) -> Dim:
         return facts.minimum(a, b)
@@ -111,7 +111,7 @@ class OrOp(_BooleanOp):
 
     name = "npu.or"
     extra_traits = (Commutative(),)
-    function = np.logical_or
+    function = Ufunc("logical_or")
 
     def on_sizes(self, facts: Inference, dtype: DType, a: Dim, b: Dim) -> Dim:
         return facts.maximum(a, b)
@@ -122,7 +122,7 @@ class XorOp(_BooleanOp):
 
     name = "npu.xor"
     extra_traits = (Commutative(),)
-    function = np.logical_xor
+    function = Ufunc("logical_xor")
 
     def on_sizes(self, facts: Inference, dtype: DType, a: Dim, b: Dim) -> Dim:
         return is_nonzero(facts, a - b)
@@ -133,7 +133,7 @@ class NotOp(UfuncOp):
 
     name = "npu.not"
     x = Input(BOOLEAN)
-    function = np.logical_not
+    function = Ufunc("logical_not")
 
     def on_sizes(self, facts: Inference, dtype: DType, x: Dim) -> Dim:
         return 1 - x
@@ -145,7 +145,7 @@ class IsNaNOp(UfuncOp):
     name = "npu.is_nan"
     x = Input(FLOAT)
     gives_boolean = True
-    function = np.isnan
+    function = Ufunc("isnan")
 
 
 class IsInfOp(ElementwiseOp):

@@ -6,8 +6,6 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from ...core import intervals
 from ...core.fields import BoolProperty, FloatProperty, Input, OptionalInput, StringProperty, VariadicInput
 from ...core.numerics import Numerics
@@ -16,6 +14,7 @@ from ...dims import Dim
 from ...dtypes import FLOAT, NUMERIC, Array, widen
 from ...inference import UNRANKED, Fact, Inference, Shape, Solver
 from ...support.errors import OpError
+from ...support.lazy_numpy import np
 from ...support.limits import MAX_RANK
 from ...support.text import count, quote
 from ...tensors.types import dim_text, shape_text

@@ -1,10 +1,10 @@
 """Ops that draw random numbers. All draw from the interpreter's generator; `seed` is kept for export."""
 
+from __future__ import annotations
+
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import Any
-
-import numpy as np
 
 from ...core import intervals
 from ...core.fields import FloatProperty, Input, IntProperty, IntsProperty, OptionalInput
@@ -13,6 +13,7 @@ from ...core.op import NpuOp, Runtime
 from ...dtypes import BOOL, BOOLEAN, F32, FLOAT, I32, INDEX, Array, round_to, widen
 from ...inference import Fact, Inference
 from ...support.errors import OpError, RunError
+from ...support.lazy_numpy import np
 from ...tensors.types import spec_of
 from ..common.checks import check_arrays, dtype_of_code, require_one_element, require_positive, shape_of_rank
 

@@ -1,13 +1,13 @@
 """Reductions along axes."""
 
+from __future__ import annotations
+
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from functools import reduce
 from itertools import pairwise
 from typing import Any, TypeAlias
-
-import numpy as np
 
 from ...core import intervals
 from ...core.fields import BoolProperty, Input, IntProperty, OptionalInput
@@ -18,6 +18,7 @@ from ...dims import Dim, product
 from ...dtypes import ANY, I64, INDEX, NUMERIC, Array
 from ...inference import Fact, Inference, Shape, holds_exactly, normalize_axis
 from ...support.errors import OpError, RunError
+from ...support.lazy_numpy import np
 from ..common.checks import known_count
 from ..common.portable import has_nan, is_exact_as_double
 

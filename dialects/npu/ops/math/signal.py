@@ -2,8 +2,6 @@
 
 import math
 
-import numpy as np
-
 from ...core import intervals
 from ...core.fields import BoolProperty, Input, IntProperty, OptionalInput
 from ...core.numerics import Numerics
@@ -12,6 +10,7 @@ from ...dims import Dim
 from ...dtypes import F32, FLOAT, I64, INDEX, NUMERIC, Array
 from ...inference import UNRANKED, Fact, Inference, normalize_axis
 from ...support.errors import OpError, RunError
+from ...support.lazy_numpy import np
 from ...support.limits import MAX_RANK
 from ..common.checks import check_arrays, dtype_of_code, require_one_element, require_positive, shape_of_rank
 

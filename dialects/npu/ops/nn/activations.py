@@ -3,8 +3,6 @@
 import math
 from functools import partial
 
-import numpy as np
-
 from ...core import intervals
 from ...core.fields import FloatProperty, Input, StringProperty
 from ...core.intervals import Estimate
@@ -12,6 +10,7 @@ from ...core.numerics import Numerics
 from ...dims import Dim
 from ...dtypes import FLOAT, NUMERIC, Array, DType
 from ...inference import Inference
+from ...support.lazy_numpy import np
 from ..common.elementwise import ElementwiseOp
 from ..math.functions import erf
 

@@ -4,8 +4,6 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 
-import numpy as np
-
 from ... import dims
 from ...core.fields import Input, IntProperty, IntsProperty, OptionalInput
 from ...core.numerics import Numerics
@@ -13,6 +11,7 @@ from ...dims import Dim
 from ...dtypes import FLOAT, Array
 from ...inference import Fact, Inference, Shape
 from ...support.errors import OpError
+from ...support.lazy_numpy import np
 from ..common.checks import (
     along,
     check_arrays,

@@ -4,14 +4,13 @@ import math
 from collections.abc import Sequence
 from itertools import product
 
-import numpy as np
-
 from ...core.fields import Input, IntProperty, OptionalInput
 from ...core.numerics import Numerics
 from ...dims import product as size_product
 from ...dtypes import FLOAT, Array
 from ...inference import Fact, Inference
 from ...support.errors import OpError
+from ...support.lazy_numpy import np
 from ..common.checks import (
     along,
     check_arrays,

@@ -4,8 +4,6 @@ import math
 from abc import ABC
 from collections.abc import Iterator
 
-import numpy as np
-
 from ...core import intervals
 from ...core.fields import (
     BoolProperty,
@@ -21,6 +19,7 @@ from ...core.op import NpuOp
 from ...dtypes import F32, FLOAT, I64, Array
 from ...inference import Fact, Inference
 from ...support.errors import OpError, RunError
+from ...support.lazy_numpy import np
 from ..common.checks import check_arrays, require_one_element, require_positive, require_shape, shape_of_rank
 from ..common.portable import has_nan
 

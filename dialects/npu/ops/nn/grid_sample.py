@@ -2,13 +2,12 @@
 
 from itertools import product
 
-import numpy as np
-
 from ...core.fields import BoolProperty, Input, StringProperty
 from ...core.op import NpuOp
 from ...dtypes import FLOAT, Array
 from ...inference import Fact, Inference
 from ...support.errors import RunError
+from ...support.lazy_numpy import np
 from ..cast import convert
 from ..common.checks import check_arrays, dtype_of_array, require_channels, shape_of_rank
 from .resampling import Filter

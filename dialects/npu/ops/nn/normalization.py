@@ -3,8 +3,6 @@
 import math
 from collections.abc import Sequence
 
-import numpy as np
-
 from ...core import intervals
 from ...core.fields import BoolProperty, FloatProperty, Input, IntProperty, OptionalInput
 from ...core.numerics import Numerics
@@ -12,6 +10,7 @@ from ...core.op import NpuOp
 from ...dtypes import F64, FLOAT, Array, widen
 from ...inference import Fact, Inference, Shape, normalize_axis
 from ...support.errors import OpError
+from ...support.lazy_numpy import np
 from ...support.limits import MAX_RANK
 from ..common.checks import (
     along,

@@ -1,12 +1,12 @@
 """Pooling, over sliding windows or over whole channels."""
 
+from __future__ import annotations
+
 import math
 from abc import ABC
 from collections.abc import Sequence
 from functools import reduce
 from typing import Any
-
-import numpy as np
 
 from ... import dims
 from ...core import intervals
@@ -19,6 +19,7 @@ from ...dims.functions import members
 from ...dtypes import FLOAT, I64, NUMERIC, Array, widen
 from ...inference import Fact, Inference
 from ...support.errors import OpError, RunError
+from ...support.lazy_numpy import np
 from ...support.limits import MAX_RANK
 from ..common.checks import (
     along,

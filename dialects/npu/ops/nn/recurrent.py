@@ -4,8 +4,6 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, ClassVar, NamedTuple, TypeAlias
 
-import numpy as np
-
 from ...core import intervals
 from ...core.fields import (
     BoolProperty,
@@ -23,6 +21,7 @@ from ...dims import Dim
 from ...dtypes import FLOAT, I32, Array
 from ...inference import Fact, Inference
 from ...support.errors import OpError, RunError
+from ...support.lazy_numpy import np
 from ...support.text import count, quote
 from ..common.checks import check_arrays, require_positive, require_shape, shape_of_rank
 from ..math.matrix import matmul
@@ -45,13 +44,17 @@ def _scaled_tanh(x: Array, alpha: float, beta: float) -> Array:
     return alpha * np.tanh(beta * x)
 
 
+def _tanh(x: Array) -> Array:
+    return np.tanh(x)
+
+
 def _softsign(x: Array) -> Array:
     return x / (1 + np.abs(x))
 
 
 _ACTIVATIONS: Mapping[str, tuple[Callable[..., Array], tuple[float, ...]]] = {
     "relu": (relu, ()),
-    "tanh": (np.tanh, ()),
+    "tanh": (_tanh, ()),
     "sigmoid": (sigmoid, ()),
     "affine": (_affine, (1, 0)),
     "leakyrelu": (leaky_relu, (0.01,)),

@@ -1,11 +1,12 @@
 """The arithmetic of `npu.resize`, one axis at a time."""
 
+from __future__ import annotations
+
 import math
 from typing import NamedTuple
 
-import numpy as np
-
 from ...dtypes import Array
+from ...support.lazy_numpy import np
 from ..common.checks import along
 
 COORDINATE_MODES = (

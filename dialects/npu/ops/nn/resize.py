@@ -3,8 +3,6 @@
 from collections.abc import Sequence
 from fractions import Fraction
 
-import numpy as np
-
 from ...core import intervals
 from ...core.fields import BoolProperty, FloatProperty, Input, IntsProperty, OptionalInput, StringProperty
 from ...core.numerics import Numerics
@@ -13,6 +11,7 @@ from ...dims import Dim
 from ...dtypes import F32, FLOAT, I64, Array
 from ...inference import UNRANKED, Fact, Inference, normalize_axes
 from ...support.errors import OpError, RunError
+from ...support.lazy_numpy import np
 from ...support.limits import MAX_RANK, MAX_SIZE
 from ..cast import convert
 from ..common.checks import along, check_arrays, dtype_of_array, require_shape

@@ -1,8 +1,8 @@
 """Ops that put the contents of windows back into an image."""
 
-import math
+from __future__ import annotations
 
-import numpy as np
+import math
 
 from ...core import intervals
 from ...core.fields import Input, IntsProperty, OptionalInput
@@ -11,6 +11,7 @@ from ...dims import Dim, product
 from ...dtypes import FLOAT, I64, Array
 from ...inference import Fact, Inference
 from ...support.errors import OpError, RunError
+from ...support.lazy_numpy import np
 from ...support.limits import MAX_RANK
 from ..common.checks import check_arrays, leaves_remainder, require_shape, shape_of_rank
 from .windows import WindowOp, slack, too_short

@@ -4,14 +4,12 @@ from abc import ABC
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple, TypeVar
 
-import numpy as np
-from numpy.lib.stride_tricks import as_strided
-
 from ...core.fields import IntsProperty, StringProperty
 from ...core.op import NpuOp
 from ...dims import Dim
 from ...dtypes import Array
 from ...support.errors import OpError
+from ...support.lazy_numpy import np
 from ...support.text import count
 
 _D = TypeVar("_D", int, Dim)
@@ -130,7 +128,8 @@ def windows(
         *(step * slide.dilation for step, slide in steps),
         *(step * slide.stride for step, slide in steps),
     )
-    return as_strided(padded, (*padded.shape[:-rank], *kernel, *counts), strides, writeable=writeable)
+    shape = (*padded.shape[:-rank], *kernel, *counts)
+    return np.lib.stride_tricks.as_strided(padded, shape, strides, writeable=writeable)
 
 
 def each_tap(view: Array, kernel: Sequence[int]) -> Iterator[Array]:

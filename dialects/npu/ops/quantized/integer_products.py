@@ -1,14 +1,15 @@
 """Matrix products and convolutions of quantized operands."""
 
+from __future__ import annotations
+
 from functools import reduce
 from typing import Any
-
-import numpy as np
 
 from ...core.fields import Input, OptionalInput
 from ...dtypes import F32, FLOAT8, I32, Array, widen
 from ...inference import Fact, Inference, Shape
 from ...support.errors import OpError, RunError
+from ...support.lazy_numpy import np
 from ..common.checks import (
     along,
     check_arrays,
@@ -49,7 +50,7 @@ def _by_rows(parameter: Array) -> Array:
     return parameter[:, None] if parameter.ndim == 1 else parameter
 
 
-def _less(operand: Array, zero_point: Array | None, real: type[np.floating] = np.float32) -> Array:
+def _less(operand: Array, zero_point: Array | None, real: str = "float32") -> Array:
     """`operand - zero_point` as floats, since only those reach BLAS."""
     result = operand.astype(real)
     if zero_point is not None and zero_point.any():
@@ -146,7 +147,7 @@ class _IntegerFilterOp(ForwardFilterOp, QuantizedOp):
         return shape
 
     def _sums(self, x: Array, w: Array, x_zero: Array | None, w_zero: Array | None) -> Array:
-        real = np.float32 if w[:1].size <= _EXACT_TERMS else np.float64
+        real = "float32" if w[:1].size <= _EXACT_TERMS else "float64"
         w_zero = None if w_zero is None else along(w_zero, 0, w.ndim)
         return self.convolve(_less(x, x_zero, real), _less(w, w_zero, real)).astype(np.int64).astype(np.int32)
 

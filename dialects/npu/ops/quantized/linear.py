@@ -3,8 +3,6 @@
 from abc import ABC
 from collections.abc import Sequence
 
-import numpy as np
-
 from ... import dims
 from ...core.fields import BoolProperty, Input, IntProperty, OptionalInput
 from ...dtypes import (
@@ -27,6 +25,7 @@ from ...dtypes import (
 )
 from ...inference import Fact, Inference, normalize_axis
 from ...support.errors import OpError
+from ...support.lazy_numpy import np
 from ..cast import convert
 from ..common.checks import along, check_arrays, dtype_of_array, dtype_of_code, holds_several, require_shape
 from .bases import DequantizeOp, QuantizedOp, QuantizeOp, ScalingOp

@@ -2,12 +2,11 @@
 
 import math
 
-import numpy as np
-
 from ...core.fields import Input, IntProperty, IntsProperty, StringProperty
 from ...dtypes import BF16, F16, F32, F64, UI8, Array
 from ...inference import Fact, Inference
 from ...support.errors import OpError, RunError
+from ...support.lazy_numpy import np
 from ...tensors.types import check_shape
 from ..common.checks import check_arrays, dtype_of_code, require_shape
 from .bases import QuantizedOp

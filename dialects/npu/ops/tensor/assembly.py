@@ -3,8 +3,6 @@
 from collections.abc import Sequence
 from typing import Any, cast
 
-import numpy as np
-
 from ...core import intervals
 from ...core.fields import Input, IntProperty, OptionalInput, StringProperty, VariadicInput
 from ...core.numerics import Numerics
@@ -13,6 +11,7 @@ from ...dims import Dim
 from ...dtypes import INDEX, RUNNABLE, Array
 from ...inference import UNRANKED, Fact, Inference, Shape, normalize_axes, normalize_axis
 from ...support.errors import OpError
+from ...support.lazy_numpy import np
 from ...tensors.types import shape_text
 
 __all__ = ["ConcatOp", "DepthToSpaceOp", "GatherOp", "PadOp", "SpaceToDepthOp", "TileOp"]
@@ -50,7 +49,7 @@ class ConcatOp(NpuOp):
                     f"operand {index} has shape {shape_text(shape)}, which differs from "
                     f"{shape_text(first)} outside axis {axis}"
                 )
-            others, total = cast(Shape, tuple(merged)), total + shape[axis]
+            others, total = cast("Shape", tuple(merged)), total + shape[axis]
         return values[0].reshaped((*others[:axis], total, *others[axis:]))
 
     def compute(self, *values: Array) -> Array:

@@ -1,12 +1,11 @@
 """Reading the same bits as another element type."""
 
-import numpy as np
-
 from ...core.fields import Input, IntProperty
 from ...core.op import NpuOp
 from ...dtypes import BOOL, RUNNABLE, Array, DType
 from ...inference import Fact, Inference
 from ...support.errors import OpError
+from ...support.lazy_numpy import np
 from ..common.checks import dtype_of_code
 
 __all__ = ["BitCastOp"]

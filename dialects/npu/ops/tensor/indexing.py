@@ -4,8 +4,6 @@ import math
 from abc import ABC
 from collections.abc import Sequence
 
-import numpy as np
-
 from ...core import intervals
 from ...core.fields import BoolProperty, Input, IntProperty, OptionalInput, StringProperty
 from ...core.intervals import Estimate
@@ -15,6 +13,7 @@ from ...dims import Dim, product
 from ...dtypes import ANY, BOOL, I64, INDEX, NUMERIC, Array
 from ...inference import UNRANKED, Fact, Inference, Shape, Solver, normalize_axis
 from ...support.errors import OpError, RunError
+from ...support.lazy_numpy import np
 from ...support.limits import MAX_RANK
 from ...tensors.types import dim_text, shape_text
 from ..common.checks import known_count, leaves_remainder, only_item
@@ -150,7 +149,8 @@ class GatherNDOp(NpuOp):
         return _as_slices(data, leading)[numbers].reshape(indices.shape[:-1] + data.shape[leading:])
 
 
-_COMBINERS = {"add": np.add, "mul": np.multiply, "max": np.maximum, "min": np.minimum}
+_COMBINERS = {"add": "add", "mul": "multiply", "max": "maximum", "min": "minimum"}
+"""The ufunc for each of a scatter's reductions."""
 
 
 class _ScatterOp(NpuOp, ABC):
@@ -181,7 +181,7 @@ class _ScatterOp(NpuOp, ABC):
         if self.reduction == "none":
             result[where] = updates
         else:
-            _COMBINERS[self.reduction].at(result, where, updates)
+            getattr(np, _COMBINERS[self.reduction]).at(result, where, updates)
         return result
 
 

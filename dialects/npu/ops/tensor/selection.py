@@ -1,13 +1,12 @@
 """Ops that pick, reorder or mark whole positions along an axis."""
 
-import numpy as np
-
 from ...core.fields import Input, IntProperty, OptionalInput, StringProperty
 from ...core.op import NpuOp
 from ...dims import Dim
 from ...dtypes import ANY, BOOLEAN, I64, RUNNABLE, Array
 from ...inference import Fact, Inference, normalize_axis
 from ...support.errors import OpError, RunError
+from ...support.lazy_numpy import np
 from ...support.limits import MAX_RANK
 from ...tensors.types import dim_text
 from ..common.checks import along, check_arrays, dtype_of_code, require_shape, shape_of_rank

@@ -2,8 +2,6 @@
 
 import math
 
-import numpy as np
-
 from ... import dims
 from ...core.fields import Input, IntProperty, TensorProperty
 from ...core.numerics import Numerics
@@ -12,6 +10,7 @@ from ...dims import Dim
 from ...dtypes import F32, I64, INDEX, NUMERIC, RUNNABLE, Array
 from ...inference import MAX_TRACKED_ELEMENTS, UNRANKED, Fact, Inference
 from ...support.errors import OpError
+from ...support.lazy_numpy import np
 from ...tensors.data import TensorData
 from ..common.elementwise import exact_item
 from ..common.shape_reader import ShapeReaderOp

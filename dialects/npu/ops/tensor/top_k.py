@@ -1,7 +1,5 @@
 """The largest or smallest elements along an axis."""
 
-import numpy as np
-
 from ...core import intervals
 from ...core.fields import BoolProperty, Input, IntProperty
 from ...core.numerics import Numerics
@@ -9,6 +7,7 @@ from ...core.op import NpuOp
 from ...dtypes import I64, INDEX, NUMERIC, Array
 from ...inference import Fact, Inference, normalize_axis
 from ...support.errors import OpError, RunError
+from ...support.lazy_numpy import np
 from ...tensors.types import dim_text
 from ..common.checks import only_item
 from ..common.portable import has_nan

@@ -2,14 +2,13 @@
 
 import math
 
-import numpy as np
-
 from ...core import intervals
 from ...core.fields import BoolProperty, Input, IntProperty
 from ...core.numerics import Numerics
 from ...core.op import NpuOp
 from ...dtypes import I64, Array
 from ...inference import UNRANKED, Fact, Inference, normalize_axis
+from ...support.lazy_numpy import np
 from ..common.portable import has_nan
 
 __all__ = ["UniqueOp"]

@@ -4,8 +4,6 @@ import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from ... import dims
 from ...core.fields import MANY, Input, IntProperty, IntsProperty, OptionalInput
 from ...core.op import NpuOp
@@ -13,6 +11,7 @@ from ...dims import Dim
 from ...dtypes import INDEX, RUNNABLE, Array
 from ...inference import UNRANKED, Fact, Inference, Solver, normalize_axes, normalize_axis, reads_data
 from ...support.errors import OpError
+from ...support.lazy_numpy import np
 from ...tensors.types import shape_text
 from ..common.checks import leaves_remainder
 from ..common.elementwise import is_positive
