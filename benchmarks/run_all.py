@@ -13,6 +13,7 @@ def main(corpus: str) -> int:
         ["compile.py", corpus],
         ["fitting.py", corpus],
         ["large_model.py"],
+        ["listed_weights.py"],
         ["scaling.py"],
         ["text.py"],
         ["driver.py", corpus],

@@ -36,7 +36,7 @@ def read_onnx(file: BinaryIO, path: Path, is_text: bool, context: Context | None
     `path` names `file` in errors, and its folder holds any external data. `context` may hold ops of other
     packages that stand for custom ONNX ops.
     """
-    weights = None
+    weights = listings = None
     try:
         if is_text:
             model = parse_text_form(decode_text(file.read(), str(path)), str(path))
@@ -45,11 +45,12 @@ def read_onnx(file: BinaryIO, path: Path, is_text: bool, context: Context | None
             real = Path(os.path.realpath(path))
             weights = WeightsFile(real.parent, real.name, is_model=True)
             weights.hold()
-            model = _parse(wire.without_weights(file, weights.size))
+            serialised, listings = wire.without_weights(file, weights.size)
+            model = _parse(serialised)
         else:
             model = _parse(file.read())
         _note_unused_data(model, path.parent)
-        module = import_model(model, TensorReader(path.parent, weights), context)
+        module = import_model(model, TensorReader(path.parent, weights, listings), context)
         note_unknown_fields(model, module.attributes)
         return module
     except NpuError as error:

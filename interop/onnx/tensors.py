@@ -1,7 +1,7 @@
 """TensorProto to constant data, and back."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -21,30 +21,30 @@ from ...dialects.npu.tensors.data import (
 )
 from ...dialects.npu.tensors.packing import from_bytes
 from ...dialects.npu.tensors.types import check_shape
+from .listings import ListedData, Listing, numbers_in, typed_field
 from .protos import pb
 from .walking import nested
-from .wire import IN_MODEL_FILE
+from .wire import IN_MODEL_FILE, LISTED
 
 _Message = TypeVar("_Message")
 
 MAX_EMBEDDED_BYTES = 2**30
 """For one tensor that is kept as protobuf, whose messages end at 2 GB."""
 
-_TYPED_FIELDS = {
-    "f32": ("float_data", "<f4"),
-    "complex<f32>": ("float_data", "<f4"),
-    "f64": ("double_data", "<f8"),
-    "complex<f64>": ("double_data", "<f8"),
-    "i64": ("int64_data", "<i8"),
-    "ui32": ("uint64_data", "<u4"),
-    "ui64": ("uint64_data", "<u8"),
-}
-
 
 class TensorReader:
-    """Reads the tensors of one model. `folder` holds its external data, and `file` is the model itself."""
+    """Reads the tensors of one model. `folder` holds its external data, and `file` is the model itself.
 
-    def __init__(self, folder: Path | None, file: WeightsFile | None = None) -> None:
+    `listings` are those that were left in `file`.
+    """
+
+    def __init__(
+        self,
+        folder: Path | None,
+        file: WeightsFile | None = None,
+        listings: Mapping[str, Listing] | None = None,
+    ) -> None:
+        self._listings = listings or {}
         self._folder = folder
         self._model_file = file
         self._files: dict[str, WeightsFile] = {}
@@ -77,20 +77,32 @@ class TensorReader:
                 place = self._place(tensor)
                 if place is not None:
                     tensor.raw_data = b"".join(_bytes_at(tensor, *place).chunks())
+                elif (listed := self._listed(tensor)) is not None:
+                    _require_embeddable(listed[1].nbytes)
+                    tensor.raw_data = b"".join(ListedData(UI8, (listed[1].nbytes,), *listed).chunks())
             except NpuError as error:
                 raise type(error)(f"tensor '{tensor.name}': {error.message}") from None
             tensor.ClearField("external_data")
             tensor.ClearField("data_location")
         return copy
 
-    def _in_file(self, tensor: pb.TensorProto, dtype: DType, shape: tuple[int, ...]) -> FileData | None:
+    def _in_file(self, tensor: pb.TensorProto, dtype: DType, shape: tuple[int, ...]) -> TensorData | None:
         """The data of `tensor` if that is in an external file, or was left in the model's own."""
         if (place := self._place(tensor)) is None:
-            return None
+            if (listed := self._listed(tensor)) is None:
+                return None
+            _require_length(dtype, shape, listed[1].nbytes)
+            return ListedData(dtype, shape, *listed)
         file, offset, length = place
         if length is not None:
             _require_length(dtype, shape, length)
         return FileData(dtype, shape, file, offset)
+
+    def _listed(self, tensor: pb.TensorProto) -> tuple[WeightsFile, Listing] | None:
+        """The model's file and the listing in it, if the numbers of `tensor` were left there."""
+        entries = {entry.key: entry.value for entry in tensor.external_data}
+        listing = self._listings.get(entries.get(LISTED, ""))
+        return None if listing is None or self._model_file is None else (self._model_file, listing)
 
     def _place(self, tensor: pb.TensorProto) -> tuple[WeightsFile, int, int | None] | None:
         """The file, offset and any length that `tensor` gives for its bytes. None if it holds them."""
@@ -159,11 +171,15 @@ def _bytes_at(tensor: pb.TensorProto, file: WeightsFile, offset: int, length: in
         check_shape(tuple(tensor.dims))
         length = (math.prod(tensor.dims) * dtype.bits + 7) // 8
     length = max(file.size - offset, 0) if length is None else length
+    _require_embeddable(length)
+    return FileData(UI8, (length,), file, offset)
+
+
+def _require_embeddable(length: int) -> None:
     if length > MAX_EMBEDDED_BYTES:
         raise LimitError(
             f"it lies in a carried part of the model, where the limit is {MAX_EMBEDDED_BYTES} bytes"
         )
-    return FileData(UI8, (length,), file, offset)
 
 
 def _require_length(dtype: DType, shape: tuple[int, ...], length: int) -> None:
@@ -172,10 +188,9 @@ def _require_length(dtype: DType, shape: tuple[int, ...], length: int) -> None:
 
 
 def _typed_bytes(tensor: pb.TensorProto, dtype: DType) -> bytes:
-    """The raw bytes of a tensor that lists its elements. Most types keep their bits in int32_data."""
-    field, layout = _TYPED_FIELDS.get(dtype.name, ("int32_data", f"<u{max(dtype.bits // 8, 1)}"))
-    held = {"int32_data": np.int32, "uint64_data": np.uint64}.get(field, layout)
-    return np.array(getattr(tensor, field), held).astype(layout).tobytes()
+    """The raw bytes of a tensor that lists its elements."""
+    field, layout = typed_field(dtype)
+    return numbers_in(tensor, field).astype(layout).tobytes()
 
 
 def describe_tensor(tensor: pb.TensorProto, data: TensorData) -> None:

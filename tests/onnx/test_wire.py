@@ -2,6 +2,7 @@
 
 import random
 import struct
+import tracemalloc
 
 import numpy as np
 import onnx
@@ -101,6 +102,106 @@ def weighty_model():
     value = helper.make_tensor("", kinds.FLOAT, [300], arrays[4])
     graph.node.append(helper.make_node("Constant", [], ["node"], value=value))
     return model
+
+
+def listing_model():
+    """Has a weight in each field that lists numbers. Its twin is the arrays by name."""
+    numbers = np.random.default_rng(0).integers(-(2**63), 2**63, 600) >> np.arange(600) % 64
+    floats = np.random.default_rng(1).normal(size=600)
+    arrays = {name: numbers.astype(name) for name in ("int64", "uint64", "int32", "uint32", "int16", "int8")}
+    arrays |= {name: floats.astype(name) for name in ("float16", "float32", "float64")}
+    arrays |= {"complex64": floats.astype(np.float32).view(np.complex64), "bool": np.tile(floats > 0, 2)}
+    weights = [
+        helper.make_tensor(name, helper.np_dtype_to_tensor_dtype(array.dtype), array.shape, array)
+        for name, array in arrays.items()
+    ]
+    arrays |= {"ints": numbers, "floats": arrays["float32"], "node": numbers}
+    nodes = [
+        helper.make_node("Constant", [], ["ints"], value_ints=numbers.tolist()),
+        helper.make_node("Constant", [], ["floats"], value_floats=floats.tolist()),
+        helper.make_node("Constant", [], ["node"], value=weights[0]),
+    ]
+    outputs = [onnx.ValueInfoProto(name=name) for name in arrays]
+    graph = helper.make_graph(nodes, "g", [], outputs, weights)
+    return helper.make_model(graph, opset_imports=[helper.make_opsetid("", 18)]), arrays
+
+
+def assert_holds(model, arrays):
+    found = {tensor.name: numpy_helper.to_array(tensor) for tensor in model.graph.initializer}
+    found |= {
+        node.output[0]: numpy_helper.to_array(node.attribute[0].t)
+        for node in model.graph.node
+        if node.op_type == "Constant"
+    }
+    for name, array in arrays.items():
+        np.testing.assert_array_equal(found[name], array, strict=True)
+
+
+@pytest.mark.parametrize("seed", [None, *range(12)])
+def test_listed_numbers_keep_their_values_in_any_encoding(tmp_path, monkeypatch, seed):
+    monkeypatch.setattr("xdsl_npu.interop.onnx.wire._BLOCK_BYTES", 264)
+    monkeypatch.setattr("xdsl_npu.interop.onnx.listings.CHUNK_BYTES", 512)
+    model, arrays = listing_model()
+    encoded = model.SerializeToString() if seed is None else b"".join(Encoder(seed).records(model))
+    (tmp_path / "m.onnx").write_bytes(encoded)
+    module = api.load(tmp_path / "m.onnx")
+    assert_holds(api.to_proto(module), arrays)
+    api.save(module, tmp_path / "m.mlir")
+    assert_holds(api.to_proto(api.load(tmp_path / "m.mlir")), arrays)
+
+
+def test_listed_numbers_in_a_carried_node_keep_their_values(tmp_path):
+    model, arrays = listing_model()
+    inner = helper.make_node(
+        "Keep", [], ["y"], domain="custom", t=model.graph.initializer[0], ints=arrays["ints"].tolist()
+    )
+    model.graph.node.append(inner)
+    model.graph.output.append(helper.make_tensor_value_info("y", onnx.TensorProto.FLOAT, [1]))
+    model.opset_import.add(domain="custom", version=1)
+    onnx.save(model, tmp_path / "m.onnx")
+    (node,) = (node for node in api.to_proto(api.load(tmp_path / "m.onnx")).graph.node if node.domain)
+    kept = {attribute.name: helper.get_attribute_value(attribute) for attribute in node.attribute}
+    assert kept["ints"] == numpy_helper.to_array(kept["t"]).tolist() == arrays["int64"].tolist()
+
+
+@pytest.mark.parametrize(
+    ("payload", "message"),
+    [
+        (b"\x01" * 1999, "takes 16000 bytes, but it holds 15992"),
+        (b"\x01" * 2000 + b"\x80", "is malformed"),
+        (b"\x01" * 1999 + b"\x80" * 10 + b"\x01", "are damaged"),
+    ],
+    ids=["too few", "cut short", "too long"],
+)
+def test_a_damaged_list_is_an_error(tmp_path, payload, message):
+    model, encoder = parse("g () => (int64[2000] w) {}"), Encoder(0)
+    tensor = onnx.TensorProto(name="w", dims=[2000], data_type=onnx.TensorProto.INT64).SerializeToString()
+    graph = encoder.delimited(5, tensor + encoder.delimited(7, payload))
+    (tmp_path / "m.onnx").write_bytes(model.SerializeToString() + encoder.delimited(7, graph))
+    with pytest.raises(api.NpuError, match=message):
+        api.to_proto(api.load(tmp_path / "m.onnx"))
+
+
+@pytest.mark.parametrize("field", ["int64_data", "int32_data", "uint64_data", "value_ints", "value_floats"])
+def test_listed_numbers_are_never_all_in_memory(tmp_path, monkeypatch, field):
+    monkeypatch.setattr("xdsl_npu.interop.onnx.wire._BLOCK_BYTES", 1 << 12)
+    monkeypatch.setattr("xdsl_npu.interop.onnx.listings.CHUNK_BYTES", 1 << 14)
+    model, numbers = parse("g () => (w) {}"), range(300_000)
+    if field.startswith("value"):
+        listed = list(map(float, numbers) if field == "value_floats" else numbers)
+        model.graph.node.append(helper.make_node("Constant", [], ["w"], **{field: listed}))
+    else:
+        code = onnx.TensorProto.DataType.Value(field.removesuffix("_data").upper())
+        model.graph.initializer.add(name="w", dims=[len(numbers)], data_type=code, **{field: numbers})
+    onnx.save(model, tmp_path / "m.onnx")
+    for _ in range(2):  # The first time imports.
+        tracemalloc.start()
+        api.optimize(module := api.load(tmp_path / "m.onnx"), 3)
+        api.save(module, tmp_path / "out.onnx")
+        _, peak = tracemalloc.get_traced_memory()
+        tracemalloc.stop()
+    assert peak < 2 * len(numbers)
+    assert np.array_equal(api.run(api.load(tmp_path / "out.onnx"), {})["w"], numbers)
 
 
 @pytest.mark.parametrize("seed", range(100))

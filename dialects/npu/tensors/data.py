@@ -300,6 +300,14 @@ class WeightsFile:
             if descriptor != self._held:
                 os.close(descriptor)
 
+    def read(self, start: int, end: int) -> bytes:
+        """The bytes from `start` to `end`. Raises FileError as `opened` does."""
+        with self.opened() as descriptor:
+            found = _read_at(descriptor, end - start, start)
+        if len(found) != end - start:
+            raise self.changed()
+        return found
+
     def changed(self) -> FileError:
         """The error to raise when the file is no longer as it was."""
         return FileError(f"the weights file '{self.name}' changed after the model was read; read it again")
@@ -353,8 +361,7 @@ class FileData(TensorData):
 
     def head(self, length: int) -> bytes:
         """The first bytes, unchecked: enough to tell most weights apart without reading them."""
-        with self.file.opened() as descriptor:
-            return _read_at(descriptor, min(length, self.nbytes), self.offset)
+        return self.file.read(self.offset, self.offset + min(length, self.nbytes))
 
     def write_to(self, file: BinaryIO) -> None:
         if self.crc32 is not None or not self._copy_in_kernel(file):
