@@ -6,6 +6,8 @@ import numpy as np
 
 from ..dialects.npu.dtypes import Array
 
+_ENOUGH_ELEMENTS = 256
+
 
 class ChannelRanges:
     """Statistics of the arrays that `shape` broadcasts to, flat, with an entry for each place in it."""
@@ -31,8 +33,9 @@ class ChannelRanges:
 
     @property
     def is_usable(self) -> bool:
-        """Whether there were elements, and they and their squares are all finite."""
-        return self._count > 0 and bool(np.isfinite(self._squares).all())
+        """Whether each channel had enough elements to be told from the others, all with finite squares."""
+        has_enough = self._count >= min(len(self._sums), _ENOUGH_ELEMENTS)
+        return has_enough and bool(np.isfinite(self._squares).all())
 
     @property
     def middle(self) -> Array:

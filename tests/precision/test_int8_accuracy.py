@@ -119,3 +119,24 @@ def test_rounding_against_the_layers_error_beats_the_nearest(features):
 def test_a_constant_input_is_no_obstacle(tmp_path):
     model, feeds = model_for(f"n = Identity(x) {LINEAR}"), [{"x": np.full((1, 50, 16), 1234.567, "f")}] * 3
     assert decibels(run(model, feeds[0])[0], run(quantised(tmp_path, model, feeds), feeds[0])[0]) > 35
+
+
+def test_convolutions_are_equalised_through_relu_and_max_pool(tmp_path):
+    loud = np.where(np.arange(32) == 3, 60, 1)
+    model = model_of(
+        """g (float[1,4,N] x) => (float[1,8,M] y) {
+            a = Conv(x, u, c) r = Relu(a) p = MaxPool<kernel_shape=[2]>(r) y = Conv<pads=[1,1]>(p, v) }""",
+        u=noise(32, 4, 3) * loud[:, None, None],
+        c=noise(32) * loud,
+        v=noise(8, 32, 3) / loud[:, None],
+    )
+    feeds, others = feeds_of(1, 4, 200), feeds_of(1, 4, 30, seed=2)
+    even = smoothed(model, feeds)
+    assert sqnr(model, even, others) > 100 and counts(even.graph) == counts(model.graph)
+    assert sqnr(model, quantised(tmp_path, model, feeds), others) > 27
+
+
+def test_a_patch_embedding_keeps_its_result_in_f32(tmp_path):
+    graph = "g (float[1,3,8,8] x) => (float[1,5,2,2] y) { y = Conv<strides=[4,4]>(x, w) }"
+    ops = counts(quantised(tmp_path, model_of(graph, w=noise(5, 3, 4, 4)), feeds_of(1, 3, 8, 8)).graph)
+    assert (ops["QuantizeLinear"], ops["DequantizeLinear"]) == (1, 2)

@@ -62,6 +62,14 @@ class Layer:
         return isinstance(self.op, ConvOp | ConvTransposeOp)
 
     @property
+    def embeds_patches(self) -> bool:
+        """Whether the layer is a convolution whose windows tile its operand, which is a plain product."""
+        op, weight = self.op, self.weight
+        if not isinstance(op, ConvOp) or weight is None or op.group != 1:
+            return False
+        return tuple(op.strides) == weight.shape[2:] and max(op.strides) > 1
+
+    @property
     def factors(self) -> tuple[Slot, Slot]:
         """The two operands that are multiplied."""
         return Slot(self.op, 0), Slot(self.op, 1)

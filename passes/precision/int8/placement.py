@@ -56,7 +56,8 @@ def _floats(values: Sequence[SSAValue]) -> list[SSAValue]:
 def _stored_results(op: NpuOp, scheme: Scheme) -> list[SSAValue]:
     """The values that the Q ops of the unit around `op` would read."""
     if layer := Layer.of(op):
-        return [clamped(op.result)] if layer.is_convolution or scheme.quantizes_products else []
+        is_product = not layer.is_convolution or layer.embeds_patches
+        return [clamped(op.result)] if scheme.quantizes_products or not is_product else []
     return _floats(op.results) if _moves_data(op) else list(map(clamped, _floats(op.results)))
 
 

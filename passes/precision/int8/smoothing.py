@@ -219,7 +219,7 @@ class Smoother(Observer):
                 ranges.include(array)
 
     def rewrite(self) -> None:
-        """Apply each site that the samples reached with finite numbers."""
+        """Apply each site that the samples reached often enough, and with finite numbers."""
         sites = [site for site in self._sites if all(ranges.is_usable for ranges in site.measured.values())]
         for site in sites:
             site.decide()
