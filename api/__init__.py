@@ -15,6 +15,7 @@ from ..reports.loads import LoadInfo
 from ..reports.loads import ranked_loads as analyze_loads
 from ..reports.shapes import LostSize, ShapeAnalysis, analyze_shapes
 from .files import load, parse, save, save_ascend, save_parts, to_proto, to_text
+from .plotting import plot, plot_diff
 from .running import apply_patterns, optimize, pipeline, register, run
 
 __all__ = [
@@ -43,6 +44,8 @@ __all__ = [
     "optimize",
     "parse",
     "pipeline",
+    "plot",
+    "plot_diff",
     "register",
     "run",
     "save",

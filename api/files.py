@@ -112,10 +112,13 @@ def save_ascend(module: ModuleOp, device: Device, folder: str | os.PathLike[str]
 
 def _protecting_sources(module: ModuleOp) -> Protection:
     """A protection for the files that `module` was loaded from."""
-    protection = Protection()
-    if (loaded := _loaded.get(module)) is not None:
-        protection.reads.update(loaded.weights, [loaded.model])
-    return protection
+    return Protection(inputs=source_files(module))
+
+
+def source_files(module: ModuleOp) -> list[Path]:
+    """The model that `module` was loaded from, and the files of its weights. Empty if it wasn't loaded."""
+    loaded = _loaded.get(module)
+    return [] if loaded is None else [loaded.model, *loaded.weights]
 
 
 def to_text(module: ModuleOp, *, generic: bool = False) -> str:

@@ -87,7 +87,7 @@ def _range_text(bounds: tuple[float, float] | None) -> str:
     return "-" if bounds is None else f"{bounds[0]:.3g} to {bounds[1]:.3g}"
 
 
-def _inputs(function: FuncOp, samples: Sequence[str]) -> Iterator[tuple[str, dict[str, Array]]]:
+def named_samples(function: FuncOp, samples: Sequence[str]) -> Iterator[tuple[str, dict[str, Array]]]:
     """The name and the arrays of each sample, or seeded inputs if there are no samples."""
     if not samples:
         yield _SEEDED, seeded_inputs(function, 0)
@@ -103,7 +103,7 @@ def _measure(
     interpreter = Interpreter(function)
     errors: dict[str, float] = {}
     faults: dict[str, tuple[Fault, str]] = {}
-    for path, sample in _inputs(reference.function if reference else function, samples):
+    for path, sample in named_samples(reference.function if reference else function, samples):
         finder = FaultFinder()
         outputs = run_sample(interpreter, fit_sample(sample, function), path, finder)
         faults = {kind: (fault, path) for kind, fault in finder.faults.items()} | faults

@@ -1,4 +1,4 @@
-"""Gathers what `--report` needs while a pipeline runs. Each report is imported only if it is asked for."""
+"""Gathers what `--report` and `--plot` need while a pipeline runs. A report is imported only if needed."""
 
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, cast
@@ -12,16 +12,28 @@ from . import Report
 if TYPE_CHECKING:
     from ..passes.precision.int8 import QuantizePass
     from .device import Casts
+    from .plots.panels import Panel
     from .summary import Census
 
 
 class Reporter:
-    """Makes the reports of the given `kinds`, from `module` as it is now and after a pipeline."""
+    """Makes the reports of the given `kinds`, from `module` as it is now and after a pipeline.
+
+    The kinds in `drawn` are those that `panels` is to show.
+    """
 
     def __init__(
-        self, module: ModuleOp, kinds: Sequence[str], device: str | None, samples: Sequence[str]
+        self,
+        module: ModuleOp,
+        kinds: Sequence[str],
+        device: str | None,
+        samples: Sequence[str],
+        drawn: Sequence[str] = (),
     ) -> None:
         self._kinds = list(dict.fromkeys(kinds))
+        self._drawn = drawn
+        self._follows_precision = "precision" in (*kinds, *drawn)
+        self._made: dict[str, Report] = {}
         self._device = device
         self._samples = samples
         self._census = _census_of(module) if "summary" in kinds else None
@@ -32,9 +44,9 @@ class Reporter:
 
     def before(self, applied: ModulePass, module: ModuleOp) -> None:
         """Call before each pass: keeps what a report on the pass `applied` needs to know of `module`."""
-        if applied.name == "npu-mixed-precision" and "precision" in self._kinds:
+        if applied.name == "npu-mixed-precision" and self._follows_precision:
             self._unconverted = self._unconverted or (module.clone(), applied)
-        if applied.name == "npu-quantize" and "precision" in self._kinds and self._unquantised is None:
+        if applied.name == "npu-quantize" and self._follows_precision and self._unquantised is None:
             self._unquantised = module.clone(), cast("QuantizePass", applied)
             self._unquantised[1].account.is_wanted = True
         if applied.name == "npu-auto-cast" and "device" in self._kinds and self._device:
@@ -46,7 +58,27 @@ class Reporter:
 
     def reports(self, module: ModuleOp) -> dict[str, Report]:
         """Each report by its kind, for `module` as the pipeline left it."""
-        return {kind: self._report(kind, module) for kind in self._kinds}
+        self._made = {kind: self._report(kind, module) for kind in self._kinds}
+        return self._made
+
+    def panels(self, module: ModuleOp) -> list["Panel"]:
+        """The charts of the drawn reports, for `module` as the pipeline left it."""
+        return [panel for kind in self._drawn for panel in self._panels(kind, module)]
+
+    def _panels(self, kind: str, module: ModuleOp) -> Sequence["Panel"]:
+        from .plots.comparisons import narrowing_panels
+        from .plots.panels import memory_panels
+        from .plots.quantization import quantization_panel
+
+        if kind == "precision" and not self._unquantised:
+            if self._unconverted is None:
+                return narrowing_panels(module, module, None, self._samples)
+            before, applied = self._unconverted
+            return narrowing_panels(before, module, applied.precision, self._samples or applied.calibrate)
+        data = (self._made.get(kind) or self._report(kind, module)).data
+        if kind == "precision" and self._unquantised:
+            return [quantization_panel(data, self._unquantised[1].min_sqnr)]
+        return memory_panels(data)
 
     def _report(self, kind: str, module: ModuleOp) -> Report:
         if kind == "summary":

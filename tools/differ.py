@@ -18,6 +18,8 @@ from ..interop.protection import STDIN, STDOUT, Protection, place_of
 from ..interpreter.arrays import load_arrays
 from ..reports.diff import compare, diff_report, seeded_for_both
 from .command import describe_error, say, showing_progress
+from .help import add_group
+from .side_files import SideFiles
 
 
 def argument_parser() -> argparse.ArgumentParser:
@@ -25,14 +27,19 @@ def argument_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="npu-diff", description="Run two models, and list the error of each value that both name."
     )
-    parser.add_argument("a", metavar="A", help="the reference: .mlir, .onnx or .onnxtxt; - reads MLIR text")
-    parser.add_argument("b", metavar="B", help="the model to hold against it")
-    parser.add_argument("--inputs", metavar="X.npz", help="arrays by input name; by default they are seeded")
-    parser.add_argument("--json", action="store_true", help="print JSON instead of a table")
+    add = add_group(parser, "compare", "model.onnx fp16.onnx --inputs inputs.npz")
+    add("a", metavar="A", help="the reference: .mlir, .onnx or .onnxtxt; - reads MLIR text")
+    add("b", metavar="B", help="the model to hold against it")
+    add("--inputs", metavar="X.npz", help="arrays by input name; by default they are seeded")
+    add = add_group(parser, "show the errors", "model.onnx fp16.onnx --json --plot errors.png")
+    add("--json", action="store_true", help="print JSON instead of a table")
+    add("--plot", metavar="FILE", help="draw the errors too, as .svg or .png")
     return parser
 
 
-def _compare(args: argparse.Namespace, first: FuncOp, second: FuncOp, sources: Sequence[Source]) -> int:
+def _compare(
+    args: argparse.Namespace, first: FuncOp, second: FuncOp, sources: Sequence[Source], plot: SideFiles
+) -> int:
     """Print the report, and return 1 if an op kept some values from being compared, or else 0."""
     # From here on garbage may hold large arrays, while the graphs are beyond the collector's reach.
     gc.freeze()
@@ -45,6 +52,11 @@ def _compare(args: argparse.Namespace, first: FuncOp, second: FuncOp, sources: S
     for error, side in found.failures.items():
         error.file = sources[side].name
         say(describe_error(error, sources[side]))
+    if args.plot:
+        from ..reports.plots.comparisons import diff_panels
+
+        plot.add({}, diff_panels(found, is_seeded=not args.inputs))
+        plot.write()
     return int(bool(found.failures))
 
 
@@ -56,9 +68,15 @@ def diff_command(arguments: Sequence[str] | None) -> int:
 
 
 def _diff(args: argparse.Namespace) -> int:
+    plot = SideFiles(None, args.plot)
+    try:
+        plot.check()
+    except NpuError as error:
+        say(f"error: {error.problem}")
+        return 1
     sources = [Source(None if path == "-" else path) for path in (args.a, args.b)]
     inputs = [place_of(source.path, STDIN) for source in sources]
-    protection = Protection([STDOUT], [*inputs, *([Path(args.inputs)] if args.inputs else [])])
+    protection = Protection([STDOUT, *plot.paths], [*inputs, *([Path(args.inputs)] if args.inputs else [])])
     functions: list[FuncOp] = []
     for source in sources:
         try:
@@ -71,7 +89,7 @@ def _diff(args: argparse.Namespace) -> int:
             return 1
     try:
         protection.check()
-        return _compare(args, functions[0], functions[1], sources)
+        return _compare(args, functions[0], functions[1], sources, plot)
     except NpuError as error:
         is_in_second = error.op is not None and functions[1].is_ancestor(error.op)
         say(describe_error(error, sources[is_in_second]))

@@ -1,7 +1,6 @@
 """npu-opt: xdsl-opt, plus ONNX, the -O pipelines, checks and reports."""
 
 import argparse
-import json
 import os
 import sys
 from collections.abc import Sequence
@@ -21,12 +20,12 @@ from xdsl.xdsl_opt_main import xDSLOptMain
 from ..dialects.npu.support.errors import FileError, NpuError, SourceError, UnreadableError, one_screen
 from ..dialects.npu.support.progress import stage
 from ..dialects.npu.support.reads import recording_reads
-from ..interop.files import writing
 from ..interop.formats import FORMATS, Chunk, Destination, Reader, Source, extension, join_chunks
 from ..interop.protection import STDIN, STDOUT, Protection, is_stream, place_of, same_file
-from . import options
+from . import flags, options, usage
 from .command import describe_error, say, showing_progress
 from .expectations import Expectations, expectations_in
+from .side_files import SideFiles
 from .transforming import transform
 
 if TYPE_CHECKING:
@@ -42,13 +41,13 @@ class NpuOptMain(xDSLOptMain):
     def __init__(
         self, description: str = "Optimise npu IR or an ONNX model.", args: Sequence[str] | None = None
     ):
-        self._report_data: list[dict[str, object]] = []
         self._runtime_check: RuntimeCheck | None = None
         self._checker: Checker | None = None
         try:
             super().__init__(description, args)
         except (ArgSpecParseError, ParseError) as error:
             self._pipeline_error(str(error).rstrip())
+        self._side_files = SideFiles(self.args.report_json, self.args.plot, self.args.split_input_file)
         self._source = Source(
             self.args.input_file,
             self.ctx,
@@ -78,28 +77,32 @@ class NpuOptMain(xDSLOptMain):
 
     def register_all_targets(self) -> None:
         self.available_targets.update(self._universe.all_targets)
-        for name in (*FORMATS, options.AUTO_TARGET):
+        for name in (*FORMATS, flags.AUTO_TARGET):
             self.available_targets.setdefault(name, _name_only)
 
     def register_all_arguments(self, arg_parser: argparse.ArgumentParser) -> None:
         self._parser = arg_parser
         arg_parser.prog = "npu-opt"
         arg_parser.usage = "%(prog)s [FILE] [-o FILE] [-O{0,1,2,3}] [-p PASSES] [options]"
-        super().register_all_arguments(arg_parser)
-        arg_parser.set_defaults(target=options.AUTO_TARGET)
-        options.add_arguments(arg_parser)
+        flags.add_flags(
+            arg_parser,
+            super().register_all_arguments,
+            frontends=self.available_frontends,
+            targets=self.available_targets,
+            passes=self.available_passes,
+        )
 
     def _pipeline_error(self, message: str) -> NoReturn:
         """Exit with status 1: an unknown pass or option is bad input, like an unknown device."""
         self._parser.exit(1, f"error: {one_screen(message)}\n")
 
     def setup_pipeline(self) -> None:
-        options.settle(self.args)
+        usage.settle(self.args)
         try:
-            options.settle_formats(self.args, self.available_frontends, self.available_targets)
+            usage.settle_formats(self.args, self.available_frontends, self.available_targets)
         except NpuError as error:
             self._pipeline_error(error.message)
-        if (problem := options.usage_problem(self.args)) is not None:
+        if (problem := usage.usage_problem(self.args)) is not None:
             self._parser.error(problem)
         try:
             self.pipeline = PassPipeline(tuple(options.passes_of(self.args, self.available_passes)))
@@ -108,6 +111,8 @@ class NpuOptMain(xDSLOptMain):
             )
         except NpuError as error:
             self._pipeline_error(error.message)
+        if self.args.plot is not None and (problem := usage.plot_problem(self.args, self.pipeline.passes)):
+            self._parser.error(problem)
 
     # Running
 
@@ -118,6 +123,7 @@ class NpuOptMain(xDSLOptMain):
     def run_to_status(self) -> int:
         """Run the command, and return its exit status."""
         try:
+            self._side_files.check()
             if self.args.check_with:
                 from ..interop.onnx.runtime import import_onnxruntime
 
@@ -129,7 +135,7 @@ class NpuOptMain(xDSLOptMain):
                     return 1
                 self._protection.check()
                 with stage("writing"), self._writing_folder(chunks):
-                    self._write_with_report(chunks)
+                    self._write_with_side_files(chunks)
         except DiagnosticException as error:
             say(describe_error(error, self._source))
             return 1
@@ -198,12 +204,12 @@ class NpuOptMain(xDSLOptMain):
             return error
 
     def apply_passes(self, prog: ModuleOp) -> None:
-        reports, self._checker = transform(
+        reports, panels, self._checker = transform(
             prog, self.pipeline.passes, self.ctx, self.args, self._runtime_check
         )
         for kind in dict.fromkeys(self.args.report):
             say(reports[kind].text)
-        self._report_data.append({kind: report.data for kind, report in reports.items()})
+        self._side_files.add(reports, panels)
 
     def _note_unimported_domains(self, module: ModuleOp) -> None:
         """Say which versions import assumed, unless ONNX is written: export says so itself."""
@@ -236,9 +242,8 @@ class NpuOptMain(xDSLOptMain):
     def _protection(self) -> Protection:
         args = self.args
         model, output = place_of(args.input_file, STDIN), place_of(args.output_file, STDOUT)
-        report = [Path(args.report_json)] if args.report_json else []
         replaces_model = self._may_replace_model() and same_file(model, output) and not is_stream(output)
-        return Protection([output, *report], [] if replaces_model else [model])
+        return Protection([output, *self._side_files.paths], [] if replaces_model else [model])
 
     def _may_replace_model(self) -> bool:
         """Whether the output is a model that may take the input's place.
@@ -314,19 +319,13 @@ class NpuOptMain(xDSLOptMain):
         check = self._runtime_check.check_parts if self._runtime_check else interpreted(self._checker)
         return partitioning(module, self.args.device, Path(self.args.partition), self._protection, check)
 
-    def _write_with_report(self, chunks: Sequence[Chunk]) -> None:
-        """Write the output and any JSON report. No file is replaced unless the report can be written."""
+    def _write_with_side_files(self, chunks: Sequence[Chunk]) -> None:
+        """Write the output, and any report and plot. No file is replaced unless all can be written."""
         replaces_file = self.args.output_file is not None
-        if not (self.args.report_json and replaces_file):
+        if not replaces_file:
             self._write(chunks)
-        if not self.args.report_json:
-            return
-        first = self._report_data[0] if self._report_data else {}
-        data = self._report_data if self.args.split_input_file else first
-        with writing(Path(self.args.report_json)) as (file, _):
-            file.write(json.dumps(data, indent=2, ensure_ascii=False).encode() + b"\n")
+        with self._side_files.writing():
             if replaces_file:
-                file.flush()
                 self._write(chunks)
 
 

@@ -16,7 +16,7 @@ _REDRAW_SECONDS = 0.2
 _ERASE_TO_END = "\x1b[K"
 _MARGIN = 3
 """The terminal echoes Ctrl-C as ^C, which must not wrap to a line of its own."""
-_COUNTING = "{desc} {percentage:3.0f}%|{bar}| {n_fmt}/{total_fmt} {unit} [{elapsed}<{remaining}]"
+_COUNTING = "{desc} {percentage:3.0f}%%|{bar}| {n_fmt}/{total_fmt} {unit} [{elapsed}%s]"
 _WAITING = "{desc} [{elapsed}]"
 
 
@@ -28,6 +28,8 @@ def bar_text(tasks: Sequence[Task], columns: int, is_ascii: bool = False) -> str
     start = max((index for index, task in enumerate(tasks) if task.label), default=0)
     shown = next((task for task in (*tasks[start:], *reversed(tasks[:start])) if task.total > 1), None)
     task = shown or tasks[start]
+    # Passes differ too much in length for their count to predict a time.
+    remaining = "<{remaining}" if task in tasks[start:] else ""
     return tqdm.format_meter(  # pyright: ignore[reportUnknownMemberType]
         task.done,
         task.total,
@@ -36,7 +38,7 @@ def bar_text(tasks: Sequence[Task], columns: int, is_ascii: bool = False) -> str
         prefix=printable(": ".join(task.label for task in tasks if task.label) or "working"),
         ascii=is_ascii,
         unit=task.unit,
-        bar_format=_COUNTING if shown else _WAITING,
+        bar_format=_COUNTING % remaining if shown else _WAITING,
     )
 
 
@@ -115,7 +117,7 @@ class _AroundBar:
 def progress_bar() -> Generator[None]:
     """Show the block's progress on standard error, a terminal, once it has taken `DELAY_SECONDS`."""
     bar = _Bar(sys.stderr)
-    out, err = (cast(TextIO, _AroundBar(stream, bar)) for stream in (sys.stdout, sys.stderr))
+    out, err = (cast("TextIO", _AroundBar(stream, bar)) for stream in (sys.stdout, sys.stderr))
     drawer = Thread(target=bar.keep_drawing, daemon=True)
     try:
         drawer.start()

@@ -24,6 +24,7 @@ from ..interpreter.arrays import load_arrays, write_arrays
 from ..interpreter.containers import Value, arrays_in, named_arrays
 from ..passes.planned import arena_of
 from .command import describe_error, say, showing_progress
+from .help import add_group
 
 _NO_MODEL = "a model is required: name a file, or pipe MLIR text in"
 
@@ -37,16 +38,14 @@ def _positive(text: str) -> int:
 def argument_parser() -> argparse.ArgumentParser:
     """The parser of npu-run's flags."""
     parser = argparse.ArgumentParser(prog="npu-run", description="Run npu IR or an ONNX model with NumPy.")
-    parser.add_argument(
-        "model", nargs="?", help=".mlir, .onnx or .onnxtxt; - or none reads MLIR text from standard input"
-    )
-    parser.add_argument("--inputs", metavar="X.npz", help="arrays by input name, or arg0, arg1…")
-    parser.add_argument(
-        "--outputs", metavar="Y.npz", help="where to save the outputs; by default they are printed"
-    )
-    parser.add_argument("--function", metavar="NAME", help="by default main, or the only public function")
-    parser.add_argument("--trace", metavar="T.json", help="write a Chrome trace, and print the costliest ops")
-    parser.add_argument("--repeat", type=_positive, default=1, metavar="N", help="run N times")
+    add = add_group(parser, "run", "model.onnx --inputs inputs.npz --outputs outputs.npz")
+    add("model", nargs="?", help=".mlir, .onnx or .onnxtxt; - or none reads MLIR text from standard input")
+    add("--inputs", metavar="X.npz", help="arrays by input name, or arg0, arg1…")
+    add("--outputs", metavar="Y.npz", help="where to save the outputs; by default they are printed")
+    add("--function", metavar="NAME", help="by default main, or the only public function")
+    add = add_group(parser, "profile", "model.onnx --inputs inputs.npz --trace trace.json --repeat 3")
+    add("--trace", metavar="T.json", help="write a Chrome trace, and print the costliest ops")
+    add("--repeat", type=_positive, default=1, metavar="N", help="run N times")
     return parser
 
 

@@ -25,6 +25,7 @@ from .options import check_paths, print_style
 
 if TYPE_CHECKING:
     from ..passes.checking import Checker
+    from ..reports.plots.panels import Panel
     from .runtime_check import RuntimeCheck
 
 
@@ -33,6 +34,8 @@ class Transformed(NamedTuple):
 
     reports: dict[str, Report]
     """Each report by its kind."""
+    panels: Sequence["Panel"]
+    """What `--plot` is to draw."""
     checker: "Checker | None"
     """The interpreter's check, if that has followed every pass."""
 
@@ -46,7 +49,12 @@ def transform(
 ) -> Transformed:
     """Apply `passes` to `module` in place."""
     kinds = args.report or (["summary"] if args.report_json else [])
-    reporter = Reporter(module, kinds, args.device, args.calibrate)
+    drawn: list[str] = []
+    if args.plot:
+        from ..reports.plots import reports_to_draw
+
+        drawn = reports_to_draw(kinds, passes)
+    reporter = Reporter(module, kinds, args.device, args.calibrate, drawn)
     checker = None
     if args.check and not args.check_with:
         from ..interpreter.arrays import load_arrays
@@ -104,7 +112,7 @@ def transform(
     for note in filter(None, (*watcher.notes(module, bool(on_host)), on_host)):
         say(f"note: {note}")
     with runner.converting_samples(), stage("reporting"):
-        return Transformed(reporter.reports(module), checker)
+        return Transformed(reporter.reports(module), reporter.panels(module), checker)
 
 
 def _kernel_count(module: ModuleOp) -> int:

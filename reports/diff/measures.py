@@ -23,16 +23,19 @@ class Side(NamedTuple):
     peak: float
     nan: int
     inf: int
+    smallest: float
+    """The least finite magnitude other than 0, or 0 if there is none."""
 
     @staticmethod
     def of(array: Array) -> "Side":
         """The description of `array`."""
-        peak, nan, inf = 0.0, 0, 0
+        peak, smallest, nan, inf = 0.0, _LARGEST, 0, 0
         for piece in _pieces(array):
             sizes = np.abs(piece.astype(np.float64))
             peak = max(peak, float(sizes.max(initial=0, where=np.isfinite(sizes))))
+            smallest = float(sizes.min(initial=smallest, where=sizes > 0))
             nan, inf = nan + int(np.isnan(sizes).sum()), inf + int(np.isinf(sizes).sum())
-        return Side(str(dtype_of_numpy(array.dtype)), array.shape, peak, nan, inf)
+        return Side(str(dtype_of_numpy(array.dtype)), array.shape, peak, nan, inf, min(smallest, peak))
 
 
 class Gap(NamedTuple):
