@@ -68,5 +68,4 @@ class JoinSlices(Pattern):
             axis, parts = self._plans[op]
             lengths = edit.constant([length for _, length in parts])
             split = edit.add_op(ops.SplitOp, [op.data, lengths], {"axis": axis}, len(parts))
-            for (old, _), new in zip(parts, split.results):
-                edit.replace(old, new)
+            edit.replace_each((old, [new]) for (old, _), new in zip(parts, split.results))

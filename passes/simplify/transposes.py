@@ -34,7 +34,8 @@ def cancel_transposes(graph: Operation, facts: Inference, *, may_reorder_sums: b
     """Apply `MoveBeforeTranspose` to each group of ops that gains by it. Returns whether any did."""
     body = ops_in(graph)
     grouped: set[Operation] = set()
-    taken: set[Operation] = set()
+    entries: set[Operation] = set()
+    exits: set[Operation] = set()
     chosen: dict[Operation, Order] = {}
     analysis = _Analysis(facts, may_reorder_sums)
     for op in body:
@@ -42,10 +43,11 @@ def cancel_transposes(graph: Operation, facts: Inference, *, may_reorder_sums: b
             if use.operation not in grouped and analysis.can_move(use.operation):
                 group = analysis.group_of(use.operation)
                 grouped.update(group)
-                # The savings of two groups don't add up if they count the same transpose.
-                order, border = analysis.best_order(group), _border(group)
-                if order and taken.isdisjoint(border):
-                    taken |= border
+                # The savings of two groups don't add up if one reads a transpose that the other removes.
+                order, (before, after) = analysis.best_order(group), _border(group)
+                if order and exits.isdisjoint(before) and entries.isdisjoint(after):
+                    entries |= before
+                    exits |= after
                     chosen.update(dict.fromkeys(group, order))
     return bool(chosen) and sweep(graph, (MoveBeforeTranspose(chosen),), facts)
 
@@ -68,10 +70,14 @@ def _readers(op: Operation) -> list[Operation]:
     return [use.operation for result in op.results for use in result.uses]
 
 
-def _border(group: dict[Operation, None]) -> set[Operation]:
-    """The transposes that the ops of `group` read or are read by."""
-    near = (other for op in group for other in (*map(producer, op.operands), *_readers(op)))
-    return {op for op in near if isinstance(op, ops.TransposeOp)}
+def _border(group: dict[Operation, None]) -> tuple[set[Operation], set[Operation]]:
+    """The transposes that the ops of `group` read, and those that they are read by."""
+    sources = (source for op in group for source in map(producer, op.operands))
+    readers = (reader for op in group for reader in _readers(op))
+    return (
+        {op for op in sources if isinstance(op, ops.TransposeOp)},
+        {op for op in readers if isinstance(op, ops.TransposeOp)},
+    )
 
 
 def _reduced(op: ReduceOp, facts: Inference) -> list[int]:

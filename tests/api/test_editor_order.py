@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import pytest
 from xdsl.dialects import arith, test
+from xdsl.pattern_rewriter import PatternRewriter
 
 from xdsl_npu import api
 from xdsl_npu.dialects import npu
@@ -88,3 +89,21 @@ def test_an_edge_holds_across_a_foreign_op(lines, level):
     api.optimize(module, level)
     api.verify(module)
     assert comes_after_the_start(main.body.block.last_op)
+
+
+def test_under_one_rewriter_a_pattern_sees_the_edges_that_another_changed():
+    module, main = function(
+        f"%a = npu.exp %x : {T}",
+        f"%b = npu.tanh %a : {T}",
+        f"%c = npu.sin %b : {T}",
+        f"%d = npu.neg %c : {T}",
+        f"%out = npu.neg %d : {T}",
+    )
+    start, first, *_, inner, outer, end = main.body.block.ops
+    rewriter = PatternRewriter(first)
+    ReplaceNeg(lambda edit, x: x).match_and_rewrite(inner, rewriter)
+    first.add_tokens(start.results)
+    rewriter.notify_op_modified(first)
+    ReplaceNeg(lambda edit, x: main.args[0]).match_and_rewrite(outer, rewriter)
+    api.verify(module)
+    assert comes_after_the_start(end)

@@ -1,8 +1,11 @@
 """The optimiser's work grows with the graph and no faster. Calls are counted, as times are noisy."""
 
-import sys
-
+import numpy as np
 import pytest
+from support.large_graphs import MODELS
+from support.oracle import op_types, optimised, run
+from support.work import assert_linear
+from xdsl.transforms.canonicalize import CanonicalizePass
 
 from xdsl_npu import api
 
@@ -50,22 +53,78 @@ GRAPHS = {
 }
 
 
-def calls_to_optimise(text):
-    module, passes, calls = api.parse(text), api.pipeline(3, device="ascend910b", profile=True), 0
-
-    def count(frame, event, argument):
-        nonlocal calls
-        calls += event == "call"
-
-    sys.setprofile(count)
-    try:
-        api.optimize(module, passes)
-    finally:
-        sys.setprofile(None)
-    return calls
-
-
 @pytest.mark.parametrize("name", GRAPHS)
-def test_five_times_the_ops_take_at_most_six_times_the_calls(name):
-    _, small, large = (calls_to_optimise(GRAPHS[name](size)) for size in (20, 240, 1200))
-    assert large <= 6 * small
+def test_a_whole_pipeline_is_linear(name):
+    def job_of(size):
+        module = api.parse(GRAPHS[name](size))
+        return lambda: api.optimize(module, api.pipeline(3, device="ascend910b", profile=True))
+
+    assert_linear(job_of, 120)
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_import_optimisation_and_export_are_linear(name):
+    def job_of(size):
+        model = MODELS[name](size)
+
+        def job():
+            api.optimize(module := api.from_proto(model), 3)
+            api.to_proto(module)
+
+        return job
+
+    assert_linear(job_of)
+
+
+@pytest.mark.parametrize("has_token", [False, True])
+def test_stock_canonicalize_is_linear(has_token):
+    def job_of(size):
+        text = chain("identity @", "tanh @")(size)
+        if has_token:
+            start = "%start = npu.start_of_sequence : !npu.token"
+            text = text.replace("%v1 = npu.identity %v0", f"{start}\n%v1 = npu.identity %v0 after(%start)")
+        module = api.parse(text)
+
+        def job():
+            CanonicalizePass().apply(api.create_context(), module)
+            assert api.to_text(module).count("after(") == has_token
+            assert "identity" not in api.to_text(module)
+
+        return job
+
+    assert_linear(job_of, 80)
+
+
+def assert_same(model, result, **inputs):
+    for expected, found in zip(run(model, inputs), run(result, inputs), strict=True):
+        np.testing.assert_array_equal(found, expected, strict=True)
+
+
+@pytest.mark.parametrize(
+    ("name", "shape", "gone"),
+    [
+        ("slices of a concat", (1, 3), {"Slice", "Concat"}),
+        ("slices across a concat", (2, 3), set()),
+        ("gathers of a pack", (3, 4), {"Gather", "Concat"}),
+        ("layouts of a split", (3, 40), {"Transpose"}),
+        ("readers of a transpose", (3, 4), {"Transpose"}),
+    ],
+)
+def test_wide_graphs_are_simplified_whole_and_keep_their_results(name, shape, gone):
+    model = MODELS[name](40)
+    result = optimised(model, 2)
+    assert gone.isdisjoint(op_types(result))
+    assert_same(model, result, v0=np.random.default_rng(0).normal(size=shape).astype(np.float32))
+
+
+@pytest.mark.parametrize(
+    ("name", "size"),
+    [("one concat of inputs", 300), ("one sum of inputs", 140), ("broadcasts of named sizes", 40)],
+)
+def test_a_size_of_too_many_parts_is_unknown(name, size):
+    model, random = MODELS[name](size), np.random.default_rng(0)
+    inputs = {given.name: random.integers(9, size=(1, 4)).astype(np.float32) for given in model.graph.input}
+    inputs["x20"] = np.ones((3, 4), np.float32)
+    result = optimised(model, 3)
+    assert not result.graph.output[0].type.tensor_type.shape.dim[0].HasField("dim_value")
+    assert_same(model, result, **inputs)

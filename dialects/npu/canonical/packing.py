@@ -1,22 +1,33 @@
 """Taking apart what was just joined, and joining what was just taken apart."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 
 from xdsl.ir import SSAValue
 
 from ..core.graphs import producer
-from ..dims import Dim
+from ..dims import Dim, Expr, ExpressionTooLarge
 from ..ops import ConcatOp, GatherOp, PackOp, SliceOp, SplitOp, UnpackOp
 from ..rewrite.editor import Editor
 from ..rewrite.matching import bypass
+from ..rewrite.memos import remembered
 from ..rewrite.pattern import Pattern
-from ..rewrite.units import may_hand_over, skippable_source
+from ..rewrite.units import may_hand_over, may_skip_to
+from ..tensors.types import TokenType
 from .slicing import windows_of
 
 
 def same_axis(a: int, b: int, rank: int | None) -> bool:
     """Whether `a` and `b`, which may count from the back, are known to be one axis."""
     return a == b or bool(rank and (a - b) % rank == 0)
+
+
+def _width(op: ConcatOp | PackOp) -> int:
+    """`len(op.values)`, without the copy of all of them that each of the op's readers would make."""
+    number = len(op.operands)
+    while type(op.operands[number - 1].type) is TokenType:
+        number -= 1
+    return number
 
 
 def _is_stacked_along(pack: PackOp, axis: int, edit: Editor) -> bool:
@@ -36,7 +47,9 @@ class PackOfUnpack(Pattern):
 
     def rewrite(self, op: PackOp, edit: Editor) -> None:
         source = producer(op.values[0])
-        if not isinstance(source, UnpackOp) or op.values != tuple(source.results):
+        if not isinstance(source, UnpackOp) or len(op.values) != len(source.results):
+            return
+        if op.values != tuple(source.results):
             return
         if source.axis == op.axis or _is_stacked_along(op, source.axis, edit):
             edit.replace(op, source.input)
@@ -49,7 +62,7 @@ class UnpackOfPack(Pattern):
 
     def rewrite(self, op: UnpackOp, edit: Editor) -> None:
         source = producer(op.input)
-        if not isinstance(source, PackOp) or len(source.values) != len(op.results):
+        if not isinstance(source, PackOp) or _width(source) != len(op.results):
             return
         if source.axis == op.axis or _is_stacked_along(source, op.axis, edit):
             edit.replace(op, source.values)
@@ -67,9 +80,9 @@ class GatherOfPack(Pattern):
         source, indices = producer(op.data), edit.facts[op.indices]
         if not isinstance(source, PackOp) or indices.shape != () or indices.ints is None:
             return
-        (index,), number = indices.ints, len(source.values)
+        (index,), number = indices.ints, _width(source)
         if _is_stacked_along(source, op.axis, edit) and -number <= index < number:
-            edit.replace(op, source.values[index])
+            edit.replace(op, source.operands[index % number])
 
 
 class ShortenConcat(Pattern):
@@ -108,7 +121,8 @@ class ShortenConcat(Pattern):
 
 def _starts_with(values: Sequence[SSAValue], index: int, parts: Sequence[SSAValue]) -> bool:
     """Whether `parts` stand in `values` from `index` on."""
-    return values[index] is parts[0] and tuple(values[index : index + len(parts)]) == tuple(parts)
+    may_fit = index + len(parts) <= len(values) and values[index] is parts[0]
+    return may_fit and tuple(values[index : index + len(parts)]) == tuple(parts)
 
 
 def _is_last_link(value: SSAValue, reader: ConcatOp) -> bool:
@@ -149,8 +163,10 @@ class SplitOfConcat(Pattern):
     roots = (SplitOp,)
 
     def rewrite(self, op: SplitOp, edit: Editor) -> None:
-        source = skippable_source(op.data)
-        if not isinstance(source, ConcatOp) or len(source.values) != len(op.results):
+        source = producer(op.data)
+        if not isinstance(source, ConcatOp) or _width(source) != len(op.results):
+            return
+        if not all(may_skip_to(op.data, value) for value in source.values):
             return
         if same_axis(source.axis, op.axis, edit.facts[op.data].rank):
             parts = _lengths(op.results, op.axis, edit)
@@ -168,15 +184,27 @@ class SliceOfConcat(Pattern):
     roots = (SliceOp,)
 
     def rewrite(self, op: SliceOp, edit: Editor) -> None:
-        source = skippable_source(op.data)
+        source = producer(op.data)
         if not isinstance(source, ConcatOp) or len(windows := windows_of(op, edit.facts) or {}) != 1:
             return
         ((axis, window),) = windows.items()
         if window.step != 1 or not same_axis(source.axis, axis, edit.facts[op.data].rank):
             return
-        first: Dim = 0
-        for value, length in zip(source.values, _lengths(source.values, axis, edit) or ()):
-            if (first, length) == (window.first, window.length):
-                bypass(op, value, edit)
-                return
+        places = remembered(edit.rewriter, source, "places", lambda: _places(source, edit))
+        index = places.get((window.first, window.length))
+        if index is not None and may_skip_to(op.data, value := source.operands[index]):
+            bypass(op, value, edit)
+
+
+def _places(concat: ConcatOp, edit: Editor) -> dict[tuple[Dim, Dim], int]:
+    """The index of each operand of `concat`, by where it starts in the result and its length."""
+    places: dict[tuple[Dim, Dim], int] = {}
+    first: Dim = 0
+    with suppress(ExpressionTooLarge):
+        for index, length in enumerate(_lengths(concat.values, concat.axis, edit) or ()):
+            # The next reader has another local inference, to which an unnamed size means something else.
+            if edit.facts.is_local and isinstance(length, Expr) and not length.is_named:
+                break
+            places.setdefault((first, length), index)
             first = first + length
+    return places

@@ -7,6 +7,7 @@ from .expr import (
     UNBOUNDED,
     Dim,
     Expr,
+    Monomial,
     exact_quotient,
     floordiv,
     function_atom,
@@ -24,6 +25,15 @@ def product(dims: Iterable[Dim]) -> Dim:
     for dim in dims:
         total = total * dim
     return total
+
+
+def sum_of(dims: Iterable[Dim]) -> Dim:
+    """The sum of `dims`, without building each partial sum."""
+    coefficients: dict[Monomial, int] = {}
+    for dim in dims:
+        for atoms, coefficient in terms_of(dim):
+            coefficients[atoms] = coefficients.get(atoms, 0) + coefficient
+    return polynomial(coefficients)
 
 
 def ceildiv(a: Dim, b: Dim) -> Dim:
@@ -87,14 +97,22 @@ def maximum(a: Dim, b: Dim) -> Dim:
     return max(a, b) if isinstance(a, int) and isinstance(b, int) else _extreme(a, b, 1)
 
 
-@lru_cache(maxsize=4096)
 def broadcast(a: Dim, b: Dim) -> Dim:
     """`b` if `a` is 1, else `a`."""
+    return broadcast_all((a, b))
+
+
+@lru_cache(maxsize=4096)
+def broadcast_all(dims: tuple[Dim, ...]) -> Dim:
+    """The first of `dims` that isn't 1, or else 1."""
     chain: list[Dim] = []
-    for dim in dict.fromkeys(members("broadcast", a) + members("broadcast", b)):
+    ones: dict[Expr, Dim] = {}
+    for dim in dict.fromkeys(member for nest in dims for member in members("broadcast", nest)):
         # A member is reached only where all before it are 1, which may make it 1 too.
-        if substitute(dim, {before: 1 for before in chain if isinstance(before, Expr)}, strict=False) != 1:
+        if substitute(dim, ones, strict=False) != 1:
             chain.append(dim)
+            if isinstance(dim, Expr):
+                ones[dim] = 1
             if low(dim) > 1 or high(dim) < 1:
                 break
     result: Dim = chain.pop() if chain else 1

@@ -17,6 +17,7 @@ from ..support.text import count
 from ..tensors.types import is_tensor_cast
 from .facts import MAX_TRACKED_ELEMENTS, Fact
 from .foreign import foreign_constant_fact, foreign_results
+from .solver import TOO_LARGE
 from .store import FactStore
 from .sweep import OneOp, Sweep, visit_each
 from .trait import InfersShapes
@@ -202,8 +203,9 @@ class Inference(FactStore):
         return results
 
     def _without_expressions(self, fact: Fact) -> Fact:
-        reason = "its expression grew past the limit"
-        shape = fact.shape and [dim if isinstance(dim, int) else self.unknown(reason) for dim in fact.shape]
+        shape = fact.shape and [
+            dim if isinstance(dim, int) else self.unknown(TOO_LARGE) for dim in fact.shape
+        ]
         return Fact(fact.dtype, shape, fact.constant)
 
     def _leave_scope(self, start: int) -> None:

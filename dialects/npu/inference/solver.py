@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Generator, Sequence
 from contextlib import contextmanager, suppress
-from functools import reduce
 from itertools import count
 from typing import Any, NamedTuple
 
@@ -13,13 +12,17 @@ from xdsl.ir import Operation
 from .. import dims
 from ..dims import Dim, Expr, is_nonnegative, symbols_of
 from ..dims.expr import anonymous, split_constant, terms_of
-from ..dims.functions import members
+from ..dims.functions import broadcast_all, members
 from ..support.errors import OpError
+from ..support.limits import MAX_BROADCAST_SIZES
 from ..tensors.types import dim_text, shape_text
 from .facts import Fact, Shape
 
 UNRANKED = "an operand's rank is unknown"
 """The reason that the shapes report gives for a size that is unknown because a rank is."""
+
+TOO_LARGE = "its expression grew past the limit"
+"""The reason for a size that is unknown because of a limit on expressions."""
 
 _MAX_RESOLVE_ROUNDS = 16
 _MISSING = object()
@@ -255,9 +258,20 @@ class Solver:
             return self.unify(a, b)
         if a_is_never_one or b_is_never_one:
             return a if a_is_never_one else b
+        of_a, of_b = set(members("broadcast", a)), set(members("broadcast", b))
+        if len(parts := of_a | of_b) > MAX_BROADCAST_SIZES and (of_a >= of_b or of_b >= of_a):
+            return a if of_a >= of_b else b
         # Where the op runs at all, its result doesn't depend on the order of the operands.
-        parts = sorted({*members("broadcast", a), *members("broadcast", b)}, key=self._vagueness)
-        return self.resolve(reduce(dims.broadcast, parts))
+        try:
+            size = self.resolve(broadcast_all(tuple(sorted(parts, key=self._vagueness))))
+        except dims.ExpressionTooLarge:
+            return self.unknown(TOO_LARGE)
+        if len(members("broadcast", size)) <= MAX_BROADCAST_SIZES:
+            return size
+        assert isinstance(size, Expr)
+        if size not in self._stand_ins:
+            self._set(self._stand_ins, size, self.unknown(TOO_LARGE))
+        return self.resolve(self._stand_ins[size])
 
     def _vagueness(self, dim: Dim) -> tuple[tuple[bool, int], int, str]:
         """A key that sorts equal spellings of a size, the best first."""

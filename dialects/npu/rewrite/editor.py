@@ -24,10 +24,13 @@ from ..tensors.data import TensorData
 from ..tensors.foreign import foreign_constant
 from ..tensors.types import TokenType, spec_of, tensor_type
 from .retyping import repair_uses, set_operand, set_type
+from .token_order import TokenOrder
 
 _Op = TypeVar("_Op", bound=NpuOp)
 _AnyOp = TypeVar("_AnyOp", bound=Operation)
 _HINTS = ("npu.scope",)
+_Names = dict[Operation, tuple[Origin, list[str]]]
+"""The origin and the value names that each new op is to have. Writing one name costs as much as all."""
 
 
 class Editor:
@@ -46,7 +49,7 @@ class Editor:
         self.added: dict[Operation, None] = {}
         """The ops inserted since `move_to`, in order."""
         self._opset = opset_of(anchor)
-        self._tokens_before: dict[Operation, tuple[SSAValue, ...]] = {}
+        self._order = TokenOrder.of(self.rewriter)
 
     def move_to(self, anchor: Operation) -> None:
         """Make `anchor` the op around which edits are made."""
@@ -139,21 +142,37 @@ class Editor:
         None stands for an unused result. Returns false if `op` has to stay, to carry its control edges.
         """
         values = (values,) if isinstance(values, SSAValue) else values
-        for result, value in zip(op.results, values, strict=True):
-            if value is not None and not self.replace_value(result, value):
-                return False
-        self.erase(op)
-        return True
+        return self.replace_each([(op, values)])
+
+    def replace_each(self, pairs: Iterable[tuple[Operation, Sequence[SSAValue | None]]]) -> bool:
+        """`replace` for several ops, such as with the results of one new op. Returns whether all went."""
+        names: _Names = {}
+        all_went = True
+        for op, values in pairs:
+            for result, value in zip(op.results, values, strict=True):
+                if value is not None and not self._redirect(result, value, names):
+                    all_went = False
+                    break
+            else:
+                self.erase(op)
+        _write_names(names)
+        return all_went
 
     def replace_value(self, old: OpResult, new: SSAValue) -> bool:
         """Redirect the uses of one result, leaving its op in place. Returns false as `replace` does."""
+        names: _Names = {}
+        is_replaced = self._redirect(old, new, names)
+        _write_names(names)
+        return is_replaced
+
+    def _redirect(self, old: OpResult, new: SSAValue, names: _Names) -> bool:
         if self.facts.has_tokens or self.facts.is_local:
             if (ordered := self._keep_order(old, new)) is None:
                 return False
             new = ordered
         source = producer(new)
         if source is not None and source in self.added:
-            self._pass_on_identity(old, new, source)
+            self._pass_on_identity(old, new, source, names)
         uses = [use for use in old.uses if use.operation not in self.added]
         for use in uses:
             set_operand(use, new, self.rewriter)
@@ -162,14 +181,17 @@ class Editor:
             repair_uses(uses, new, old.type, self.rewriter)
         return True
 
-    def _pass_on_identity(self, old: OpResult, new: SSAValue, source: Operation) -> None:
+    def _pass_on_identity(self, old: OpResult, new: SSAValue, source: Operation, names: _Names) -> None:
         """A new op takes over the names of the value that it replaces, and all that was known about it."""
         assert isinstance(new, OpResult)
-        node, names, line = Origin.of(old.op.location)
-        if old.index < len(names):
-            taken = list(Origin.of(source.location).values) or [""] * len(source.results)
-            taken[new.index] = taken[new.index] or names[old.index]
-            source.location = Origin(node, taken, line).location()
+        node, values, line = Origin.of(old.op.location)
+        if old.index < len(values):
+            if source in names:
+                _, taken = names[source]
+            else:
+                taken = list(Origin.of(source.location).values) or [""] * len(source.results)
+            taken[new.index] = taken[new.index] or values[old.index]
+            names[source] = Origin(node, (), line), taken
         if new.name_hint is None:
             new.name_hint = old.name_hint
         if len(old.op.results) == 1 and not isinstance(source, ConstantOp):
@@ -191,10 +213,10 @@ class Editor:
         sources = [producer(value) for value in op.operands]
         op.set_operands(inputs, op.tokens)
         if before:
-            del self._tokens_before[op]
+            self._order.forget(op)
             if missing := [token for token in before if token not in self.tokens_before(op)]:
                 op.add_tokens(missing)
-                del self._tokens_before[op]
+                self._order.forget(op)
         self.rewriter.notify_op_modified(op)
         still_read = set(map(producer, op.operands))
         for source in sources:
@@ -224,18 +246,7 @@ class Editor:
         """The tokens that `op` comes after, directly or through its data operands."""
         if op is None or not (self.facts.is_local or self.facts.has_tokens):
             return ()
-        known, pending = self._tokens_before, [op]
-        while pending:
-            top = pending[-1]
-            read = (*top.operands, *captured_values(top))
-            tokens = [value for value in read if type(value.type) is TokenType]
-            sources = [s for value in read if type(value.type) is not TokenType and (s := producer(value))]
-            if unvisited := [source for source in sources if source not in known]:
-                pending += unvisited
-            else:
-                tokens += (token for source in sources for token in known[source])
-                known[pending.pop()] = tuple(dict.fromkeys(tokens))
-        return known[op]
+        return self._order.before(op)
 
     def _keep_order(self, old: OpResult, new: SSAValue) -> SSAValue | None:
         """A stand-in for `new` whose readers still come after every token that `old` came after.
@@ -243,7 +254,7 @@ class Editor:
         None if only the op of `old` can carry those tokens.
         """
         if type(old.type) is TokenType:
-            self._tokens_before.clear()
+            self._order.forget_all()
             return new
         source = producer(new)
         kept = self.tokens_before(source)
@@ -262,13 +273,22 @@ class Editor:
         for carrier in carriers:
             assert isinstance(carrier, NpuOp)
             carrier.add_tokens(missing)
-            self._tokens_before.pop(carrier, None)
+            self._order.forget(carrier)
         return new
+
+
+def _write_names(names: _Names) -> None:
+    for op, (origin, values) in names.items():
+        op.location = origin._replace(values=values).location()
 
 
 def is_dead(op: Operation) -> bool:
     """Whether `op` is one of our pure ops or any constant tensor, and nothing reads its results."""
-    for result in op.results:
+    results = op.results
+    # The readers of a wide op tend to go in order, so its last result is the last to be read.
+    if len(results) > 1 and results[-1].first_use is not None:
+        return False
+    for result in results:
         if result.first_use is not None:
             return False
-    return bool(op.results) and op.is_pure if isinstance(op, NpuOp) else foreign_constant(op) is not None
+    return bool(results) and op.is_pure if isinstance(op, NpuOp) else foreign_constant(op) is not None

@@ -9,6 +9,7 @@ from xdsl.pattern_rewriter import PatternRewriter, RewritePattern
 from ..core.op import NpuOp, is_unreachable
 from ..inference import Inference
 from .editor import Editor
+from .token_order import TokenOrder
 
 
 class Pattern(RewritePattern, ABC):
@@ -47,4 +48,5 @@ class Pattern(RewritePattern, ABC):
     def match_and_rewrite(self, op: Operation, rewriter: PatternRewriter, /) -> None:
         """Run under xDSL's own walker, where an operand is known by its type alone, or as a constant."""
         if isinstance(op, self.roots) and not is_unreachable(op):
+            TokenOrder.keep_with(rewriter)
             self.rewrite(op, Editor(op, Inference(), rewriter))

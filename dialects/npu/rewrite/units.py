@@ -23,6 +23,7 @@ _BEFORE_QUANTIZE = (*_PASSING, ReluOp, ClipOp)
 """A Q clamps, so it may stand for a relu or a clip too."""
 _MAX_STEPS = 8
 _MAX_READERS = 8
+_MAX_OPERANDS = 8
 
 
 def dequantize_before(value: SSAValue) -> DequantizeOp | None:
@@ -129,11 +130,20 @@ def may_hand_over(old: SSAValue, new: SSAValue) -> bool:
 
 
 def skippable_source(value: SSAValue) -> Operation | None:
-    """The op that gives `value`, if one reader of `value` may read the operands of that op instead."""
+    """The op that gives `value`, if one reader of `value` may read the operands of that op instead.
+
+    A shared op with many operands counts as no such op. Ask `may_skip_to` about the operands that matter.
+    """
     source = producer(value)
     if source is None or not value.has_more_than_one_use():
         return source
-    return None if any(map(is_signed_activation, source.operands)) else source
+    is_wide = len(source.operands) > _MAX_OPERANDS
+    return None if is_wide or any(map(is_signed_activation, source.operands)) else source
+
+
+def may_skip_to(value: SSAValue, operand: SSAValue) -> bool:
+    """Whether one reader of `value` may read this `operand` of the op that gives `value` instead."""
+    return not value.has_more_than_one_use() or not is_signed_activation(operand)
 
 
 def same_parameters(a: ScalingOp, b: ScalingOp) -> bool:

@@ -12,6 +12,9 @@ MAX_RANK = 32
 MAX_EXPRESSION_SIZE = 256
 """Names, numbers and functions in one dimension expression."""
 
+MAX_BROADCAST_SIZES = 16
+"""Sizes in one inferred `broadcast(…)`. Each further size costs as much as all before it."""
+
 MAX_EXPRESSION_NESTING = 192
 """Levels of brackets and signs in a dimension expression: more than any within the size limit prints with."""
 

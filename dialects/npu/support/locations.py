@@ -26,6 +26,7 @@ from .text import quote
 from .xdsl_private import unchecked
 
 _NONE = NoneAttr()
+_NAMES = "_npu_names"
 UNKNOWN_LOCATION = UnknownLoc()
 
 
@@ -40,6 +41,13 @@ def _fused(parts: Sequence[Attribute]) -> FusedLoc:
 
 def _parts(location: FusedLoc) -> tuple[Attribute, ...]:
     return cast("ArrayAttr[Attribute]", location.locations).data
+
+
+def _names_in(location: FusedLoc) -> Sequence[str]:
+    """The names of an op's results. They are kept with the location, as each of many results may ask."""
+    if (names := vars(location).get(_NAMES)) is None:
+        names = vars(location)[_NAMES] = tuple(p.desc.data for p in _parts(location) if type(p) is NameLoc)
+    return names
 
 
 def line_location(file: StringAttr, line: int, column: int) -> FileLineColLoc:
@@ -62,8 +70,7 @@ class Origin(NamedTuple):
             child = location.location
             if type(child) is NameLoc:
                 return Origin(location.desc.data, (child.desc.data,))
-            parts = _parts(child) if type(child) is FusedLoc else ()
-            names = [part.desc.data for part in parts if type(part) is NameLoc]
+            names = _names_in(child) if type(child) is FusedLoc else ()
             return Origin(location.desc.data, names, child if type(child) is FileLineColLoc else None)
         if type(location) is FileLineColLoc:
             return Origin(line=location)

@@ -7,9 +7,11 @@ from ...core import intervals
 from ...core.fields import Input, IntProperty, OptionalInput, StringProperty, VariadicInput
 from ...core.numerics import Numerics
 from ...core.op import NpuOp
-from ...dims import Dim
+from ...dims import Dim, ExpressionTooLarge
+from ...dims.functions import sum_of
 from ...dtypes import INDEX, RUNNABLE, Array
 from ...inference import UNRANKED, Fact, Inference, Shape, normalize_axes, normalize_axis
+from ...inference.solver import TOO_LARGE
 from ...support.errors import OpError
 from ...support.lazy_numpy import np
 from ...tensors.types import shape_text
@@ -38,10 +40,10 @@ class ConcatOp(NpuOp):
             return values[0].reshaped([facts.unknown(UNRANKED) for _ in first])
         rank, first = len(first), ranked
         others: Shape = first[:axis] + first[axis + 1 :]
-        total: Dim = 0
+        lengths: list[Dim] = []
         for index, shape in filled:
             if shape is None:
-                total = total + facts.unknown(UNRANKED)
+                lengths.append(facts.unknown(UNRANKED))
                 continue
             merged = [facts.unify(a, b) for a, b in zip(others, shape[:axis] + shape[axis + 1 :])]
             if len(shape) != rank or None in merged:
@@ -49,7 +51,12 @@ class ConcatOp(NpuOp):
                     f"operand {index} has shape {shape_text(shape)}, which differs from "
                     f"{shape_text(first)} outside axis {axis}"
                 )
-            others, total = cast("Shape", tuple(merged)), total + shape[axis]
+            others = cast("Shape", tuple(merged))
+            lengths.append(shape[axis])
+        try:
+            total = sum_of(lengths)
+        except ExpressionTooLarge:
+            total = facts.unknown(TOO_LARGE)
         return values[0].reshaped((*others[:axis], total, *others[axis:]))
 
     def compute(self, *values: Array) -> Array:
