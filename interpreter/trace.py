@@ -10,6 +10,7 @@ import numpy as np
 from xdsl.dialects.func import CallOp
 from xdsl.ir import Block, Operation, SSAValue
 
+from ..dialects.npu.core.graphs import producer
 from ..dialects.npu.dtypes import dtype_of_numpy
 from ..dialects.npu.ops.start_of_sequence import StartOfSequenceOp
 from ..dialects.npu.support.locations import source_name
@@ -17,6 +18,7 @@ from ..dialects.npu.support.text import count as counted
 from ..dialects.npu.support.text import quote
 from ..dialects.npu.tensors.types import shape_text
 from .machine import Observer
+from .on_demand import is_constant
 
 _STEPS, _OPS = 1, 2
 
@@ -56,6 +58,8 @@ class _LiveMemory:
 
     def __init__(self) -> None:
         self.bytes = 0
+        self.constant_bytes = 0
+        self._constants: set[int] = set()
         self._scopes: list[dict[SSAValue, Any]] = []
         self._names: dict[int, int] = {}
 
@@ -76,6 +80,9 @@ class _LiveMemory:
                 self._scopes[-1][value] = array
                 self._names[id(array)] = names = self._names.get(id(array), 0) + 1
                 self.bytes += array.nbytes if names == 1 else 0
+                if names == 1 and is_constant(producer(value)):
+                    self._constants.add(id(array))
+                    self.constant_bytes += array.nbytes
 
     def release(self, value: SSAValue) -> None:
         if (array := self._scopes[-1].pop(value, None)) is not None:
@@ -83,6 +90,9 @@ class _LiveMemory:
             if not self._names[id(array)]:
                 del self._names[id(array)]
                 self.bytes -= array.nbytes
+                if id(array) in self._constants:
+                    self._constants.remove(id(array))
+                    self.constant_bytes -= array.nbytes
 
 
 class Trace(Observer):
@@ -101,6 +111,7 @@ class Trace(Observer):
         self._steps: list[_Step] = []
         self._memory = _LiveMemory()
         self._samples: list[tuple[int, int]] = []
+        self._without_constants: list[tuple[int, int]] = []
 
     def entered(self, block: Block, arguments: Sequence[Any]) -> None:
         # After a run that failed, its ops are still open.
@@ -142,11 +153,13 @@ class Trace(Observer):
 
     def _sample(self, now: int) -> None:
         """Record the live memory, if that has changed."""
-        if not self._samples or self._samples[-1][1] != self._memory.bytes:
-            self._samples.append((now, self._memory.bytes))
+        live, constant = self._memory.bytes, self._memory.constant_bytes
+        for samples, value in ((self._samples, live), (self._without_constants, live - constant)):
+            if not samples or samples[-1][1] != value:
+                samples.append((now, value))
 
     def to_json(self) -> str:
-        """The text of the trace file: a track of steps, a track of ops and the counter `live memory`."""
+        """The text of the trace file: a track of steps, a track of ops and the counters of live memory."""
         firsts = [step.start for step in self._steps[:1]] + [at for at, _ in self._samples[:1]]
         origin = min(firsts, default=0)
 
@@ -174,6 +187,9 @@ class Trace(Observer):
                 duration, name = (done.end - done.start) / 1000, source_name(done.op)
                 events.append(event("X", name, _OPS, done.start, dur=duration, cat="op", args=details))
         events += [event("C", "live memory", _OPS, at, args={"bytes": live}) for at, live in self._samples]
+        # Beside one large weight, a viewer draws all the computed tensors as a flat line.
+        for at, live in self._without_constants if self._without_constants != self._samples else ():
+            events.append(event("C", "without constants", _OPS, at, args={"bytes": live}))
         lines = ",\n".join(map(json.dumps, events))
         return f'{{"displayTimeUnit": "ms", "traceEvents": [\n{lines}\n]}}\n'
 

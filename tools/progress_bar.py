@@ -22,7 +22,7 @@ _WAITING = "{desc} [{elapsed}]"
 
 def bar_text(tasks: Sequence[Task], columns: int, is_ascii: bool = False) -> str:
     """The labels of `tasks`, and a bar for the first count under the last label, or else the nearest."""
-    # tqdm takes as long to import as a small model takes to optimise.
+    # Only a run that is long enough for a bar pays for this import.
     from tqdm import tqdm
 
     start = max((index for index, task in enumerate(tasks) if task.label), default=0)

@@ -1,8 +1,11 @@
 import itertools
 import json
+from decimal import Decimal
+from pathlib import Path
 
 import numpy as np
 import pytest
+from support.commands import npu_opt, npu_run
 from support.loads import numbered, parse
 
 from xdsl_npu.dialects.npu import RunError
@@ -113,3 +116,50 @@ def test_a_failed_run_does_not_spoil_the_next():
     interpreter.run({"arg0": numbered(2), "arg1": numbered(2)}, trace)
     assert [op["args"]["step"] for op in events(trace, "op")] == [2]
     assert events(trace, "C")[-1]["args"]["bytes"] == 8
+
+
+def test_a_second_counter_leaves_out_the_constants():
+    module = parse("""func.func @main(%x: tensor<10xf32>) -> tensor<100x10xf32> {
+      %w = npu.constant dense<2.0> : tensor<100x10xf32>
+      %y = npu.mul %x, %w : tensor<100x10xf32>
+      func.return %y : tensor<100x10xf32>
+    }""")
+    counters = {}
+    for sample in events(traced(module, 2, arg0=numbered(10)), "C"):
+        counters.setdefault(sample["name"], []).append(sample["args"]["bytes"])
+    assert counters == {
+        "live memory": [40, 4040, 8040, 8000, 4000] * 2,
+        "without constants": [40, 4040, 4000] * 2,
+    }
+
+
+@pytest.mark.parametrize("passes", ["", "npu-form-kernels{device=ascend910b},npu-plan-memory"])
+def test_the_file_keeps_the_rules_of_the_trace_event_format(tmp_path, passes):
+    model, inputs, file = (tmp_path / name for name in ("m.mlir", "x.npz", "t.json"))
+    example = Path(__file__).parents[2] / "examples" / "attention.mlir"
+    npu_opt(example, "-p", passes, "--profile", "-o", model).succeeded()
+    np.savez(inputs, **{f"arg{index}": np.ones((4, 16, 32), np.float16) for index in range(3)})
+    npu_run(model, "--inputs", inputs, "--trace", file, "--repeat", 2).succeeded()
+    trace = json.loads(file.read_text(), parse_float=Decimal, parse_constant=pytest.fail)
+    assert trace["displayTimeUnit"] in ("ms", "ns")
+    named, open_ends, latest, deepest = set(), {}, {}, 0
+    for event in trace["traceEvents"]:
+        thread = event["pid"], event["tid"]
+        assert set(map(type, thread)) == {int} and type(event["name"]) is str and event["ts"] >= 0
+        if event["ph"] == "M":
+            assert event["name"] in ("process_name", "thread_name") and type(event["args"]["name"]) is str
+            named.update([thread] if event["name"] == "thread_name" else [])
+            continue
+        # A counter belongs to its process, and has numbers only.
+        track = event["name"] if event["ph"] == "C" else thread
+        assert event["ts"] >= latest.get(track, 0)
+        latest[track] = event["ts"]
+        if event["ph"] == "C":
+            assert set(map(type, event["args"].values())) == {int}
+            continue
+        assert event["ph"] == "X" and event["dur"] >= 0 and thread in named
+        # The slices of one thread nest or are apart: a viewer drops one that only overlaps another.
+        ends = [end for end in open_ends.get(thread, ()) if end > event["ts"]]
+        assert all(event["ts"] + event["dur"] <= end for end in ends)
+        open_ends[thread], deepest = [*ends, event["ts"] + event["dur"]], max(deepest, len(ends))
+    assert len(open_ends) == 2 and deepest == bool(passes)
