@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from .startup import start
+from .startup import run_and_exit, start
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -14,3 +14,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return diff_command(arguments)
 
     return start(command)
+
+
+def script() -> int:
+    """What the installed command calls."""
+    return run_and_exit(main)

@@ -24,12 +24,12 @@ from ..interop.formats import FORMATS, Chunk, Destination, Reader, Source, exten
 from ..interop.protection import STDIN, STDOUT, Protection, is_stream, place_of, same_file
 from . import flags, options, usage
 from .command import describe_error, say, showing_progress
-from .expectations import Expectations, expectations_in
 from .side_files import SideFiles
 from .transforming import transform
 
 if TYPE_CHECKING:
     from ..passes.checking import Checker
+    from .expectations import Expectations
     from .runtime_check import RuntimeCheck
 
 
@@ -148,8 +148,11 @@ class NpuOptMain(xDSLOptMain):
 
     def _process_all(self, readers: Sequence[Reader]) -> list[Chunk] | None:
         """What to write for each chunk, or None if the text's `expected-error` comments don't hold."""
-        checks_errors = self.args.verify_diagnostics or self.args.parsing_diagnostics
-        expectations = expectations_in(self._source) if checks_errors else []
+        if not (self.args.verify_diagnostics or self.args.parsing_diagnostics):
+            return [self._process_or_describe(read) for read in readers]
+        from .expectations import expectations_in
+
+        expectations = expectations_in(self._source)
         if expectations and self.args.verify_diagnostics:
             chunks = [self._process_expecting(*pair) for pair in zip(readers, expectations, strict=True)]
             return None if None in chunks else [chunk for chunk in chunks if chunk is not None]
@@ -157,7 +160,7 @@ class NpuOptMain(xDSLOptMain):
             say("note: expected-error comments are checked only with --verify-diagnostics")
         return [self._process_or_describe(read) for read in readers]
 
-    def _process_expecting(self, read: Reader, expectations: Expectations) -> Chunk | None:
+    def _process_expecting(self, read: Reader, expectations: "Expectations") -> Chunk | None:
         """The transformed module, or "" after an expected error. Otherwise says why, and returns None."""
         outcome = self._process(read) if expectations.has_code else ""
         error = outcome if isinstance(outcome, DiagnosticException) else None

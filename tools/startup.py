@@ -1,5 +1,6 @@
 """Sets up the process for a command, before the slow imports, so that Ctrl-C is quiet during those too."""
 
+import atexit
 import gc
 import os
 import signal
@@ -40,6 +41,22 @@ def start(command: Callable[[], int]) -> int:
         # Spares the interpreter one more search as it exits.
         gc.freeze()
     return 1
+
+
+def run_and_exit(main: Callable[[], int]) -> int:
+    """Run `main` as an installed command, which then ends without freeing its objects one by one."""
+    statuses: list[int] = []
+
+    # Handlers run in reverse, so all others come first.
+    @atexit.register
+    def leave() -> None:  # pyright: ignore[reportUnusedFunction]
+        if statuses == [0]:
+            sys.stdout.flush()
+            sys.stderr.flush()
+            os._exit(0)
+
+    statuses.append(main())
+    return statuses[0]
 
 
 def _drop_output() -> None:

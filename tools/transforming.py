@@ -9,7 +9,7 @@ from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.passes import ModulePass
 
-from ..dialects.npu.core.graphs import blocks_of
+from ..dialects.npu.core.graphs import ops_in
 from ..dialects.npu.core.verify import verify
 from ..dialects.npu.ops import KernelOp
 from ..dialects.npu.support.errors import NpuError
@@ -116,8 +116,8 @@ def transform(
 
 
 def _kernel_count(module: ModuleOp) -> int:
-    """The kernels that stand directly in a function, which is where forming puts them."""
-    return sum(type(op) is KernelOp for function in module.ops for b in blocks_of(function) for op in b.ops)
+    """The kernels in the functions of `module`."""
+    return sum(list(map(type, ops_in(function))).count(KernelOp) for function in module.ops)
 
 
 def _verify_after(applied: ModulePass, module: ModuleOp) -> None:
