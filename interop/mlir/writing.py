@@ -1,6 +1,5 @@
 """Prints a module, and writes its weights file."""
 
-import hashlib
 import zlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from io import StringIO
@@ -139,7 +138,9 @@ def write_weights(modules: Sequence[ModuleOp], staging: Staging) -> dict[TensorD
     weights = dict.fromkeys(data for module in modules for data in weights_of(module))
     if not weights:
         return {}
-    digest, position = hashlib.sha256(), 0
+    from hashlib import sha256
+
+    digest, position = sha256(), 0
     found: dict[TensorData, tuple[int, int]] = {}
     file, temporary = staging.create()
     with file:

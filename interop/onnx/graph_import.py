@@ -298,9 +298,10 @@ class GraphImporter(Importing, NodeBuilder):
 
 
 def _check_operand_types(values: Iterable[SSAValue | None]) -> None:
-    elements = (innermost(dtype_of(value)) for value in values if value is not None)
-    if any(dtype not in RUNNABLE and dtype is not UNKNOWN for dtype in elements):
-        raise Inexpressible("the dialect lacks an operand's type")
+    for value in filter(None, values):
+        dtype = spec_of(value.type).dtype
+        if dtype not in RUNNABLE and (held := innermost(dtype)) not in RUNNABLE and held is not UNKNOWN:
+            raise Inexpressible("the dialect lacks an operand's type")
 
 
 def _check_held_types(inputs: Sequence[SSAValue | None], regions: Sequence[Region]) -> None:

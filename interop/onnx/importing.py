@@ -12,7 +12,7 @@ from ...dialects.npu.inference import Inference
 from ...dialects.npu.ops.common import hints
 from ...dialects.npu.support.errors import NpuError
 from ...dialects.npu.support.locations import Origin
-from ...dialects.npu.support.xdsl_private import set_type_in_place
+from ...dialects.npu.support.xdsl_private import append_new, set_type_in_place
 from ...dialects.npu.tensors.containers import is_open
 from ...dialects.npu.tensors.types import dtype_of
 from . import notes
@@ -93,5 +93,5 @@ class Importing(ABC):
             proven = [result.type if isinstance(op, ops.OpaqueOp) else None for result in op.results]
             described = list(map(read_value_notes, map(scope.declared.get, names), proven))
             keep_value_notes(op, hints.VALUE_NOTES, described)
-        scope.block.add_op(op)
+        append_new(scope.block, op)
         return op

@@ -39,9 +39,9 @@ class Budget:
         self._graph = graph
         noted = graph.attributes.get(SPENT)
         self.spent = 0 if noted is None else IntProperty().decode(noted) or 0
-        constants = (constant_data(op.results[0]) for op in ops_in(graph) if op.results)
         # Counting the constants is spared where no limit could be lower.
-        held = 0 if limit == 0 else sum(data.nbytes for data in constants if data is not None)
+        values = [] if limit == 0 else [value for op in ops_in(graph) for value in op.results]
+        held = sum(data.nbytes for data in map(constant_data, values) if data is not None)
         self._default = max((held - self.spent) // 100, _LEAST_DEFAULT)
         self._limit = self._default if limit is None else limit
         self._refused: dict[Operation, int] = {}

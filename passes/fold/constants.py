@@ -47,7 +47,7 @@ class FoldConstants(Pattern):
         self._budget = budget
 
     def rewrite(self, op: NpuOp, edit: Editor) -> None:
-        if op.is_constant or not all(value is None or constant_data(value) for value in op.inputs):
+        if op.is_constant or not all(map(constant_data, filter(None, op.inputs))):
             return
         read = [value for value in (*op.inputs, *captured_values(op)) if value is not None]
         if not op.results or not op.is_pure or not all(map(_can_be_read, read)):

@@ -11,13 +11,16 @@ from ...dialects.npu.dtypes import I64
 from ...dialects.npu.inference import Inference
 from ...dialects.npu.ops.common.elementwise import ElementwiseOp
 from ...dialects.npu.ops.common.shape_reader import ShapeReaderOp
+from ...dialects.npu.ops.quantized.bases import ScalingOp
 from ...dialects.npu.rewrite.driver import sweep
 from ...dialects.npu.rewrite.editor import Editor
 from ...dialects.npu.rewrite.pattern import Pattern
 from ...dialects.npu.rewrite.size_builder import Recipe, SizeBuilder, Step, is_symbolic, node_count, parts_of
 from ...dialects.npu.rewrite.units import dequantize_before, must_not_gain_readers
+from ...dialects.npu.support.xdsl_private import operands_of
 from ...interop.onnx.features import features_of
 
+_FUSIBLE = (ElementwiseOp, ops.BatchNormalizationOp)
 _MAX_COUNTED_USES = 16
 _MAX_COUNTED_OPS = 64
 
@@ -25,9 +28,11 @@ _MAX_COUNTED_OPS = 64
 def share_sizes(graph: Operation, facts: Inference) -> bool:
     """Apply `ShareSizes` to `graph`. Returns whether anything changed."""
     body = ops_in(graph)
-    if not any(isinstance(op, ShapeReaderOp) for op in body):
+    kinds = set(map(type, body))
+    if not any(issubclass(kind, ShapeReaderOp) for kind in kinds):
         return False
-    return sweep(graph, (ShareSizes(graph, _read_for_elements(body)),), facts)
+    has_units = any(issubclass(kind, ScalingOp) for kind in kinds)
+    return sweep(graph, (ShareSizes(graph, _read_for_elements(body), has_units),), facts)
 
 
 def _read_for_elements(body: list[Operation]) -> set[SSAValue]:
@@ -37,7 +42,7 @@ def _read_for_elements(body: list[Operation]) -> set[SSAValue]:
         if isinstance(op, ShapeReaderOp):
             continue
         if not isinstance(op, NpuOp) or not op.pure or not op.results or not needed.isdisjoint(op.results):
-            needed.update(op.operands)
+            needed.update(operands_of(op))
     return needed
 
 
@@ -49,18 +54,21 @@ class ShareSizes(Pattern):
     between an op and an elementwise op that could be fused with it.
     """
 
-    def __init__(self, graph: Operation, needed: set[SSAValue]) -> None:
+    def __init__(self, graph: Operation, needed: set[SSAValue], has_units: bool) -> None:
         self._graph = graph
+        self._has_units = has_units
         self._needed = needed
         self._builder: SizeBuilder | None = None
         self._entered: set[Block] = set()
+        self._block: Block | None = None
 
     def rewrite(self, op: NpuOp, edit: Editor) -> None:
         # The results of an op with regions would be offered to the ops inside it, which come next.
         if op.is_constant or op.regions:
             return
         builder = self._builder = self._builder or SizeBuilder(edit, features_of(self._graph))
-        block = op.parent
+        block = None if op.parent is self._block else op.parent
+        self._block = op.parent
         while block is not None and block not in self._entered:
             self._entered.add(block)
             for argument in block.args:
@@ -68,7 +76,7 @@ class ShareSizes(Pattern):
             block = None if block.parent_op() is self._graph else block.parent_block()
         for result in op.results:
             if not is_symbolic(edit.facts[result]):
-                if result in self._needed and _may_be_measured(result, edit.facts):
+                if result in self._needed and self._may_be_measured(result, edit.facts):
                     builder.add_tensor(result, op.parent)
             elif len(op.results) > 1 or not op.is_pure or not self._improve(op, builder, edit):
                 builder.add_value(result, op.parent)
@@ -90,14 +98,12 @@ class ShareSizes(Pattern):
         adds_no_ops = sum(map(_adds_an_op, parts)) <= _ops_freed(op, kept)
         return adds_no_ops and edit.replace(op, builder.build(recipe))
 
-
-def _may_be_measured(value: SSAValue, facts: Inference) -> bool:
-    """Whether an op that reads the shape of `value` would stand in the way of no fusion."""
-    reader = value.get_user_of_unique_use()
-    is_fusible = isinstance(reader, ElementwiseOp | ops.BatchNormalizationOp)
-    if is_fusible and facts[reader.results[0]].shape == facts[value].shape:
-        return False
-    return not must_not_gain_readers(value) and dequantize_before(value) is None
+    def _may_be_measured(self, value: SSAValue, facts: Inference) -> bool:
+        """Whether an op that reads the shape of `value` would stand in the way of no fusion."""
+        reader = value.get_user_of_unique_use()
+        if isinstance(reader, _FUSIBLE) and facts[reader.result].shape == facts[value].shape:
+            return False
+        return not self._has_units or not (must_not_gain_readers(value) or dequantize_before(value))
 
 
 def _adds_an_op(part: Recipe) -> bool:

@@ -20,6 +20,7 @@ _Polynomial = dict[tuple[int, int], float]
 """The coefficient for each pair of powers: of an input, and of a gate that is computed from it."""
 
 _ARITHMETIC = (ops.AddOp, ops.MulOp, ops.DivOp, ops.PowOp)
+_GATES = (ops.ErfOp, ops.TanhOp, ops.HardSigmoidOp, ops.ClipOp)
 _MAX_DEPTH = 5
 _LARGEST_CONSTANT = 64
 _TANH_SLOPE = math.sqrt(2 / math.pi)
@@ -71,14 +72,16 @@ def _sources(value: SSAValue, depth: int) -> list[SSAValue]:
     """`value` and what it is computed from by arithmetic, nearest first."""
     found = level = [value]
     for _ in range(depth):
-        level = [v for op in map(producer, level) if isinstance(op, _ARITHMETIC) for v in op.operands[:2]]
+        level = [v for op in map(producer, level) if isinstance(op, _ARITHMETIC) for v in op.inputs if v]
         found = found + level
-    return [value for value in dict.fromkeys(found) if constant_data(value) is None]
+    return list(dict.fromkeys(found))
 
 
 def _can_fuse(op: NpuOp, x: SSAValue, edit: Editor) -> bool:
     """Whether one op on `x` can stand for `op`: no constant added axes, and runtimes have the type."""
     fact = edit.facts[x]
+    if constant_data(x) is not None:
+        return False
     return fact.dtype in (F32, F16) and fact.shape is not None and fact.shape == edit.facts[op.result].shape
 
 
@@ -101,6 +104,10 @@ class FuseGate(Pattern):
     """
 
     roots = (ops.MulOp, ops.DivOp)
+    producers = (
+        *_ARITHMETIC,
+        *_GATES,
+    )
 
     features: Features
 
@@ -108,10 +115,11 @@ class FuseGate(Pattern):
         if Feature.HARD_SWISH not in self.features:
             return
         for value in _sources(op.result, 3):
-            gate = producer(value)
+            if not isinstance(gate := producer(value), _GATES):
+                continue
             is_smooth = isinstance(gate, ops.ErfOp | ops.TanhOp) and Feature.GELU in self.features
             is_gate = is_smooth or _is_hard_gate(gate) or _is_relu6(gate)
-            if gate is None or not is_gate or not value.has_one_use():
+            if not is_gate or not value.has_one_use():
                 continue
             for x in _sources(gate.operands[0], _MAX_DEPTH):
                 if _can_fuse(op, x, edit) and (fused := self._fused(op, gate, x, edit)) is not None:
@@ -151,6 +159,7 @@ class FuseHardSigmoid(Pattern):
     """
 
     roots = (ops.MulOp, ops.DivOp)
+    producers = (ops.ClipOp,)
 
     def rewrite(self, op: NpuOp, edit: Editor) -> None:
         for value in op.operands[:2]:

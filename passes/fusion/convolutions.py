@@ -94,6 +94,14 @@ class FoldIntoChannels(Pattern):
     """
 
     roots = (ops.BatchNormalizationOp, ops.AddOp, ops.SubOp, ops.MulOp, ops.DivOp)
+    producers = (
+        ops.ConvOp,
+        ops.ConvTransposeOp,
+        ops.GemmOp,
+        ops.MatMulOp,
+        ops.BatchNormalizationOp,
+        ops.TransposeOp,
+    )
 
     features: Features
 
@@ -238,6 +246,7 @@ class PadInWindow(Pattern):
     """
 
     roots = (ops.ConvOp, ops.AveragePoolOp)
+    producers = (ops.PadOp,)
 
     def rewrite(self, op: ops.ConvOp | ops.AveragePoolOp, edit: Editor) -> None:
         pad = sole_source(op.x, ops.PadOp, op)

@@ -38,6 +38,10 @@ class AddIntoGemm(Pattern):
     """
 
     roots = (ops.AddOp,)
+    producers = (
+        ops.MatMulOp,
+        ops.GemmOp,
+    )
 
     def rewrite(self, op: ops.AddOp, edit: Editor) -> None:
         for product, addend in either_order(op):
@@ -60,6 +64,7 @@ class TransposeIntoGemm(Pattern):
     """
 
     roots = (ops.MatMulOp, ops.GemmOp)
+    producers = (ops.TransposeOp,)
 
     def rewrite(self, op: ops.MatMulOp | ops.GemmOp, edit: Editor) -> None:
         for index, flag in enumerate(("transA", "transB")):
@@ -82,6 +87,10 @@ class GemmBetweenReshapes(Pattern):
     """
 
     roots = (ops.ReshapeOp,)
+    producers = (
+        ops.MatMulOp,
+        ops.GemmOp,
+    )
 
     def rewrite(self, op: ops.ReshapeOp, edit: Editor) -> None:
         gemm = sole_source(op.data, NpuOp, op)

@@ -55,6 +55,10 @@ class DivideAtOnce(Pattern):
     """
 
     roots = (ops.MulOp,)
+    producers = (
+        ops.DivOp,
+        ops.ReciprocalOp,
+    )
 
     def rewrite(self, op: ops.MulOp, edit: Editor) -> None:
         for x, other in either_order(op):
@@ -95,6 +99,7 @@ class FuseNormalization(Pattern):
     """
 
     roots = (ops.DivOp,)
+    producers = (ops.SqrtOp,)
 
     features: Features
 
@@ -157,6 +162,10 @@ class AbsorbScaleAndBias(Pattern):
     """
 
     roots = (ops.MulOp, ops.AddOp)
+    producers = (
+        ops.LayerNormalizationOp,
+        ops.RMSNormalizationOp,
+    )
 
     def rewrite(self, op: ops.MulOp | ops.AddOp, edit: Editor) -> None:
         scales = isinstance(op, ops.MulOp)

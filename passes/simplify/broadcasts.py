@@ -38,6 +38,10 @@ class ComputeOnFill(Pattern):
     """
 
     roots = (ElementwiseOp,)
+    producers = (
+        ops.ConstantOfShapeOp,
+        ViewOp,
+    )
 
     def rewrite(self, op: ElementwiseOp, edit: Editor) -> None:
         for operand in op.operands:
@@ -88,6 +92,11 @@ class BroadcastInPlace(Pattern):
     """
 
     roots = (ElementwiseOp, ops.ExpandOp)
+    producers = (
+        ops.ExpandOp,
+        ops.ConstantOfShapeOp,
+        ViewOp,
+    )
 
     def rewrite(self, op: NpuOp, edit: Editor) -> None:
         for index, operand in enumerate(op.operands):

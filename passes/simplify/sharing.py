@@ -62,7 +62,7 @@ class ShareConstants(_Sharing):
 
     def rewrite(self, op: ops.ConstantOp, edit: Editor) -> None:
         data = op.data
-        key = self._head(data), op.tokens, _meaningful_attributes(op)
+        key = self._head(data), op.tokens, _meaningful_attributes(op) if op.attributes else None
         if (other := self.earlier(op, key)) is None:
             return
         assert isinstance(other, ops.ConstantOp)
@@ -108,17 +108,19 @@ class ShareSubexpressions(_Sharing):
     def rewrite(self, op: NpuOp, edit: Editor) -> None:
         if op.is_constant or not op.results or (op.regions and not isinstance(op, ops.CompositeOp)):
             return
-        if any(isinstance(result.type, ContainerType | OpaqueType) for result in op.results):
-            return
+        dtypes = [spec_of(result.type).dtype for result in op.results]
+        for dtype in dtypes:
+            if dtype.kind == "foreign" and isinstance(dtype.attribute, ContainerType | OpaqueType):
+                return
         operands = operands_of(op)
         if isinstance(op, _COMMUTATIVE) and len(operands) == 2:
             operands = frozenset(operands)
         key = (
             type(op),
             operands,
-            _properties(op),
+            _properties(op) if op.properties else None,
             _meaningful_attributes(op) if op.attributes else None,
-            *(spec_of(result.type).dtype for result in op.results),
+            *dtypes,
         )
         if (other := self.earlier(op, key)) is None or not op.is_pure or not may_be_shared(op):
             return
@@ -132,8 +134,6 @@ class ShareSubexpressions(_Sharing):
 
 def _properties(op: NpuOp) -> Hashable:
     """The properties of `op` as a key, without those that only spell their default."""
-    if not op.properties:
-        return None
     found: list[tuple[str, object]] = []
     for name, attribute in op.properties.items():
         field = op.property_fields.get(name)

@@ -12,12 +12,13 @@ import pytest
 from xdsl.context import Context
 from xdsl.dialects import builtin, func, test
 from xdsl.interpreter import Interpreter, InterpreterFunctions, OpImplResult, register_impls
-from xdsl.ir import Operation, SSAValue, SSAValues
+from xdsl.ir import Block, Operation, SSAValue, SSAValues, Use
 from xdsl.parser import Parser
 from xdsl.printer import Printer
 from xdsl.utils.lexer import Input, Span, Token
 from xdsl.utils.mlir_lexer import MLIRLexer, MLIRTokenKind
 
+from xdsl_npu.dialects.npu import AddOp
 from xdsl_npu.dialects.npu.support import xdsl_private as private
 from xdsl_npu.dialects.npu.support.locations import Origin, line_location
 from xdsl_npu.interop.mlir.lexer import Lexer
@@ -25,13 +26,15 @@ from xdsl_npu.interop.mlir.lexer import Lexer
 ROOT = Path(__file__).parents[2]
 PRIVATE = ROOT / "dialects/npu/support/xdsl_private.py"
 FOLDERS = ("analysis", "api", "devices", "dialects", "interop", "interpreter", "passes", "reports", "tools")
-OF_NAMED_TUPLES = {"_replace", "_asdict", "_fields", "_field_defaults", "_make"}
+OF_THE_STANDARD_LIBRARY = {"_exit", "_replace", "_asdict", "_fields", "_field_defaults", "_make"}
 USED = {
     Parser: {"_parser_state", "_consume_token", "_resume_from", "_parse_location", "_TensorLiteralElement"},
     MLIRLexer: {"_lex_string_literal"},
     Printer: {"_print_results", "_ssa_values"},
     InterpreterFunctions: {"_impls"},
-    Operation: {"_operands"},
+    Block: {"_last_op"},
+    Operation: {"_operands", "_operand_uses", "_next_op", "_prev_op"},
+    Use: {"_operation", "_next_use"},
     SSAValue: {"_type"},
 }
 
@@ -76,7 +79,7 @@ def trespasses(source, namespace):
     """The private names in a module that aren't the module's own, and its ways around a constructor."""
     tree = ast.parse(source)
     classes = [node for node in ast.walk(tree) if isinstance(node, ast.ClassDef)]
-    own = OF_NAMED_TUPLES.union(*map(members, classes))
+    own = OF_THE_STANDARD_LIBRARY.union(*map(members, classes))
     found = set()
     for node in classes:
         if isinstance(kind := namespace.get(node.name), type):
@@ -236,5 +239,24 @@ def test_a_type_and_operands_change_in_place():
     private.thaw_operands(reader)[0] = second
     assert list(reader.operands) == [second]
     private.freeze_operands(reader)
-    assert type(reader._operands) is type(test.TestOp([first])._operands) is SSAValues
+    assert isinstance(reader._operands, SSAValues) and type(test.TestOp([first])._operands) is SSAValues
     assert list(reader.operands) == [second]
+
+
+def test_a_quickly_built_op_is_what_xdsl_builds():
+    block = Block(arg_types=[builtin.TensorType(builtin.f32, [2])] * 2)
+    x, y = block.args
+    plain = AddOp.create(operands=[x, y], result_types=[x.type])
+    quick = AddOp.assemble([x, y], {}, [x.type])
+    for name in vars(plain).keys() - {"results", "_operand_uses"}:
+        assert getattr(quick, name) == getattr(plain, name), name
+    assert vars(quick.result).keys() == vars(plain.result).keys()
+    assert (quick.result.owner, quick.result.index, quick.result.type) == (quick, 0, x.type)
+    assert [(use.operation, use.index) for use in y.uses] == [(quick, 1), (plain, 1)]
+
+    for op in (plain, quick):
+        private.append_new(block, op)
+    assert list(block.ops) == list(reversed(block.ops))[::-1] == [plain, quick] and quick.parent is block
+    assert not private.is_only_reader(quick, y)
+    block.erase_op(plain)
+    assert private.is_only_reader(quick, y)

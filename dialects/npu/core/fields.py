@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from array import array
 from collections.abc import Sequence
 from copy import copy
@@ -16,6 +16,7 @@ from xdsl.utils.exceptions import VerifyException
 from ..dtypes import ANY, UNKNOWN, DType, DTypes
 from ..support.errors import OpError
 from ..support.lazy_numpy import np
+from ..support.nominal import NominalMeta
 from ..support.text import quote, text_of
 from ..tensors.attributes import TensorAttr
 from ..tensors.containers import ContainerType
@@ -37,7 +38,7 @@ class _HasFields(Protocol):
     def inputs(self) -> tuple[SSAValue | None, ...]: ...
 
 
-class InputField(ABC, Generic[_T]):
+class InputField(Generic[_T], metaclass=NominalMeta):
     """A data operand. All `shared` operands of an op have one element type, which is the op's own.
 
     `dtypes` of None admits any type at all, tensor or not. `or_non_tensor` adds sequences, optionals and
@@ -89,8 +90,8 @@ class InputField(ABC, Generic[_T]):
 class Input(InputField[SSAValue]):
     """An operand that must be given: `x = Input(FLOAT)`. Reading `op.x` gives its value."""
 
-    def read(self, inputs: tuple[SSAValue | None, ...]) -> SSAValue:
-        return cast("SSAValue", inputs[self.index])
+    def read(self, inputs: tuple[Any, ...]) -> SSAValue:
+        return inputs[self.index]
 
 
 class OptionalInput(InputField[SSAValue | None]):
@@ -120,7 +121,7 @@ REQUIRED: Any = object()
 """As a default: the property must be given."""
 
 
-class Property(ABC, Generic[_T]):
+class Property(Generic[_T], metaclass=NominalMeta):
     """A property, read as a plain Python value. One without a default is required."""
 
     name: str
@@ -177,8 +178,9 @@ class Property(ABC, Generic[_T]):
     def read(self, attribute: Attribute) -> _T:
         """The Python value of `attribute`. Raises OpError if this property can't have that value."""
         # Decoding costs more than most of what is done with the value, so it is kept on the attribute.
-        memo: dict[str, Any] = cast("Any", attribute).__dict__
-        if (value := memo.get(self.description)) is None:
+        memo = vars(attribute)
+        value: Any = memo.get(self.description)
+        if value is None:
             if (value := self.decode(attribute)) is None:
                 raise OpError(f"'{self.name}' must be {self.description}, not {attribute}")
             if value is not attribute:
@@ -186,7 +188,7 @@ class Property(ABC, Generic[_T]):
         if self.choices and value not in self.choices:
             choices = ", ".join(map(self.text, self.choices))
             raise OpError(f"'{self.name}' must be one of {choices}, not {self.text(value)}")
-        return cast("_T", value)
+        return value
 
     @abstractmethod
     def decode(self, attribute: Attribute) -> _T | None:

@@ -7,7 +7,7 @@ from functools import cache
 
 from xdsl.dialects.builtin import DictionaryAttr, ModuleOp
 from xdsl.dialects.func import CallOp, FuncOp
-from xdsl.ir import Attribute, Block, Operation, OpResult, SSAValue
+from xdsl.ir import Attribute, Block, Operation, SSAValue
 from xdsl.traits import IsolatedFromAbove, is_side_effect_free
 
 from ..support.errors import NpuError
@@ -117,7 +117,7 @@ def captured_values(op: Operation) -> list[SSAValue]:
 
 def producer(value: SSAValue | None) -> Operation | None:
     """The op that gives `value`. None for a block's argument, or for None."""
-    return value.op if type(value) is OpResult else None
+    return getattr(value, "op", None)
 
 
 def is_pure(op: Operation) -> bool:

@@ -18,7 +18,7 @@ from ..inference import UNINFERRED, Fact, Inference, ShapeInferenceInterface
 from ..support.errors import NpuError, OpError, RunError
 from ..support.lazy_numpy import np
 from ..support.locations import UNKNOWN_LOCATION
-from ..support.xdsl_private import operands_of, set_type_in_place
+from ..support.xdsl_private import QuickOperation, operands_of, set_type_in_place
 from ..tensors.types import TokenType, spec_of
 from .definition import irdl_definition, leading_inputs
 from .fields import InputField, Property, VariadicInput, field_names
@@ -52,7 +52,7 @@ class Runtime(Protocol):
         ...
 
 
-class NpuOp(ShapeInferenceInterface, IRDLOperation, ABC):
+class NpuOp(ShapeInferenceInterface, QuickOperation, IRDLOperation, ABC):
     """Derive from this, declare `name`, the operands and the properties, and write `infer` and `compute`.
 
     Constructing an op infers its result types: `AddOp(a, b)`, `PackOp(a, b, axis=-1, after=[token])`.
@@ -95,10 +95,6 @@ class NpuOp(ShapeInferenceInterface, IRDLOperation, ABC):
     property_fields: ClassVar[Mapping[str, Property[Any]]] = {}
     """The declared properties by name."""
     _fixed_inputs: ClassVar[int] = 0
-
-    # IRDL's own versions are written in Python, and ops are hashed all the time.
-    __eq__ = object.__eq__  # pyright: ignore[reportAssignmentType]
-    __hash__ = object.__hash__
 
     def __post_init__(self) -> None:
         # IRDL's would build the definition, to fill in defaults that we leave out.
@@ -234,23 +230,27 @@ class NpuOp(ShapeInferenceInterface, IRDLOperation, ABC):
         regions: Sequence[Region],
         location: LocationAttr | None,
     ) -> None:
-        Operation.__init__(
-            self, result_types=result_types, regions=regions, location=location or UNKNOWN_LOCATION
-        )
         self.properties = properties
-        self.set_operands(inputs, tokens)
+        self.fill_in((*self._note_skipped(inputs), *tokens), result_types, location or UNKNOWN_LOCATION)
+        for region in regions:
+            self.add_region(region)
+        self.__post_init__()
 
     # Operands
 
     def set_operands(self, inputs: Sequence[SSAValue | None], tokens: Sequence[SSAValue]) -> None:
         """Replace the data operands, where None is a skipped one, and the control edges."""
-        present = [value for value in inputs if value is not None]
+        self.operands = (*self._note_skipped(inputs), *tokens)
+
+    def _note_skipped(self, inputs: Sequence[Any]) -> Sequence[SSAValue]:
+        """The `inputs` that are present. The positions of the others go into a property."""
         self.properties.pop(SKIPPED.name, None)
-        if len(present) < len(inputs) and present:
-            last = max(index for index, value in enumerate(inputs) if value is not None)
-            if skipped := [index for index in range(last) if inputs[index] is None]:
-                self.properties[SKIPPED.name] = SKIPPED.encode(skipped)
-        self.operands = (*present, *tokens)
+        if None not in inputs:
+            return inputs
+        last = max((index for index, value in enumerate(inputs) if value is not None), default=0)
+        if skipped := [index for index in range(last) if inputs[index] is None]:
+            self.properties[SKIPPED.name] = SKIPPED.encode(skipped)
+        return [value for value in inputs if value is not None]
 
     @property
     def tokens(self) -> tuple[SSAValue, ...]:
@@ -320,7 +320,9 @@ class NpuOp(ShapeInferenceInterface, IRDLOperation, ABC):
     def rule_key(self) -> Hashable | None:
         if self.needs_runtime:
             return None
-        return type(self), len(self.results), *self.properties, *map(id, self.properties.values())
+        if not (properties := self.properties):
+            return type(self), len(self.results)
+        return type(self), len(self.results), *properties, *map(id, properties.values())
 
     def apply_rule(self, facts: Inference, operands: Sequence[Fact | None]) -> Sequence[Fact]:
         check_element_types(self, operands)

@@ -5,7 +5,6 @@ MLIR's habits parse too: `<{properties}> {attributes}`, `: (T, T) -> U` and `: T
 
 import re
 from collections.abc import Mapping, Sequence
-from difflib import get_close_matches
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -138,6 +137,8 @@ def _reads_as_property(op_class: type[DeclaredOp], name: str) -> bool:
         return False
     if name in op_class.property_fields or name in _RESERVED or name == SKIPPED.name:
         return True
+    from difflib import get_close_matches
+
     own = [*op_class.property_fields, *(field.name for field in op_class.input_fields)]
     return name in own or bool(get_close_matches(name.lower(), op_class.property_fields, cutoff=0.7))
 

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import math
-from abc import ABCMeta, abstractmethod
+from abc import abstractmethod
 from collections.abc import Hashable, Sequence
+from typing import Any
 
 from xdsl.dialects.func import CallOp
 from xdsl.ir import Block, Operation, OpResult, OpTraits, SSAValue
@@ -13,25 +14,20 @@ from xdsl.traits import IsolatedFromAbove
 from ..dims import ExpressionTooLarge
 from ..dtypes import INDEX, Array
 from ..support.errors import NpuError, OpError
+from ..support.nominal import NominalMeta
 from ..support.text import count
 from ..tensors.types import is_tensor_cast
 from .facts import MAX_TRACKED_ELEMENTS, Fact
 from .foreign import foreign_constant_fact, foreign_results
 from .solver import TOO_LARGE
-from .store import FactStore
+from .store import UNINFERRED, FactStore
 from .sweep import OneOp, Sweep, visit_each
 from .trait import InfersShapes
 
 _ONE_OP, _SWEEP = OneOp(), Sweep()
 
 
-class _NominalMeta(ABCMeta):
-    """Patterns test the classes of ops all the time, and ABCMeta's own test is several times slower."""
-
-    __instancecheck__ = type.__instancecheck__
-
-
-class ShapeInferenceInterface(Operation, metaclass=_NominalMeta):
+class ShapeInferenceInterface(Operation, metaclass=NominalMeta):
     """An op whose result types follow from its operands, and are refined along with theirs.
 
     Every `NpuOp` is one. An `@irdl_op_definition` op of any dialect derives from it and writes `apply_rule`.
@@ -120,13 +116,15 @@ class Inference(FactStore):
         self.op = op
         try:
             if isinstance(op, ShapeInferenceInterface):
-                results = list(self._apply(op))
-                for index, result in enumerate(op.results):
-                    fact = results[index]
-                    if result.type is not fact.type or self._bound_symbols:
-                        fact = results[index] = self.merge(result, fact)
+                results: list[Fact] = []
+                for result, fact in zip(op.results, self._apply(op)):
+                    if self._bound_symbols:
+                        fact = self._current.get(fact) or self.current(fact)
+                    if (declared := result.type) is not UNINFERRED and declared is not fact.type:
+                        fact = self.merge(result, fact)
                     if fact.value is None and fact.dtype in INDEX:
-                        results[index] = self._reach.with_items(self, fact)
+                        fact = self._reach.with_items(self, fact)
+                    results.append(fact)
             else:
                 self._enter_foreign_regions(op)
                 results = foreign_results(self, op)
@@ -171,7 +169,12 @@ class Inference(FactStore):
 
         A local check keeps and learns nothing, so there equal layers may share their new symbols too.
         """
-        operands = [None if value is None else self[value] for value in op.inputs]
+        inputs: Sequence[Any] = op.inputs
+        operands: list[Any] = list(map(self._facts.get, inputs))
+        if None in operands:
+            operands = [value and self[value] for value in inputs]
+        elif self._bound_symbols:
+            operands = [self._current.get(fact) or self.current(fact) for fact in operands]
         rule, shares_symbols = op.rule_key(), is_check and not self.learns
         key = None if rule is None else (rule, shares_symbols, *operands)
         if (cached := self._rules.get(key)) is not None:

@@ -110,4 +110,6 @@ class ConstantOp(NpuOp):
 def constant_data(value: SSAValue | None) -> TensorData | None:
     """The data of `value` if it is a constant, of any dialect. Nothing is read yet."""
     op = producer(value)
+    if isinstance(op, NpuOp) and not op.extra_traits:
+        return None
     return op.data if type(op) is ConstantOp else foreign_constant(op)

@@ -13,16 +13,24 @@ class BlockTable(Generic[_V]):
 
     def __init__(self) -> None:
         self._tables: dict[Block | None, dict[Hashable, _V]] = {}
+        self._block: Block | None = None
+        self._visible: list[dict[Hashable, _V]] = []
+        """The tables of the block that was last asked about, and of those around it, innermost first."""
 
     def of(self, block: Block | None) -> dict[Hashable, _V]:
         """The entries of `block` alone, for adding to."""
-        if (table := self._tables.get(block)) is None:
-            table = self._tables[block] = {}
-        return table
+        if block is not self._block or not self._visible:
+            self._block, self._visible = block, [self._tables.setdefault(block, {})]
+            while block is not None and (block := block.parent_block()) is not None:
+                self._visible.append(self._tables.setdefault(block, {}))
+        return self._visible[0]
 
     def find(self, block: Block | None, key: Hashable) -> Iterator[_V]:
         """The entries for `key` that an op in `block` can see, from the innermost block outwards."""
-        while block is not None:
-            if (table := self._tables.get(block)) is not None and (entry := table.get(key)) is not None:
+        if block is None:
+            return
+        if block is not self._block:
+            self.of(block)
+        for table in self._visible:
+            if (entry := table.get(key)) is not None:
                 yield entry
-            block = block.parent_block()

@@ -31,7 +31,8 @@ def demote_declared_shapes(op: Operation) -> bool:
     The shapes on an opaque op without `npu.proven_shapes` become hints. Any other shape in its graph may
     have been inferred from those, even upstream, so all are inferred again. So are those of its callers.
     """
-    if not any(type(inner) is CallOp or _has_unproven_shape(inner) for inner in _ops_under(op)):
+    suspects = [inner for inner in _ops_under(op) if type(inner) in (CallOp, OpaqueOp)]
+    if not any(type(inner) is CallOp or _has_unproven_shape(inner) for inner in suspects):
         return False
     while (parent := op.parent_op()) is not None:
         op = parent

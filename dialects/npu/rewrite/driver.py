@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import islice
+from operator import attrgetter
 
 from xdsl.ir import Block, Operation
 
@@ -59,14 +60,31 @@ def apply_patterns(graph: Operation, patterns: Sequence[Pattern], facts: Inferen
     return changed
 
 
-class _ByClass(dict[type[Operation], list[Pattern]]):
+class _ByClass(dict[type[Operation], "list[Pattern] | _ByProducers"]):
     """For each op class, the patterns that start from it."""
 
     def __init__(self, patterns: Sequence[Pattern]) -> None:
         self._patterns = patterns
 
-    def __missing__(self, op_class: type[Operation]) -> list[Pattern]:
-        return self.setdefault(op_class, [p for p in self._patterns if issubclass(op_class, p.roots)])
+    def __missing__(self, op_class: type[Operation]) -> "list[Pattern] | _ByProducers":
+        found = [pattern for pattern in self._patterns if issubclass(op_class, pattern.roots)]
+        return self.setdefault(op_class, _ByProducers(found) if any(p.producers for p in found) else found)
+
+
+class _ByProducers(dict[frozenset[type], list[Pattern]]):
+    """Of the patterns for one op class, those that can match where ops of these classes give the operands."""
+
+    def __init__(self, patterns: Sequence[Pattern]) -> None:
+        self._patterns = patterns
+
+    def __missing__(self, classes: frozenset[type]) -> list[Pattern]:
+        def can_match(pattern: Pattern) -> bool:
+            return not pattern.producers or any(issubclass(kind, pattern.producers) for kind in classes)
+
+        return self.setdefault(classes, list(filter(can_match, self._patterns)))
+
+
+_OWNER = attrgetter("owner")
 
 
 class _Session:
@@ -100,14 +118,20 @@ class _Session:
 
     def offer(self, op: Operation, patterns: _ByClass) -> bool:
         """Try the patterns on `op` until one acts. Returns whether one did."""
-        if (block := op.parent) is None or not (offered := patterns[type(op)]):
+        if (block := op.parent) is None:
+            return False
+        if isinstance(offered := patterns[type(op)], _ByProducers):
+            offered = offered[frozenset(map(type, map(_OWNER, operands_of(op))))]
+        if not offered:
             return False
         if block.parent is not self._body and block is not self._entered:
             if not self._enters(op):
                 return False
             self._entered = block
         edit, rewriter = self.edit, self.rewriter
-        edit.move_to(op)
+        edit.anchor = op
+        if edit.added:
+            edit.move_to(op)
         rewriter.has_done_action = False
         for pattern in offered:
             try:  # noqa: SIM105, as suppress() costs more than most patterns do

@@ -14,6 +14,7 @@ from ..ops.constant import constant_data
 from ..ops.math.reductions import ReduceOp
 from ..ops.tensor.views import ViewOp
 from ..support.lazy_numpy import np
+from ..support.xdsl_private import is_only_reader, operands_of
 from ..tensors.data import InlineData
 from ..tensors.types import spec_of
 from .editor import Editor
@@ -31,21 +32,24 @@ def behind_views(value: SSAValue | None) -> tuple[SSAValue | None, list[ViewOp]]
     return value, views
 
 
-def uniform_element(value: SSAValue | None) -> Array | None:
-    """The one element that fills `value`, as an array of rank 0, if the graph says so without a weight."""
+def _filling(value: SSAValue | None) -> InlineData | None:
+    """The data whose one number fills `value`, if the graph says so without a weight."""
     if isinstance(source := producer(value), ViewOp):
         source = producer(value := behind_views(value)[0])
     data = source.fill if isinstance(source, ops.ConstantOfShapeOp) else constant_data(value)
-    if isinstance(data, InlineData) and data.dtype.kind != "stored" and (data.is_splat or data.size == 1):
-        return data.stored().reshape(())
-    return None
+    return data if isinstance(data, InlineData) and data.number is not None else None
+
+
+def uniform_element(value: SSAValue | None) -> Array | None:
+    """The one element that fills `value`, as an array of rank 0, if the graph says so without a weight."""
+    return None if (data := _filling(value)) is None else data.stored().reshape(())
 
 
 def is_filled_with(value: SSAValue | None, number: float) -> bool:
     """Whether every element of `value` is `number`. 0.0 and -0.0 are different numbers here."""
-    if (element := uniform_element(value)) is None or (wide := widen(element)) != number:
+    if (data := _filling(value)) is None or (found := data.number) != number:
         return False
-    return wide.dtype.kind != "f" or bool(np.signbit(wide) == np.signbit(number))
+    return not isinstance(found, float) or math.copysign(1, found) == math.copysign(1, number)
 
 
 def bypass(op: NpuOp, value: SSAValue, edit: Editor) -> bool:
@@ -70,15 +74,14 @@ def sole_source(value: SSAValue | None, op_class: type[_Op], reader: Operation) 
     if not isinstance(source, op_class) or source.parent is not reader.parent:
         return None
     for result in source.results:
-        for use in result.uses:
-            if use.operation is not reader:
-                return None
+        if not is_only_reader(reader, result):
+            return None
     return source
 
 
 def either_order(op: NpuOp) -> Iterator[tuple[SSAValue, SSAValue]]:
     """The first two operands of `op`, as they stand and swapped."""
-    a, b = op.operands[:2]
+    a, b = operands_of(op)[:2]
     yield a, b
     yield b, a
 

@@ -28,6 +28,8 @@ class Pattern(RewritePattern, ABC):
     """
 
     roots: ClassVar[tuple[type[Operation], ...]] = (NpuOp,)
+    producers: ClassVar[tuple[type[Operation], ...]] = ()
+    """If given, the pattern is only tried where one of these ops gives an operand, which saves time."""
     sees_every_op: ClassVar[bool] = False
     """The pattern remembers what it has seen, so it is only offered whole sweeps, in program order.
 

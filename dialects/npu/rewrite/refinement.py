@@ -30,9 +30,10 @@ class RefineResultTypes(Pattern):
 
     def rewrite(self, op: ShapeInferenceInterface, edit: Editor) -> None:
         facts = edit.facts
-        inferred = facts.visit(op) if facts.is_local else [facts[result] for result in op.results]
-        for result, fact in zip(op.results, inferred):
-            if result.type is not fact.type:
+        if facts.is_local:
+            facts.visit(op)
+        for result in op.results:
+            if result.type is not (fact := facts[result]).type:
                 pairs = zip(spec_of(fact.type).shape or (), spec_of(result.type).shape or ())
                 merged = [old if new is None else new for new, old in pairs]
                 set_type(result, tensor_type(fact.dtype, merged) if merged else fact.type, edit.rewriter)

@@ -15,6 +15,7 @@ from ..ops import ClipOp, IdentityOp, MaxPoolOp, ReluOp, SliceOp, TransposeOp
 from ..ops.constant import constant_data
 from ..ops.quantized.bases import DequantizeOp, QuantizeOp, ScalingOp
 from ..ops.tensor.views import ReshapingOp
+from ..support.xdsl_private import operands_of
 from ..tensors.types import spec_of
 
 _PASSING = (ReshapingOp, TransposeOp, SliceOp, MaxPoolOp, IdentityOp)
@@ -31,7 +32,7 @@ def dequantize_before(value: SSAValue) -> DequantizeOp | None:
     for _ in range(_MAX_STEPS):
         if not isinstance(source := producer(value), _PASSING):
             return source if isinstance(source, DequantizeOp) else None
-        value = source.operands[0]
+        value = operands_of(source)[0]
     return None
 
 
@@ -39,7 +40,7 @@ def quantize_after(value: SSAValue) -> QuantizeOp | None:
     """The Q that alone reads the elements of `value`, directly, rearranged or clamped. Otherwise None."""
     for _ in range(_MAX_STEPS):
         reader = value.get_user_of_unique_use()
-        if reader is None or reader.operands[0] is not value:
+        if reader is None or operands_of(reader)[0] is not value:
             return None
         if not isinstance(reader, _BEFORE_QUANTIZE):
             return reader if isinstance(reader, QuantizeOp) else None
@@ -59,7 +60,7 @@ def is_unit_result(value: SSAValue) -> bool:
     for _ in range(_MAX_STEPS):
         if not isinstance(source := producer(value), _BEFORE_QUANTIZE):
             return source is not None and (isinstance(source, DequantizeOp) or reads_dequantized(source))
-        value = source.operands[0]
+        value = operands_of(source)[0]
     return False
 
 

@@ -92,6 +92,8 @@ class Origin(NamedTuple):
         """The builtin location that holds these parts. The inverse of `of`."""
         if self.node is None and not self.values:
             return self.line or UNKNOWN_LOCATION
+        if len(self.values) == 1 and self.line is None:
+            return _named(self.node or "", _named(self.values[0]))
         values = [_named(value, _named(mark) if mark else _NONE) for value, mark in self._marked_values()]
         child = _fused(values) if len(values) > 1 else next(iter(values), _NONE)
         names = _named(self.node or "", child)

@@ -5,12 +5,13 @@ tests/project/test_xdsl_private.py fails on an xDSL that moves any of that state
 
 # pyright: reportPrivateUsage=false
 
-from collections.abc import Callable, Mapping
-from typing import Any, TypeVar
+from collections.abc import Callable, Mapping, Sequence
+from operator import attrgetter
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from xdsl.context import Context
 from xdsl.dialects.builtin import DenseIntOrFPElementsAttr, LocationAttr
-from xdsl.ir import Attribute, Operation, SSAValue, SSAValues
+from xdsl.ir import Attribute, Block, Operation, OpResult, SSAValue, SSAValues, Use
 from xdsl.parser import AttrParser, Parser, ParserState
 from xdsl.printer import Printer
 from xdsl.utils.lexer import Span
@@ -118,6 +119,74 @@ def set_implementations(functions: Any, by_op: Mapping[type[Operation], Callable
     functions._impls = by_op.items
 
 
+# A graph is mostly asked for its links, and xDSL answers each question with a call in Python. The classes
+# below are xDSL's own with those answers given by C. Everything works on the plain classes too.
+
+
+def _quick(field: str) -> Any:
+    return property(attrgetter(field))
+
+
+class _Result(OpResult):
+    __eq__ = object.__eq__  # pyright: ignore[reportAssignmentType]
+    __hash__ = object.__hash__
+    type: Any = _quick("_type")
+    owner: Any = _quick("op")
+
+
+class _Use(Use):
+    operation: Any = _quick("_operation")
+    index: Any = _quick("_index")
+
+
+class _Operands(SSAValues):
+    __getitem__: Any = tuple[SSAValue, ...].__getitem__
+
+
+class QuickOperation(Operation):
+    """An operation that is cheap to build, to hash and to walk past."""
+
+    __eq__ = object.__eq__  # pyright: ignore[reportAssignmentType]
+    __hash__ = object.__hash__
+    if not TYPE_CHECKING:
+        next_op, prev_op = _quick("_next_op"), _quick("_prev_op")
+
+    def fill_in(
+        self, operands: Sequence[SSAValue], result_types: Sequence[Attribute], location: LocationAttr
+    ) -> None:
+        """What xDSL's constructor does for an op without regions, properties aside."""
+        uses: list[Use] = []
+        for value in operands:
+            uses.append(use := _Use(self, len(uses)))
+            value.add_use(use)
+        results: list[OpResult] = []
+        for result_type in result_types:
+            results.append(_Result(result_type, self, len(results)))
+        self._operands, self._operand_uses, self.results = (
+            _Operands(operands),
+            tuple(uses),
+            SSAValues(results),
+        )
+        self.attributes, self.location, self.regions = {}, location, ()
+        self.parent = self._next_op = self._prev_op = None
+
+
+def append_new(block: Block, op: Operation) -> None:
+    """`block.add_op(op)` for an op that was just built, which spares proving that it holds no such block."""
+    if (last := block._last_op) is None or op.parent is not None:
+        block.add_op(op)
+    else:
+        op.parent, op._prev_op, last._next_op, block._last_op = block, last, op, op
+
+
+def is_only_reader(reader: Operation, value: SSAValue) -> bool:
+    """Whether no op but `reader` reads `value`."""
+    use = value.first_use
+    while use is not None and use._operation is reader:
+        use = use._next_use
+    return use is None
+
+
 def set_type_in_place(value: SSAValue, new_type: Attribute) -> None:
     """Change the type of `value`, which stays the same object.
 
@@ -144,4 +213,4 @@ def thaw_operands(op: Operation) -> list[SSAValue]:
 
 def freeze_operands(op: Operation) -> None:
     """Give `op` the immutable operands that xDSL expects again."""
-    op._operands = SSAValues(op._operands)
+    op._operands = _Operands(op._operands)

@@ -74,7 +74,7 @@ def is_container(dtype: DType) -> bool:
 
 def innermost(dtype: DType) -> DType:
     """The element type of the tensors in a container. For any other type, `dtype` itself."""
-    held = ContainerType.held_by(dtype)
+    held = ContainerType.held_by(dtype) if dtype.kind == "foreign" else None
     return dtype if held is None else innermost(held)
 
 

@@ -8,16 +8,18 @@ import os
 import stat
 import weakref
 import zlib
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import cached_property
 from pathlib import Path
 from typing import BinaryIO, Self
 
-from ..dtypes import BOOL, Array, DType, dtype_of_numpy, round_to
+from ..dtypes import BOOL, Array, DType, dtype_of_numpy, round_to, widen
 from ..support.errors import FileError, LimitError, NpuError, RunError
 from ..support.lazy_numpy import np
 from ..support.limits import MAX_MATERIALISED_ELEMENTS, MAX_SIZE
+from ..support.nominal import NominalMeta
 from ..support.reads import note_read
 from .packing import from_bytes, to_bytes, to_chunks, unpack_bits
 
@@ -30,7 +32,7 @@ CHUNK_BYTES = 1 << 21
 _READ_BYTES: int = os.O_RDONLY | getattr(os, "O_BINARY", 0)
 
 
-class TensorData(ABC):
+class TensorData(metaclass=NominalMeta):
     """Immutable elements in row-major, little-endian order. Those of 4 and 2 bits are packed."""
 
     def __init__(self, dtype: DType, shape: Sequence[int]) -> None:
@@ -149,6 +151,12 @@ class InlineData(TensorData):
         """The stored elements, flat: just one for a splat."""
         self._require_computable()
         return from_bytes(self.raw, self.dtype, 1 if self.is_splat else self.size)
+
+    @cached_property
+    def number(self) -> float | None:
+        """The one number that all the elements are, or None if there is no such number."""
+        is_uniform = self.dtype.kind != "stored" and (self.is_splat or self.size == 1)
+        return widen(self.stored()).item() if is_uniform else None
 
     def splat(self) -> Array | None:
         return self.stored().reshape(()) if self.is_splat else None
