@@ -28,6 +28,8 @@ PEERS: dict[str, Command] = {
     "onnxslim": [program("onnxslim")],
     "onnxsim": [program("onnxsim")],
 }
+MANY_NODES = ("piper", "kokoro")
+"""The models with the most nodes for their bytes, where Python is at its worst."""
 
 
 def nodes_in(path: Path) -> int:
@@ -38,14 +40,17 @@ def compare(model: Path, level: int, peers: list[str], runs: int) -> tuple[dict[
     with tempfile.TemporaryDirectory() as folder:
         output = Path(folder, "out.onnx")
         commands: dict[str, Command] = {"npu-opt": [program("npu-opt"), model, f"-O{level}", "-o", output]}
-        commands |= {name: [*PEERS[name], model, output] for name in peers}
+        slow: dict[str, Command] = {}
+        for name in peers:
+            (commands if name == "onnxruntime" else slow)[name] = [*PEERS[name], model, output]
         nodes: dict[str, int] = {}
 
         def count(tool: str) -> None:
             nodes[tool] = nodes.get(tool) or nodes_in(output)
             output.unlink()
 
-        return alternate(commands, runs, count), nodes
+        # The Python peers take many times as long, so one run tells enough.
+        return alternate(commands, runs, count) | alternate(slow, 1, count), nodes
 
 
 def main() -> int:
@@ -53,7 +58,7 @@ def main() -> int:
     parser.add_argument("corpus", type=Path)
     parser.add_argument("names", nargs="*")
     parser.add_argument("--level", type=int, default=3)
-    parser.add_argument("--runs", type=int, default=3)
+    parser.add_argument("--runs", type=int, default=5)
     parser.add_argument("--peers", nargs="+", choices=PEERS, default=list(PEERS))
     args = parser.parse_args()
     tools = ["npu-opt", *args.peers]
@@ -69,7 +74,8 @@ def main() -> int:
     seconds: dict[str, list[float]] = {tool: [] for tool in tools}
     counts: list[tuple[int, int, int]] = []
     peak = 0.0
-    for name in args.names or sorted(path.stem for path in args.corpus.glob("*.onnx")):
+    names: list[str] = args.names or sorted(path.stem for path in args.corpus.glob("*.onnx"))
+    for name in names:
         model = args.corpus / f"{name}.onnx"
         costs, nodes = compare(model, args.level, args.peers, args.runs)
         for tool, cost in costs.items():
@@ -83,10 +89,14 @@ def main() -> int:
     totals = {tool: sum(times) for tool, times in seconds.items()}
     row("Total", *map(sum, zip(*counts)), *(f"{totals[tool]:.1f}" for tool in tools), "", "")
     print()
-    met = [target("Peak memory, MB", peak, 300)]
+    met = [target("Peak memory, MB", peak, 150)]
     is_whole_corpus = not args.names
-    if is_whole_corpus and "onnxruntime" in totals:
-        met.append(target("Total against onnxruntime", totals["npu-opt"] / totals["onnxruntime"], 1))
+    if "onnxruntime" in totals:
+        ratio = totals["npu-opt"] / totals["onnxruntime"]
+        met.append(target("Total against onnxruntime", ratio, 0.5 if is_whole_corpus else 2))
+        for name, own, other in zip(names, seconds["npu-opt"], seconds["onnxruntime"]):
+            if name in MANY_NODES:
+                met.append(target(f"{name} against onnxruntime", own / other, 1))
     if python := [peer for peer in args.peers if peer != "onnxruntime"]:
         worst = max(own / other for peer in python for own, other in zip(seconds["npu-opt"], seconds[peer]))
         if is_whole_corpus:

@@ -7,6 +7,18 @@ import subprocess
 import sys
 from pathlib import Path
 
+HALVED = (
+    "minilm",
+    "distilbert",
+    "distilgpt2",
+    "t5-encoder",
+    "dinov2",
+    "resnet50",
+    "whisper-encoder",
+    "smollm2",
+)
+"""The models that fp16 suits."""
+
 
 def main(corpus: str) -> int:
     benchmarks = [
@@ -18,6 +30,7 @@ def main(corpus: str) -> int:
         ["text.py"],
         ["driver.py", corpus],
         ["inference.py", corpus],
+        ["precision.py", "speed", corpus, *HALVED],
     ]
     missed: list[str] = []
     for script, *arguments in benchmarks:

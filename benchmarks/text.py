@@ -39,8 +39,8 @@ def main() -> int:
             "Ten lines; xdsl-opt has arith ops": (
                 [npu_opt, small, "-o", out],
                 [xdsl_opt, stock, "-o", out],
-                11,
-                2,
+                31,
+                1.1,
             ),
         }
         header("Text", "npu-opt s", "xdsl-opt s")
