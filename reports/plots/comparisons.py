@@ -119,7 +119,7 @@ def _error_panel(values: Sequence[_Value], source: str) -> Panel:
     return LayerPanel(
         _ERRORS,
         ". ".join(findings),
-        "largest difference, as a share of the value's peak (left is better)",
+        "largest difference, as a share of the value's peak (log scale; left is better)",
         [Layer(value.name, list(_error_marks(value))) for value in values],
         notable=jumps[:1] or ([worst] if values[worst].error else []),
         why_notable="the first jump" if jumps else "the largest error",
@@ -158,12 +158,12 @@ def _range_panel(values: Sequence[_Value], formats: Sequence[Format], source: st
         limits += [Limit(smallest, f"{dtype} loses digits below {smallest:.1e}", GREY, "left")]
     too_large = sum(value.peak > min(narrow.largest for narrow in formats) for value in floats)
     overflowing = [row for row, value in enumerate(floats) if _overflows(value)]
-    verdict = f"{too_large}, of which {len(overflowing) or 'none'} held in it" if too_large else "none"
+    verdict = f"{too_large}. Held in it all the same: {len(overflowing) or 'none'}" if too_large else "none"
     largest = max(range(len(floats)), key=lambda row: floats[row].peak)
     return LayerPanel(
         title,
         f"{count(len(floats), 'named float')} {source}. Too large for {names}: {verdict}",
-        "magnitude in the original: a line from the least other than 0 to the greatest",
+        "magnitudes in the original, from the least but 0 to the greatest (log scale)",
         [Layer(value.name, list(_range_marks(value, axis))) for value in floats],
         notable=overflowing[:1] or [largest],
         why_notable="the first overflow" if overflowing else "the largest value",

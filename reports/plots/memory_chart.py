@@ -19,6 +19,8 @@ _PALE_BLUE, _PALE_ORANGE = "#a9d3ee", "#f7cf7e"
 _UNITS = {"GiB": 2**30, "MiB": 2**20, "KiB": 2**10, "bytes": 1}
 _CHARACTERS_ACROSS, _LINES_DOWN = 115, 26
 """About how much text the chart has room for."""
+_SHORTEST_NAME = 24
+"""A name that is cut any shorter no longer tells layers apart."""
 
 
 def memory_finding(plan: Mapping[str, Any]) -> str:
@@ -42,7 +44,7 @@ def draw_memory(totals: Axes, axes: Axes, panel: MemoryPanel, labels: Labels) ->
         room = int((right - left) / steps * _CHARACTERS_ACROSS) - 1
         first, *others = buffer["values"]
         more = f" and {len(others)} more" if others else ""
-        name = labels.name(first, max(room - len(more), 12)) + more
+        name = labels.name(first, max(room - len(more), _SHORTEST_NAME)) + more
         if len(name) <= room and buffer["bytes"] * _LINES_DOWN >= arena:
             axes.text((left + right) / 2, (low + high) / 2, name, ha="center", va="center", size=8)
     for is_at_peak, colour, label in (
