@@ -79,9 +79,8 @@ class Gains:
         elif isinstance(op, ElementwiseOp) and len(floats) == sum(value is not None for value in op.inputs):
             probe = self._computed(op)
         elif op.moves_data or op.numerics.range_rule in _KEEPING_RULES:
-            probe = self._selected(
-                [v for i, v in enumerate(op.inputs) if v and v in floats and op.input_field(i).shared]
-            )
+            shared = (v for i, v in enumerate(op.inputs) if v and op.input_field(i).shared)
+            probe = self._selected([value for value in shared if dtype_of(value).is_float])
         else:
             return None
         # Rows that cancel, as in `x - shifted(x)`, say nothing of real data.
@@ -141,10 +140,11 @@ class Gains:
         if not known:
             return None
         peak, width = max(map(probes.peak_of, known)), known[0].shape[1]
+        taken = set(map(id, known))
         for value, probe in zip(values, found):
-            is_known = any(probe is other for other in known)
-            if not is_known and (probe is None or probes.peak_of(probe) > peak):
+            if id(probe) not in taken and (probe is None or probes.peak_of(probe) > peak):
                 known.append(self._probe_at(value, width))
+                taken.add(id(known[-1]))
         return known[0] if len(known) == 1 else probes.joined(known)
 
     def _computed(self, op: NpuOp) -> Array | None:

@@ -1,6 +1,7 @@
 """Generated functions of any number of ops, as text."""
 
 from collections.abc import Callable, Iterator
+from functools import partial
 
 ROWS = "tensor<?x?x16xf32, #npu.dims<batch, seq>>"
 _ANY = "tensor<*xf32>"
@@ -18,6 +19,24 @@ def _fan_out(size: int) -> Iterator[str]:
         yield f"%c{i} = npu.constant dense<{i}.5> : tensor<f32>"
         yield f"%f{i} = npu.mul %v0, %c{i} : {_ANY}"
     yield f"%result = npu.sum {', '.join(f'%f{i}' for i in range(size // 2))} : {_ANY}"
+
+
+def _heads(size: int) -> Iterator[str]:
+    """Products of one input. The caller reads each `%head`."""
+    for i in range(size // 4):
+        yield f"%w{i} = npu.constant dense<0.0{i}1> : tensor<16x16xf32>"
+        yield f"%product{i} = npu.mat_mul %v0, %w{i} : {_ANY}"
+        yield f"%copy{i} = npu.identity %product{i} : {_ANY}"
+        yield f"%head{i} = npu.sigmoid %copy{i} : {_ANY}"
+
+
+def _head_names(size: int) -> list[str]:
+    return [f"%head{i}" for i in range(size // 4)]
+
+
+def _joined_heads(size: int) -> Iterator[str]:
+    yield from _heads(size)
+    yield f"%result = npu.concat {', '.join(_head_names(size))} {{axis = 2}} : {_ANY}"
 
 
 def _casts(size: int) -> Iterator[str]:
@@ -49,21 +68,53 @@ _BLOCK = """\
 %vNEXT = npu.mul %norm@, %gate@ : ANY"""
 
 
-def _transformer(size: int) -> Iterator[str]:
-    blocks = size // len(_BLOCK.splitlines())
+def _repeated(block: str, size: int) -> Iterator[str]:
+    blocks = size // len(block.splitlines())
     for i in range(blocks):
-        yield _BLOCK.replace("@", str(i)).replace("NEXT", str(i + 1)).replace("ANY", _ANY)
+        yield block.replace("@", str(i)).replace("NEXT", str(i + 1)).replace("ANY", _ANY)
     yield f"%result = npu.neg %v{blocks} : {_ANY}"
+
+
+# The squares pass the largest fp16, and their root is small again.
+_LARGE_SQUARES = """\
+%k@ = npu.constant dense<1000.@1> : tensor<f32>
+%large@ = npu.mul %v@, %k@ : ANY
+%square@ = npu.mul %large@, %large@ : ANY
+%root@ = npu.sqrt %square@ : ANY
+%vNEXT = npu.tanh %root@ : ANY"""
+
+_CALLEE = f"""\
+func.func private @layer(%x: {ROWS}) -> {_ANY} {{
+%t = npu.tanh %x : {_ANY}
+%y = npu.add %t, %x : {_ANY}
+func.return %y : {_ANY}
+}}
+"""
+
+
+def _calls(size: int) -> Iterator[str]:
+    for i in range(size // 2):
+        yield f"%c{i} = func.call @layer(%v0) : ({ROWS}) -> {_ANY}"
+        yield f"%v{i + 1} = npu.mul %v{i}, %c{i} : {_ANY}"
+    yield f"%result = npu.neg %v{size // 2} : {_ANY}"
 
 
 KINDS: dict[str, Callable[[int], Iterator[str]]] = {
     "chain": _chain,
     "fan-out": _fan_out,
-    "transformer": _transformer,
+    "transformer": partial(_repeated, _BLOCK),
     "casts": _casts,
+    "joined heads": _joined_heads,
+    "outputs": _heads,
+    "large squares": partial(_repeated, _LARGE_SQUARES),
+    "calls": _calls,
 }
 
 
 def function_text(kind: str, size: int) -> str:
     body = "\n".join(KINDS[kind](size))
-    return f"func.func @main(%v0: {ROWS}) -> {_ANY} {{\n{body}\nfunc.return %result : {_ANY}\n}}\n"
+    callees = _CALLEE if kind == "calls" else ""
+    results = _head_names(size) if kind == "outputs" else ["%result"]
+    types = ", ".join([_ANY] * len(results))
+    end = f"func.return {', '.join(results)} : {types}"
+    return f"{callees}func.func @main(%v0: {ROWS}) -> ({types}) {{\n{body}\n{end}\n}}\n"

@@ -16,6 +16,7 @@ from ...dialects.npu.rewrite.editor import Editor
 from ...dialects.npu.rewrite.kernels import inline_kernels
 from ...dialects.npu.rewrite.pattern import Pattern
 from ...dialects.npu.rewrite.refinement import forget_symbols, refine_types
+from ...dialects.npu.rewrite.retyping import BatchRewriter, move_uses
 from ...dialects.npu.support.errors import NpuError
 from ...dialects.npu.tensors.foreign import foreign_constant
 from ...dialects.npu.tensors.types import spec_of
@@ -79,8 +80,9 @@ def _inline_calls(function: FuncOp) -> None:
     except NpuError as error:
         raise error.at(function) from None
     while pending := [op for op in ops_in(function) if isinstance(op, CallOp)]:
-        for call in pending:
-            _inline(call)
+        with BatchRewriter(pending[0]) as rewriter:
+            for call in pending:
+                _inline(call, rewriter)
 
 
 def _callee(call: CallOp) -> FuncOp:
@@ -90,7 +92,7 @@ def _callee(call: CallOp) -> FuncOp:
     return callee
 
 
-def _inline(call: CallOp) -> None:
+def _inline(call: CallOp, rewriter: BatchRewriter) -> None:
     block = _callee(call).body.clone().block
     forget_symbols(block.walk())
     end = block.last_op
@@ -98,4 +100,5 @@ def _inline(call: CallOp) -> None:
     Rewriter.inline_block(block, InsertPoint.before(call), list(call.operands))
     results: list[SSAValue] = list(end.operands)
     Rewriter.erase_op(end)
+    move_uses(call.results, results, rewriter)
     Rewriter.replace_op(call, [], results)

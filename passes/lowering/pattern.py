@@ -15,6 +15,7 @@ from ...dialects.npu.dtypes import ANY, INDEX
 from ...dialects.npu.inference import Fact, reads_data
 from ...dialects.npu.rewrite.editor import Editor
 from ...dialects.npu.rewrite.pattern import Pattern
+from ...dialects.npu.rewrite.retyping import move_uses
 from ...dialects.npu.tensors.data import TensorData
 from ...dialects.npu.tensors.types import has_foreign_encoding, spec_of
 from . import (
@@ -99,6 +100,7 @@ class LowerToLinalg(Pattern):
             values.append(value := self._converted(new.value, result.type))
             self._facts[value], self._tensors[value] = fact, new
         self._latest[block] = values
+        move_uses(op.results, values, edit.rewriter)
         edit.rewriter.replace(op, [], values)
 
     def _lower(self, op: NpuOp) -> Sequence[Tensor]:

@@ -16,7 +16,7 @@ from ...dialects.npu.dims import Dim, Expr
 from ...dialects.npu.dtypes import ANY, BOOL, Array, DType, dtype_of_numpy, round_to, widen
 from ...dialects.npu.inference import Inference
 from ...dialects.npu.rewrite.editor import Editor
-from ...dialects.npu.rewrite.retyping import calls_to, repair_uses
+from ...dialects.npu.rewrite.retyping import BatchRewriter, calls_to, move_uses, repair_uses
 from ...dialects.npu.support.errors import NpuError
 from ...dialects.npu.support.locations import Origin
 from ...dialects.npu.support.xdsl_private import set_type_in_place
@@ -153,6 +153,7 @@ def freeze_inputs(function: FuncOp, values: Mapping[BlockArgument, FixedValue], 
         what = "inputs" if values else "defaults"
         raise NpuError(f"its {what} can't become constants, because it is called", function)
     kept = [argument for argument in block.args if argument not in frozen]
+    rewriter = BatchRewriter(function)
     for argument in sorted(frozen, key=lambda argument: -argument.index):
         value = frozen[argument]
         data = value if isinstance(value, TensorData) else _stretched(value)
@@ -162,9 +163,10 @@ def freeze_inputs(function: FuncOp, values: Mapping[BlockArgument, FixedValue], 
         assert isinstance(result.owner, ops.ConstantOp | ops.ExpandOp)
         result.owner.location = Origin("", [names[argument.index]]).location()
         uses = list(argument.uses)
-        argument.replace_all_uses_with(result)
+        move_uses([argument], [result], rewriter)
         if argument.type != result.type:
-            repair_uses(uses, result, argument.type, Editor(constant, Inference()).rewriter)
+            repair_uses(uses, result, argument.type, rewriter)
+    rewriter.finish()
     # An unnamed input is known by its position, which must not change what it is called.
     entries = [
         named(attributes[argument.index], names[argument.index])

@@ -10,11 +10,9 @@ from ...dialects.npu import dims, ops
 from ...dialects.npu.core import graphs
 from ...dialects.npu.core.op import NpuOp
 from ...dialects.npu.dims import Dim, Expr
-from ...dialects.npu.inference import Inference
 from ...dialects.npu.ops.common.hints import change_hints
-from ...dialects.npu.rewrite.editor import Editor
 from ...dialects.npu.rewrite.kernels import open_kernels
-from ...dialects.npu.rewrite.retyping import calls_to, repair_uses, tensor_cast
+from ...dialects.npu.rewrite.retyping import BatchRewriter, calls_to, repair_uses, tensor_cast
 from ...dialects.npu.support.errors import NpuError
 from ...dialects.npu.support.xdsl_private import set_type_in_place
 from ...dialects.npu.tensors.types import (
@@ -72,7 +70,7 @@ def substitute_sizes(
     open_kernels(function, _has_open_size)
     body, entry = graphs.ops_in(function), function.body.blocks[0]
     assert entry.first_op is not None
-    rewriter = Editor(entry.first_op, Inference()).rewriter
+    rewriter = BatchRewriter(entry.first_op)
     for op in function.walk():
         if isinstance(op, ops.LoadOp):
             op.substitute(bindings)
@@ -91,6 +89,7 @@ def substitute_sizes(
                 if new is not old:
                     set_type_in_place(value, new)
                     repair_uses(list(value.uses), value, old, rewriter)
+    rewriter.finish()
     function.function_type = FunctionType.from_lists(entry.arg_types, function.function_type.outputs.data)
     for call in calls_to(function):
         call.operands = [

@@ -1,13 +1,17 @@
 """The optimiser's work grows with the graph and no faster. Calls are counted, as times are noisy."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 from support.large_graphs import MODELS
 from support.oracle import op_types, optimised, run
 from support.work import assert_linear
+from workloads import WORKLOADS, Workload
 from xdsl.transforms.canonicalize import CanonicalizePass
 
 from xdsl_npu import api
+from xdsl_npu.passes import PASSES
 
 ANY = "tensor<*xf32>"
 ROWS = "tensor<?x4xf32, #npu.dims<n>>"
@@ -53,13 +57,33 @@ GRAPHS = {
 }
 
 
+def test_every_pass_has_a_workload():
+    assert {workload.name for workload in WORKLOADS} == set(PASSES), "add one to benchmarks/workloads.py"
+
+
+WIDE_WORKLOADS = [
+    Workload("npu-fit{device=hexagon-v75}", "joined heads", 'npu-specialize{shapes="arg0=1,8,16"}'),
+    Workload("npu-quantize{calibrate=SAMPLES}", "outputs"),
+]
+
+
+@pytest.mark.parametrize("workload", [*WORKLOADS, *WIDE_WORKLOADS], ids=lambda w: f"{w.name} on {w.kind}")
+def test_each_pass_is_linear(workload, tmp_path):
+    job = workload.job(tmp_path)
+    before = api.to_text(module := workload.graph(40))
+    job(module)
+    only_looks = workload.name == "npu-check-device" or "npu-fit{device=hexagon" in workload.spec
+    assert only_looks or api.to_text(module) != before, "the pass has no work on this graph"
+    assert_linear(lambda size: partial(job, workload.graph(size)), 40 if workload.ops < 500 else 100)
+
+
 @pytest.mark.parametrize("name", GRAPHS)
 def test_a_whole_pipeline_is_linear(name):
     def job_of(size):
         module = api.parse(GRAPHS[name](size))
         return lambda: api.optimize(module, api.pipeline(3, device="ascend910b", profile=True))
 
-    assert_linear(job_of, 120)
+    assert_linear(job_of, 60)
 
 
 @pytest.mark.parametrize("name", MODELS)

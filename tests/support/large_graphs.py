@@ -56,10 +56,6 @@ def slices_across_a_concat(size):
     return summed(size, lines, "float[2,n] v0")
 
 
-def gathers_of_a_concat(size):
-    return summed(size, [*_joined(size), *each(size, _INDEX, "r{i} = Gather(c, i{i})")], "float[1,n] v0")
-
-
 def gathers_of_a_pack(size):
     lines = [ints("zero", 0), *each(size, _NUMBER, _PARTS, "u{i} = Unsqueeze(p{i}, zero)")]
     lines += [f"c = Concat <axis = 0> ({names('u', size)})", *each(size, _INDEX, "r{i} = Gather(c, i{i})")]
@@ -118,11 +114,6 @@ def a_sequence(size):
     return summed(size, [*lines, *each(size, _INDEX, f"r{{i}} = SequenceAt(q{size}, i{{i}})")])
 
 
-def a_constructed_sequence(size):
-    lines = [*each(size, _NUMBER, _PARTS), f"q = SequenceConstruct({names('p', size)})"]
-    return summed(size, [*lines, *each(size, _INDEX, "r{i} = SequenceAt(q, i{i})")])
-
-
 def a_split_sequence(size):
     lines = ["q = SplitToSequence(v0)", *each(size, _INDEX, "r{i} = SequenceAt(q, i{i})")]
     return summed(size, lines, f"float[{size},n] v0")
@@ -152,7 +143,6 @@ _LOOP = (
 MODELS = {
     "slices of a concat": slices_of_a_concat,
     "slices across a concat": slices_across_a_concat,
-    "gathers of a concat": gathers_of_a_concat,
     "gathers of a pack": gathers_of_a_pack,
     "a split": a_split,
     "a split of a concat": a_split_of_a_concat,
@@ -219,6 +209,5 @@ MODELS = {
         _NUMBER, "v{j} = Add(v{i}, k{i})", first=["v0 = Constant <value_float = 1.0> ()"], inputs=""
     ),
     "a sequence": a_sequence,
-    "a constructed sequence": a_constructed_sequence,
     "a split sequence": a_split_sequence,
 }

@@ -3,10 +3,14 @@
 import sys
 from typing import NamedTuple
 
+from xdsl.ir import OpOperands
+
 from xdsl_npu.dialects.npu.dims import expr, functions, proofs
 
 _LONG = 32
 _CONTAINERS = (tuple, list, set, frozenset, dict)
+_SET_OPERAND = OpOperands.__setitem__.__code__
+"""It copies all the operands to change one."""
 
 
 class Work(NamedTuple):
@@ -33,6 +37,9 @@ def work_of(function):
                 copied += len(result)
         elif event != "c_return":
             calls += 1
+            if event == "call" and frame.f_code is _SET_OPERAND:
+                width = len(frame.f_locals["self"])
+                copied += width if width > _LONG else 0
 
     sys.setprofile(count)
     try:
@@ -44,8 +51,12 @@ def work_of(function):
 
 def assert_linear(job_of, small=40, times=4):
     """`job_of(size)` gives a function, whose work must grow with the size and no faster."""
-    job_of(small // 4)()  # Imports, and whatever else is done only once.
-    less, more = work_of(job_of(small)), work_of(job_of(small * times))
-    assert more.calls <= 1.1 * times * less.calls, (less, more)
+    tiny = small // 4
+    job_of(tiny)()  # Imports, and whatever else is done only once.
+    fixed, less, more = (work_of(job_of(size)) for size in (tiny, small, small * times))
+    # What doesn't depend on the size, such as reading a device's file, would hide growth.
+    growth = (small * times - tiny) / (small - tiny)
+    assert more.calls - fixed.calls <= 1.1 * growth * (less.calls - fixed.calls), (fixed, less, more)
     # A list of one op in a few is long only in the larger graph.
-    assert more.copied <= 1.5 * times * max(less.copied, 10 * small), (less, more)
+    allowed = 1.5 * growth * max(less.copied - fixed.copied, 10 * small)
+    assert more.copied - fixed.copied <= allowed, (fixed, less, more)

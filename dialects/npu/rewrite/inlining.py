@@ -29,7 +29,7 @@ from ..tensors.types import (
 from .call_symbols import CallSymbols, Names, argument_symbols
 from .editor import Editor
 from .refinement import mark_unreachable
-from .retyping import BatchRewriter, repair_uses, tensor_cast
+from .retyping import BatchRewriter, move_uses, repair_uses, set_operand, tensor_cast
 
 _SCOPE = "npu.scope"
 
@@ -158,11 +158,11 @@ class _Inliner:
             is_same = mapped.type == new.type
             for use in list(mapped.uses):
                 if is_same or (isinstance(use.operation, NpuOp) and _says_as_much(new, mapped)):
-                    use.operation.operands[use.index] = new
+                    set_operand(use, new, self.rewriter)
             if mapped.first_use is None:
                 Rewriter.erase_op(user)
         uses = list(old.uses)
-        old.replace_all_uses_with(new)
+        move_uses([old], [new], self.rewriter)
         if old.type != new.type:
             repair_uses(uses, new, old.type, self.rewriter)
 

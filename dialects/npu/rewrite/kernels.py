@@ -8,23 +8,27 @@ from xdsl.rewriter import InsertPoint, Rewriter
 from ..core.graphs import ops_in, producer
 from ..core.op import NpuOp
 from ..ops import IdentityOp, KernelOp
+from .retyping import BatchRewriter, move_uses
 
 
 def inline_kernels(graph: Operation) -> None:
     """Replace each kernel in `graph` with its body. The ops keep their names."""
     while kernels := [op for op in ops_in(graph) if isinstance(op, KernelOp)]:
-        for kernel in kernels:
-            inline_kernel(kernel)
+        with BatchRewriter(kernels[0]) as rewriter:
+            for kernel in kernels:
+                inline_kernel(kernel, rewriter)
 
 
 def open_kernels(graph: Operation, must_change: Callable[[Operation], object]) -> None:
     """Replace a kernel in `graph` with its body if one of its ops `must_change`, which it can't in there."""
-    for op in ops_in(graph):
-        if isinstance(op, KernelOp) and any(map(must_change, ops_in(op))):
-            inline_kernel(op)
+    if kernels := [op for op in ops_in(graph) if isinstance(op, KernelOp)]:
+        with BatchRewriter(kernels[0]) as rewriter:
+            for kernel in kernels:
+                if any(map(must_change, ops_in(kernel))):
+                    inline_kernel(kernel, rewriter)
 
 
-def inline_kernel(kernel: KernelOp) -> None:
+def inline_kernel(kernel: KernelOp, rewriter: BatchRewriter) -> None:
     """kernel(x) { body } after t -> body(x), whose first ops come after t"""
     body, end = kernel.body, kernel.body.last_op
     assert end is not None
@@ -47,4 +51,5 @@ def inline_kernel(kernel: KernelOp) -> None:
     Rewriter.inline_block(body, before, arguments)
     results = list(map(typed, end.operands, kernel.result_types, edges))
     Rewriter.erase_op(end)
+    move_uses(kernel.results, results, rewriter)
     Rewriter.replace_op(kernel, [], results)

@@ -15,7 +15,7 @@ from ..tensors.types import has_foreign_encoding, is_tensor_cast, spec_of, tenso
 from .driver import sweep
 from .editor import Editor
 from .pattern import Pattern
-from .retyping import set_type, tensor_cast
+from .retyping import set_operand, set_type, tensor_cast
 
 _MAX_ROUNDS = 4
 
@@ -63,7 +63,7 @@ class MapCallResults(Pattern):
                 mapped = tensor_cast(result, result.type, edit.rewriter)
                 edit.facts[mapped] = fact
                 for use in uses:
-                    use.operation.operands[use.index] = mapped
+                    set_operand(use, mapped, edit.rewriter)
                 set_type(mapped, fact.type, edit.rewriter)
 
 

@@ -29,6 +29,12 @@ class BatchRewriter(PatternRewriter):
         """The returns whose function's signature may be stale."""
         self.wide_ops: set[Operation] = set()
 
+    def __enter__(self) -> "BatchRewriter":
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.finish()
+
     def finish(self) -> None:
         """Do the work that was put off."""
         for op in self.wide_ops:
@@ -49,6 +55,14 @@ def set_operand(use: Use, value: SSAValue, rewriter: PatternRewriter) -> None:
     operands[use.index].remove_use(use)
     value.add_use(use)
     operands[use.index] = value
+
+
+def move_uses(old: Sequence[SSAValue], new: Sequence[SSAValue], rewriter: PatternRewriter) -> None:
+    """Make the readers of each of `old` read that of `new`, with `set_operand`. Names go along."""
+    for before, after in zip(old, new, strict=True):
+        for use in list(before.uses):
+            set_operand(use, after, rewriter)
+        before.replace_all_uses_with(after)
 
 
 def tensor_cast(value: SSAValue, to: Attribute, rewriter: PatternRewriter) -> SSAValue:

@@ -22,6 +22,7 @@ _PASSING = (ReshapingOp, TransposeOp, SliceOp, MaxPoolOp, IdentityOp)
 """The ops across which a runtime carries a Q or a DQ, to bring it next to the op of a unit."""
 _BEFORE_QUANTIZE = (*_PASSING, ReluOp, ClipOp)
 """A Q clamps, so it may stand for a relu or a clip too."""
+_TOWARDS_QUANTIZE = (*_BEFORE_QUANTIZE, QuantizeOp)
 _MAX_STEPS = 8
 _MAX_READERS = 8
 _MAX_OPERANDS = 8
@@ -40,10 +41,10 @@ def quantize_after(value: SSAValue) -> QuantizeOp | None:
     """The Q that alone reads the elements of `value`, directly, rearranged or clamped. Otherwise None."""
     for _ in range(_MAX_STEPS):
         reader = value.get_user_of_unique_use()
-        if reader is None or operands_of(reader)[0] is not value:
+        if not isinstance(reader, _TOWARDS_QUANTIZE) or operands_of(reader)[0] is not value:
             return None
-        if not isinstance(reader, _BEFORE_QUANTIZE):
-            return reader if isinstance(reader, QuantizeOp) else None
+        if isinstance(reader, QuantizeOp):
+            return reader
         value = reader.result
     return None
 

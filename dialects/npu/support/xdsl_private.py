@@ -213,4 +213,5 @@ def thaw_operands(op: Operation) -> list[SSAValue]:
 
 def freeze_operands(op: Operation) -> None:
     """Give `op` the immutable operands that xDSL expects again."""
-    op._operands = _Operands(op._operands)
+    # An IRDL op slices its operands, and needs xDSL's own class back.
+    op._operands = (_Operands if isinstance(op, QuickOperation) else SSAValues)(op._operands)

@@ -8,6 +8,7 @@ from ....dialects.npu.core.graphs import captured_values, producer
 from ....dialects.npu.core.op import NpuOp
 from ....dialects.npu.ops import ConstantOp, KernelOp, YieldOp
 from ....dialects.npu.ops.constant import constant_data
+from ....dialects.npu.rewrite.retyping import BatchRewriter, set_operand
 from ....dialects.npu.support.locations import Origin, source_name
 from .graph import Graph, Node
 from .kinds import is_written_inside
@@ -18,10 +19,13 @@ def build_kernels(graph: Graph, groups: Sequence[Group]) -> None:
     """Put the steps of `graph` in the order of `groups`, each constant and view before its first reader."""
     block, end = graph.block, graph.nodes[-1].op
     passive = {op: None for op in block.ops if op not in graph.node_of}
-    steps = [
-        _KernelBuilder(graph, group.nodes).build() if group.nodes[0].on_device else group.nodes[0].op
-        for group in groups
-    ]
+    with BatchRewriter(end) as rewriter:
+        steps = [
+            _KernelBuilder(graph, group.nodes).build(rewriter)
+            if group.nodes[0].on_device
+            else group.nodes[0].op
+            for group in groups
+        ]
     # What only kernels read, and now hold a copy of, is no longer needed.
     for op in reversed(list(passive)):
         if not any(result.first_use for result in op.results):
@@ -53,7 +57,7 @@ class _KernelBuilder:
         self._copies: dict[SSAValue, SSAValue] = {}
         self._tokens: dict[SSAValue, None] = {}
 
-    def build(self) -> KernelOp:
+    def build(self, rewriter: BatchRewriter) -> KernelOp:
         """The kernel, which is in no block yet. The readers of the nodes read its results."""
         outputs = [value for node in self._nodes for value in self._outputs(node)]
         outside_uses = [
@@ -77,7 +81,7 @@ class _KernelBuilder:
         for value, result, uses in zip(outputs, kernel.results, outside_uses):
             result.name_hint = value.name_hint
             for use in uses:
-                use.operation.operands[use.index] = result
+                set_operand(use, result, rewriter)
         return kernel
 
     def _is_member(self, op: Operation | None) -> bool:

@@ -20,6 +20,7 @@ from ....dialects.npu.ops.opaque import CompositeOp
 from ....dialects.npu.ops.start_of_sequence import AfterAllOp
 from ....dialects.npu.rewrite.editor import Editor
 from ....dialects.npu.rewrite.pattern import Pattern
+from ....dialects.npu.rewrite.retyping import set_operand
 from ....dialects.npu.support.xdsl_private import set_type_in_place
 from ....dialects.npu.tensors.data import INLINE_BYTES
 from ....dialects.npu.tensors.types import dtype_of, retyped
@@ -196,7 +197,7 @@ class _Retype(Pattern):
             if choice.rounds and (uses := list(result.uses)):
                 rounded = self._convert(result, self._placement.narrow, edit)
                 for use in uses:
-                    use.operation.operands[use.index] = rounded
+                    set_operand(use, rounded, edit.rewriter)
 
     def _convert(self, value: SSAValue, dtype: DType, edit: Editor) -> SSAValue:
         """`value` in the other type. It is converted once, however many ops read it."""

@@ -17,6 +17,7 @@ from ....dialects.npu.dtypes import F32, UI8, UI16, DType
 from ....dialects.npu.inference import Inference
 from ....dialects.npu.rewrite.editor import Editor
 from ....dialects.npu.rewrite.kernels import open_kernels
+from ....dialects.npu.rewrite.retyping import BatchRewriter
 from ....dialects.npu.support.errors import NpuError
 from ....dialects.npu.support.locations import source_name
 from ....dialects.npu.support.progress import stage
@@ -140,10 +141,11 @@ def write_units(module: ModuleOp, scheme: Scheme, statistics: Statistics) -> Non
         if not (ops := ops_in(graph)):
             return
         units = unit_ops(ops, scheme)
-        writer = UnitWriter(Editor(ops[0], Inference.of(graph)), scheme, statistics)
-        writer.write_units(list(filter(None, map(Layer.of, units))), Placement(units, scheme, statistics))
-        for gathers in embedding_tables(ops_in(graph), set(filter(scheme.is_float, scheme.wider))):
-            writer.write_table(gathers)
+        with BatchRewriter(ops[0]) as rewriter:
+            writer = UnitWriter(Editor(ops[0], Inference.of(graph), rewriter), scheme, statistics)
+            writer.write_units(list(filter(None, map(Layer.of, units))), Placement(units, scheme, statistics))
+            for gathers in embedding_tables(ops_in(graph), set(filter(scheme.is_float, scheme.wider))):
+                writer.write_table(gathers)
 
     map_graphs(module, write)
 

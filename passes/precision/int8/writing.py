@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from itertools import groupby
 
 import numpy as np
 from xdsl.ir import Block, Operation, SSAValue
@@ -10,6 +11,7 @@ from ....dialects.npu.core.graphs import producer
 from ....dialects.npu.dtypes import Array, DType
 from ....dialects.npu.ops import DequantizeLinearOp, GatherOp, QuantizeLinearOp
 from ....dialects.npu.ops.constant import constant_data
+from ....dialects.npu.rewrite import retyping
 from ....dialects.npu.rewrite.editor import Editor
 from ....dialects.npu.support.locations import Origin
 from .layers import Layer, Slot, weight_data
@@ -59,15 +61,18 @@ class UnitWriter:
             operands = self._quantize(value, group.dtype, group.grid)
             for use in uses:
                 self._edit.move_to(use.operation)
-                use.operation.operands[use.index] = self._edit.add(DequantizeLinearOp, *operands)
+                retyping.set_operand(use, self._edit.add(DequantizeLinearOp, *operands), self._edit.rewriter)
         input_scales: dict[Operation, Array] = {}
-        for slot, value in activations.items():
-            dtype = self._scheme.type_of(slot.op)
-            if (value, dtype) not in self._quantized:
-                self._requantize(value, dtype, placement)
-            operands, grid = self._quantized[value, dtype]
-            self._dequantize_into(slot, operands)
-            input_scales[slot.op] = grid.scale
+        for op, slots in groupby(activations, lambda slot: slot.op):
+            dtype, inputs = self._scheme.type_of(op), list(op.inputs)
+            for slot in slots:
+                if ((value := activations[slot]), dtype) not in self._quantized:
+                    self._requantize(value, dtype, placement)
+                operands, grid = self._quantized[value, dtype]
+                self._edit.move_to(op)
+                inputs[slot.position] = self._edit.add(DequantizeLinearOp, *operands)
+                input_scales[op] = grid.scale
+            self._edit.set_inputs(op, inputs)
         for group_of_layers in sharers.values():
             self._write_weight(group_of_layers, input_scales)
 

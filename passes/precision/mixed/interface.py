@@ -14,6 +14,7 @@ from ....dialects.npu.core.graphs import (
     output_names,
 )
 from ....dialects.npu.dtypes import F32, DType
+from ....dialects.npu.rewrite.retyping import BatchRewriter, set_operand
 from ....dialects.npu.support.xdsl_private import set_type_in_place
 from ....dialects.npu.tensors.attributes import TensorAttr
 from ....dialects.npu.tensors.types import dtype_of, has_foreign_encoding, retyped
@@ -58,6 +59,7 @@ class Interface:
         """Give `dtype` to the inputs and outputs that aren't `kept`, with a cast for each."""
         function, end = self._function, self._end
         attributes, defaults = argument_attributes(function), input_defaults(function)
+        rewriter = BatchRewriter(function)
         for index in self._positions["input"]:
             argument = function.args[index]
             uses = list(argument.uses)
@@ -65,16 +67,21 @@ class Interface:
             set_type_in_place(argument, retyped(argument.type, dtype))
             Rewriter.insert_op(widened, InsertPoint.at_start(function.body.block))
             for use in uses:
-                use.operation.operands[use.index] = widened.result
+                set_operand(use, widened.result, rewriter)
             if (default := defaults[index]) is not None:
                 narrowed = TensorAttr.of(default.converted(dtype))
                 attributes[index] = DictionaryAttr({**attributes[index].data, DEFAULT: narrowed})
-                function.arg_attrs = ArrayAttr(attributes)
+        if any(defaults[index] is not None for index in self._positions["input"]):
+            function.arg_attrs = ArrayAttr(attributes)
+        rewriter.finish()
+        returned = list(self._returned())
         for index in self._positions["output"]:
             assert end is not None
-            rounded = new_cast(end.operands[index], retyped(end.operands[index].type, dtype), end)
+            rounded = new_cast(returned[index], retyped(returned[index].type, dtype), end)
             Rewriter.insert_op(rounded, InsertPoint.before(end))
-            end.operands[index] = rounded.result
+            returned[index] = rounded.result
+        if end is not None:
+            end.operands = returned
         function.function_type = FunctionType.from_lists(
             [value.type for value in function.args], [value.type for value in self._returned()]
         )
