@@ -239,7 +239,7 @@ def test_a_type_and_operands_change_in_place():
     private.thaw_operands(reader)[0] = second
     assert list(reader.operands) == [second]
     private.freeze_operands(reader)
-    assert isinstance(reader._operands, SSAValues) and type(test.TestOp([first])._operands) is SSAValues
+    assert type(reader._operands) is type(test.TestOp([first])._operands) is SSAValues
     assert list(reader.operands) == [second]
 
 

@@ -1,4 +1,4 @@
-"""One-node models with each of the traits that a device may rule out."""
+"""Small models with each of the traits that a device may rule out."""
 
 import re
 
@@ -35,6 +35,7 @@ CASES = {
     "no_axes": "y = ReduceSum <noop_with_empty_axes = 1> (x)",
     "crossed_limits": "y = Clip (x, one, zero)",
     "statistics": "y, mean, spread = LayerNormalization (x, w_9)",
+    "batch_broadcast": "sum = Add (batch, w_7x9)\ny = LayerNormalization (sum, w_9)",
     "unit_axis": "y = LogSoftmax <axis = 0> (x)",
     "far_below_zero": "y = Exp (low)",
     "negative_indices": "y = GatherElements <axis = 1> (table, places)",
@@ -55,11 +56,13 @@ def case(name):
         "table": random.standard_normal((2, 3), np.float32),
         "places": np.int64([[-1, 0], [-3, 2]]),
         "place": np.int64([[-1], [0]]),
+        "batch": random.standard_normal((2, 7, 9), np.float32),
     }
     node = CASES[name].replace("MODE", 'coordinate_transformation_mode = "pytorch_half_pixel"')
     feed = {key: array for key, array in inputs.items() if re.search(rf"\b{key}\b", node)}
     typed = (f"{'int64' if a.dtype == np.int64 else 'float'}{list(a.shape)} {key}" for key, a in feed.items())
-    model = parse(f"g ({', '.join(typed)}) => ({node.partition(' =')[0]}) <{CONSTANTS}> {{ {node} }}", 19)
+    outputs = node.splitlines()[-1].partition(" =")[0]
+    model = parse(f"g ({', '.join(typed)}) => ({outputs}) <{CONSTANTS}> {{ {node} }}", 19)
     for weight, sizes in re.findall(r"\b([a-z]_([\dx]+))\b", node):
         elements = random.standard_normal(tuple(map(int, sizes.split("x"))), np.float32)
         model.graph.initializer.append(numpy_helper.from_array(elements, weight))

@@ -231,16 +231,17 @@ class NpuOp(ShapeInferenceInterface, QuickOperation, IRDLOperation, ABC):
         location: LocationAttr | None,
     ) -> None:
         self.properties = properties
-        self.fill_in((*self._note_skipped(inputs), *tokens), result_types, location or UNKNOWN_LOCATION)
+        self.fill_in(result_types, location or UNKNOWN_LOCATION)
         for region in regions:
             self.add_region(region)
         self.__post_init__()
+        self.set_operands(inputs, tokens)
 
     # Operands
 
     def set_operands(self, inputs: Sequence[SSAValue | None], tokens: Sequence[SSAValue]) -> None:
         """Replace the data operands, where None is a skipped one, and the control edges."""
-        self.operands = (*self._note_skipped(inputs), *tokens)
+        self.link_operands((*self._note_skipped(inputs), *tokens))
 
     def _note_skipped(self, inputs: Sequence[Any]) -> Sequence[SSAValue]:
         """The `inputs` that are present. The positions of the others go into a property."""

@@ -139,10 +139,6 @@ class _Use(Use):
     index: Any = _quick("_index")
 
 
-class _Operands(SSAValues):
-    __getitem__: Any = tuple[SSAValue, ...].__getitem__
-
-
 class QuickOperation(Operation):
     """An operation that is cheap to build, to hash and to walk past."""
 
@@ -151,24 +147,23 @@ class QuickOperation(Operation):
     if not TYPE_CHECKING:
         next_op, prev_op = _quick("_next_op"), _quick("_prev_op")
 
-    def fill_in(
-        self, operands: Sequence[SSAValue], result_types: Sequence[Attribute], location: LocationAttr
-    ) -> None:
-        """What xDSL's constructor does for an op without regions, properties aside."""
+    def fill_in(self, result_types: Sequence[Attribute], location: LocationAttr) -> None:
+        """What xDSL's constructor does for an op without operands or regions, properties aside."""
+        results: list[OpResult] = []
+        for result_type in result_types:
+            results.append(_Result(result_type, self, len(results)))
+        self.results, self.attributes, self.location, self.regions = SSAValues(results), {}, location, ()
+        self.parent = self._next_op = self._prev_op = None
+
+    def link_operands(self, operands: Sequence[SSAValue]) -> None:
+        """`self.operands = operands`."""
+        for value, use in zip(self._operands, self._operand_uses):
+            value.remove_use(use)
         uses: list[Use] = []
         for value in operands:
             uses.append(use := _Use(self, len(uses)))
             value.add_use(use)
-        results: list[OpResult] = []
-        for result_type in result_types:
-            results.append(_Result(result_type, self, len(results)))
-        self._operands, self._operand_uses, self.results = (
-            _Operands(operands),
-            tuple(uses),
-            SSAValues(results),
-        )
-        self.attributes, self.location, self.regions = {}, location, ()
-        self.parent = self._next_op = self._prev_op = None
+        self._operands, self._operand_uses = SSAValues(operands), tuple(uses)
 
 
 def append_new(block: Block, op: Operation) -> None:
@@ -213,5 +208,4 @@ def thaw_operands(op: Operation) -> list[SSAValue]:
 
 def freeze_operands(op: Operation) -> None:
     """Give `op` the immutable operands that xDSL expects again."""
-    # An IRDL op slices its operands, and needs xDSL's own class back.
-    op._operands = (_Operands if isinstance(op, QuickOperation) else SSAValues)(op._operands)
+    op._operands = SSAValues(op._operands)
