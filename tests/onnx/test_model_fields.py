@@ -38,7 +38,7 @@ def messages_in(message):
 
 
 def test_the_manual_says_what_becomes_of_every_field():
-    page = (Path(__file__).parents[2] / "docs" / "commands.md").read_text()
+    page = (Path(__file__).parents[2] / "docs" / "onnx.md").read_text()
     listed, whole = set(), set()
     for row in page.split("| Message | Kept |")[1].split("\n\n")[0].splitlines()[2:]:
         names, *classes = row.strip("|").split("|")

@@ -1,60 +1,30 @@
-"""Runs the `console` and `python` blocks of each page, in order, in a folder of its own.
+"""Runs the `console` and `python` blocks of each page, in order, in a folder of its own, and follows links.
 
-The folder holds examples/ and, for a page that names it, MiniLM as model.onnx with inputs.npz. Each line
-shown under a command must be in its output, in order. `...` stands for any lines, or for the rest of one.
+The folder holds examples/. A page that names model.onnx without downloading it gets MiniLM and inputs.npz.
 """
 
-import os
 import re
 import shutil
-import subprocess
 import sys
 from itertools import groupby
 from pathlib import Path
 
 import numpy as np
 import pytest
+from support.manual import README, ROOT, assert_shows, blocks_of, output_of, steps_of
 from support.models import minilm, minilm_inputs
 
-ROOT = Path(__file__).parents[2]
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [README, *sorted(ROOT.glob("docs/*.md"))]
+PROGRAMS = Path(sys.executable).parent
 
 
-def blocks_of(page):
-    return re.findall(r"^```(console|python)\n(.*?)^```", page.read_text(), re.M | re.S)
-
-
-def needs_model(page):
-    return any("model.onnx" in code for _, code in blocks_of(page))
+def code_of(page):
+    return "".join(code for _, code in blocks_of(page))
 
 
 def marks_of(page):
-    code = "".join(code for _, code in blocks_of(page))
-    needs = {"model": needs_model(page), "iree": "iree" in code, "hexagon": "emulator.py" in code}
-    return [getattr(pytest.mark, name) for name, applies in needs.items() if applies]
-
-
-def output_of(command, folder):
-    path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
-    done = subprocess.run(
-        command,
-        cwd=folder,
-        env=os.environ | {"PATH": path},
-        stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT,
-        text=True,
-    )
-    assert done.returncode == 0, f"{command[-1]}\n{done.stdout}"
-    return done.stdout
-
-
-def assert_shows(output, shown):
-    lines = iter(" ".join(line.split()) for line in output.splitlines())
-    for wanted in (" ".join(line.split()) for line in shown.splitlines()):
-        pattern = ".*".join(map(re.escape, wanted.split("...")))
-        assert wanted in ("", "...") or any(re.fullmatch(pattern, line) for line in lines), (
-            f"{wanted}\n{output}"
-        )
+    words = {"model": "model.onnx", "iree": "iree", "hexagon": "emulator.py"}
+    return [getattr(pytest.mark, name) for name, word in words.items() if word in code_of(page)]
 
 
 @pytest.mark.parametrize(
@@ -62,7 +32,7 @@ def assert_shows(output, shown):
 )
 def test_the_page_runs(page, tmp_path):
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
-    if needs_model(page):
+    if "model.onnx" in code_of(page) and "hf download" not in code_of(page):
         shutil.copy(minilm(), tmp_path / "model.onnx")
         np.savez(tmp_path / "inputs.npz", **minilm_inputs(2, 16))
     program = ""
@@ -71,14 +41,34 @@ def test_the_page_runs(page, tmp_path):
         if kind == "python":
             # A later block may use the names of an earlier one.
             (tmp_path / "page.py").write_text(program := program + code)
-            output_of([sys.executable, "page.py"], tmp_path)
+            output_of([sys.executable, "page.py"], tmp_path, PROGRAMS)
             continue
-        for step in re.split(r"^\$ ", code, flags=re.M)[1:]:
-            command, _, shown = step.replace("\\\n", "").partition("\n")
-            assert_shows(output_of(["bash", "-c", command], tmp_path), shown)
+        for command, shown in steps_of(code):
+            assert_shows(output_of(["bash", "-c", command], tmp_path, PROGRAMS), shown)
+
+
+def prose_of(page):
+    return re.sub(r"^```.*?^```", "", page.read_text(), flags=re.M | re.S)
+
+
+def links_of(page):
+    """The file and the anchor of each link within the repository."""
+    links = re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)\)", re.sub(r"`[^`]*`", "", prose_of(page)))
+    return [((page.parent / path).resolve() if path else page, anchor) for path, anchor in links]
+
+
+def anchors_of(page):
+    """The anchors that GitHub gives to the headings."""
+    headings = re.findall(r"^#+ (.*)", prose_of(page), re.M)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_links_lead_somewhere(page):
-    prose = re.sub(r"^```.*?^```|`[^`]*`", "", page.read_text(), flags=re.M | re.S)
-    assert [link for link in re.findall(r"\]\(([^)#]+)", prose) if not (page.parent / link).exists()] == []
+def test_links_lead_to_a_file_and_a_heading(page):
+    links = links_of(page)
+    assert [file for file, _ in links if not file.exists()] == []
+    assert [(file.name, anchor) for file, anchor in links if anchor and anchor not in anchors_of(file)] == []
+
+
+def test_the_readme_links_to_every_page():
+    assert {page.resolve() for page in PAGES[1:]} <= {file for file, _ in links_of(README)}

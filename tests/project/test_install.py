@@ -1,37 +1,73 @@
 """The package as users get it: built, and installed in a new environment outside the checkout."""
 
-import os
 import shutil
 import subprocess
 import sys
-from pathlib import Path
 
 import numpy as np
 import pytest
+from support.manual import README, ROOT, assert_shows, blocks_of, output_of, steps_of
 
 pytestmark = pytest.mark.install
 
-ROOT = Path(__file__).parents[2]
 LEFT_OUT = shutil.ignore_patterns(".*", "__pycache__", "*.egg-info", "build", "Output")
+# Compiling every module of the dependencies would take most of the time.
+INSTALL = "pip", "install", "--no-compile"
 
 
-@pytest.fixture(scope="module")
-def folder(tmp_path_factory):
+def new_environment(tmp_path_factory):
+    """A folder with a copy of the repository in source/, and an empty environment in env/."""
     folder = tmp_path_factory.mktemp("install")
     shutil.copytree(ROOT, folder / "source", ignore=LEFT_OUT)
     subprocess.run([sys.executable, "-m", "venv", folder / "env"], check=True)
     return folder
 
 
-def call(folder, *command):
-    variables = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
-    variables["PATH"] = os.pathsep.join([str(folder / "env" / "bin"), variables["PATH"]])
-    done = subprocess.run(list(map(str, command)), cwd=folder, env=variables, capture_output=True, text=True)
-    assert done.returncode == 0, done.stdout + done.stderr
-    return done.stdout
+def call(folder, program, *arguments):
+    """Runs a program of the environment, never one that is elsewhere on the path."""
+    programs = folder / "env" / "bin"
+    return output_of([programs / program, *arguments], folder, programs)
 
 
-def assert_works(folder):
+@pytest.fixture(scope="module")
+def from_a_wheel(tmp_path_factory):
+    folder = new_environment(tmp_path_factory)
+    call(folder, "pip", "wheel", "--no-deps", "--wheel-dir", "dist", "./source")
+    (wheel,) = (folder / "dist").glob("*.whl")
+    call(folder, *INSTALL, f"{wheel}[models]")
+    return folder
+
+
+@pytest.fixture(scope="module")
+def from_a_git_url(tmp_path_factory):
+    folder = new_environment(tmp_path_factory)
+    git = "git", "-c", "user.name=test", "-c", "user.email=test@example.org"
+    for step in (["init"], ["add", "."], ["commit", "--message", "source"]):
+        subprocess.run([*git, *step], cwd=folder / "source", check=True, capture_output=True)
+    # Older pips want a host in the URL of a named requirement.
+    call(folder, *INSTALL, f"xdsl-npu[models] @ git+file://localhost{folder}/source")
+    return folder
+
+
+@pytest.fixture(params=["from_a_wheel", "from_a_git_url"])
+def folder(request):
+    return request.getfixturevalue(request.param)
+
+
+def test_the_readmes_commands_run(folder):
+    """All but the emulator's script, which the README says is only in a clone. test_docs.py runs that."""
+    steps = [step for kind, code in blocks_of(README) if kind == "console" for step in steps_of(code)]
+    in_a_clone = [command for command, _ in steps if "examples/" in command]
+    assert [command.split()[1] for command in in_a_clone] == ["examples/hexagon/emulator.py"]
+    assert any(command.startswith("npu-opt") and shown for command, shown in steps)
+    programs = folder / "env" / "bin"
+    for command, shown in steps:
+        if command not in in_a_clone:
+            assert (programs / command.split()[0]).exists()
+            assert_shows(output_of(["bash", "-c", command], folder, programs), shown)
+
+
+def test_every_command_works_and_only_our_package_is_installed(folder):
     demo, case = ROOT / "examples" / "demo.mlir", ROOT / "tests" / "cases" / "shape_start_end.onnxtxt"
     assert str(folder / "env") in call(folder, "python", "-c", "import xdsl_npu.api as a; print(a.__file__)")
     assert "npu.cast" in call(folder, "npu-opt", demo, "-O3", "--device", "kirin9030", "--profile")
@@ -45,22 +81,6 @@ def assert_works(folder):
     assert all(name.startswith(("xdsl_npu", "../")) for name in files)
 
 
-def test_from_a_wheel(folder):
-    call(folder, "pip", "wheel", "--no-deps", "--wheel-dir", "dist", "./source")
-    call(folder, "pip", "uninstall", "--yes", "xdsl-npu")
-    call(folder, "pip", "install", *(folder / "dist").glob("*.whl"))
-    assert_works(folder)
-
-
-def test_from_a_git_url(folder):
-    git = "git", "-C", "source", "-c", "user.name=test", "-c", "user.email=test@example.org"
-    for step in (["init"], ["add", "."], ["commit", "--message", "source"]):
-        call(folder, *git, *step)
-    call(folder, "pip", "uninstall", "--yes", "xdsl-npu")
-    call(folder, "pip", "install", f"git+{(folder / 'source').as_uri()}")
-    assert_works(folder)
-
-
-def test_the_example_plugin_passes_its_own_suite(folder):
-    call(folder, "pip", "install", "./source", "./source/examples/plugin", "lit", "filecheck")
-    assert "Passed: 2" in call(folder, "lit", "--verbose", "source/examples/plugin/tests")
+def test_the_example_plugin_passes_its_own_suite(from_a_wheel):
+    call(from_a_wheel, *INSTALL, "./source/examples/plugin", "lit", "filecheck")
+    assert "Passed: 2" in call(from_a_wheel, "lit", "--verbose", "source/examples/plugin/tests")

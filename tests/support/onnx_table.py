@@ -11,7 +11,7 @@ from xdsl_npu.interop.onnx.schemas import history, newest_opset
 from .node_cases import outcomes
 
 PAGE = Path(__file__).parents[2] / "docs" / "onnx-support.md"
-COMMAND = "PYTHONPATH=tests python -m support.onnx_table"
+COMMAND = "make docs"
 
 VERDICTS = {
     "passed": "Every output has the expected type, shape and values, within the case's own tolerance.",

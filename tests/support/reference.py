@@ -80,7 +80,9 @@ def ops_page():
     for title, (package, sections) in zip(("Core", *FAMILIES.values()), families.items()):
         summary = "The dialect's own ops, and control flow." if package == OPS else _summary(package)
         parts += [f"## {title}\n\n{summary}\n", *sections]
-    parts.append("## onnxruntime\n\nThe `npu_ort` dialect, which has [an overview](onnxruntime-ops.md).\n")
+    parts.append(
+        "## onnxruntime\n\nThe `npu_ort` dialect, which has [an overview](onnx.md#onnxruntimes-ops).\n"
+    )
     for family in ORT_FAMILIES:
         title = family.__name__.rpartition(".")[2].replace("_", " ").capitalize()
         parts.append(f"### {title}\n\n{_summary(family.__name__)}\n")
@@ -229,7 +231,7 @@ def spellings_page():
     of_device = {type(each): each for each in device_spellings(device, Prover(device.abilities))}
     fitting = (
         "## For a device\n\nOnly `--fit` has these, and it tries them before all others.\n"
-        "[Ranks and element types](ranks-and-types.md) says how they work together.\n\n"
+        "[Fitting](fitting.md#ranks-and-element-types) says how they work together.\n\n"
     )
     return "\n".join([head, *families, fitting + "".join(map(_spelling, of_device.values()))])
 
