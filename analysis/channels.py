@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from ..dialects.npu.dtypes import Array
+from .peaks import Peaks
 
 _ENOUGH_ELEMENTS = 256
 
@@ -15,7 +16,7 @@ class ChannelRanges:
     def __init__(self, shape: Sequence[int]) -> None:
         self._shape = tuple(shape)
         size = int(np.prod(shape))
-        self.low, self.high = np.full(size, np.inf), np.full(size, -np.inf)
+        self._down, self._up = Peaks(size), Peaks(size)
         self._sums, self._squares = np.zeros(size), np.zeros(size)
         self._count = 0
 
@@ -25,8 +26,8 @@ class ChannelRanges:
             return
         shape = (1,) * (array.ndim - len(self._shape)) + self._shape
         axes = tuple(axis for axis, size in enumerate(shape) if size == 1)
-        self.low = np.minimum(self.low, array.min(axes).ravel())
-        self.high = np.maximum(self.high, array.max(axes).ravel())
+        self._down.include(-array.min(axes).ravel())
+        self._up.include(array.max(axes).ravel())
         self._sums += array.sum(axes).ravel()
         self._squares += np.square(array).sum(axes).ravel()
         self._count += array.size // len(self._sums)
@@ -36,6 +37,16 @@ class ChannelRanges:
         """Whether each channel had enough elements to be told from the others, all with finite squares."""
         has_enough = self._count >= min(len(self._sums), _ENOUGH_ELEMENTS)
         return has_enough and bool(np.isfinite(self._squares).all())
+
+    @property
+    def low(self) -> Array:
+        """The least element to expect in each channel."""
+        return -self._down.expected
+
+    @property
+    def high(self) -> Array:
+        """The greatest element to expect in each channel."""
+        return self._up.expected
 
     @property
     def middle(self) -> Array:

@@ -6,7 +6,7 @@ import numpy as np
 
 from ..dialects.npu.dtypes import Array
 
-_MAX_BLOCK = 768
+_MAX_BLOCK = 800
 
 
 class Moments:

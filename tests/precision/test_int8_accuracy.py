@@ -1,10 +1,24 @@
 """The techniques that make int8 accurate: each helps, and smoothing leaves f32 results as they were."""
 
+import json
+
 import numpy as np
 import pytest
-from support.int8 import attempt, counts, decibels, feeds_of, model_of, noise, quantised, sqnr
+from support.int8 import (
+    attempt,
+    counts,
+    decibels,
+    dequantized,
+    feeds_of,
+    fused,
+    model_of,
+    noise,
+    quantised,
+    sqnr,
+)
 from support.oracle import run
 
+from xdsl_npu.analysis.histograms import Histogram
 from xdsl_npu.analysis.moments import Moments
 from xdsl_npu.dialects.npu.core.graphs import entry_function
 from xdsl_npu.dialects.npu.core.verify import verify
@@ -15,6 +29,7 @@ from xdsl_npu.interop.onnx.importer import from_proto
 from xdsl_npu.interpreter import Interpreter
 from xdsl_npu.passes.precision.int8.scheme import Scheme
 from xdsl_npu.passes.precision.int8.smoothing import smooth
+from xdsl_npu.passes.precision.int8.splitting import split_channels
 from xdsl_npu.passes.precision.int8.weights import round_weight
 
 LOUD = np.where(np.arange(16) % 8 == 3, 60, 1)
@@ -140,3 +155,73 @@ def test_a_patch_embedding_keeps_its_result_in_f32(tmp_path):
     graph = "g (float[1,3,8,8] x) => (float[1,5,2,2] y) { y = Conv<strides=[4,4]>(x, w) }"
     ops = counts(quantised(tmp_path, model_of(graph, w=noise(5, 3, 4, 4)), feeds_of(1, 3, 8, 8)).graph)
     assert (ops["QuantizeLinear"], ops["DequantizeLinear"]) == (1, 2)
+
+
+def test_smoothing_leaves_a_gelu_that_onnxruntime_fuses(tmp_path):
+    model = model_for(f"""one = Constant<value_float=1.0>() root = Constant<value_float=1.41421356>()
+        a = MatMul(x, loud) d = Div(a, root) e = Erf(d) s = Add(e, one)
+        m = Mul(a, s) n = Mul(m, half) {LINEAR}""")
+    result = quantised(tmp_path, model, feeds := feeds_of(1, 32, 16))
+    assert fused(tmp_path, result)["Gelu"] == 1 and sqnr(model, result, feeds) > 28
+
+
+MASSIVE = np.where(np.arange(512) == 7, 40, 1)
+"""One hidden channel is loud, and has large weights too."""
+HIDDEN = {
+    "relu": ("a = MatMul(x, up) c = Add(a, b) h = Relu(c) y = MatMul(h, down)", True),
+    "gate": ("a = MatMul(x, up) g = MatMul(x, gate) s = Sigmoid(g) h = Mul(s, a) y = MatMul(h, down)", True),
+    "gemm": ("a = Gemm<transB=1>(x, up_t, b) h = Mul(a, b) y = Gemm<transB=1>(h, down_t)", True),
+    "not elementwise": ("a = MatMul(x, up) s = Softmax(a) h = Mul(s, a) y = MatMul(h, down)", False),
+    "another reader": (
+        "a = MatMul(x, up) h = Relu(a) p = MatMul(h, down) m = ReduceMean(a) y = Add(p, m)",
+        False,
+    ),
+    "shared weight": ("a = MatMul(x, up) g = MatMul(x, up) h = Mul(g, a) y = MatMul(h, down)", False),
+    "no outlier": ("a = MatMul(x, up) h = Relu(a) y = MatMul(h, even)", False),
+}
+
+
+def hidden_layer(name):
+    body, up, down = HIDDEN[name][0], noise(16, 512) * MASSIVE, noise(512, 8) * MASSIVE[:, None]
+    weights = {"up": up, "up_t": up.T, "down": down, "down_t": down.T}
+    weights |= {"gate": noise(16, 512, seed=1), "b": noise(512), "even": noise(512, 8)}
+    used = {key: array for key, array in weights.items() if f" {key})" in body or f" {key}," in body}
+    return model_of(f"g (float[N,16] x) => (float[N,8] y) {{ {body} }}", **used)
+
+
+@pytest.mark.parametrize("name", HIDDEN)
+def test_splitting_channels_keeps_the_results_and_adds_no_op(name):
+    module = from_proto(model := hidden_layer(name))
+    split_channels(entry_function(module), Scheme(UI8))
+    verify(module)
+    split = to_proto(module)
+    assert any(544 in tensor.dims for tensor in split.graph.initializer) == HIDDEN[name][1]
+    assert sqnr(model, split, feeds_of(9, 16)) > 100 and counts(split.graph) == counts(model.graph)
+
+
+def test_a_split_channel_leaves_the_other_weights_finer_steps(tmp_path):
+    model = hidden_layer("relu")
+    result = quantised(tmp_path, model, feeds_of(64, 16), precision="int16x8")
+    integers = dequantized(result, "MatMul", 1)[1][0]
+    assert len(integers) == 544 and np.median(np.abs(integers)) > 8
+    assert sqnr(model, result, feeds_of(9, 16, seed=2)) > 35
+
+
+def test_a_residual_terms_grid_leaves_out_what_the_relu_drops(tmp_path):
+    model = model_of(
+        """g (float[1,4,N] x) => (float[1,4,N] y) {
+            a = Conv(x, u, deep) b = Conv(x, v) s = Add(a, b) y = Relu(s) }""",
+        u=noise(4, 4, 1), v=noise(4, 4, 1, seed=1), deep=[-500, 0, 0, 0],
+    )  # fmt: skip
+    report = tmp_path / "report.json"
+    result = quantised(tmp_path, model, feeds_of(1, 4, 99), "--report", "precision", "--report-json", report)
+    assert sqnr(model, result, feeds_of(1, 4, 30, seed=2)) > 30
+    assert min(layer["sqnr"] for layer in json.loads(report.read_text())["precision"]["layers"]) > 25
+
+
+def test_a_range_has_room_where_the_samples_are_of_few_kinds():
+    varied, alike = Histogram(), Histogram()
+    for peak in (1, 3) * 8:
+        varied.include(np.float32([0, peak]))
+        alike.include(np.float32([0, 3]))
+    assert varied.expected_range() == (0, 2 + 3 * 1) and alike.expected_range() == alike.range()

@@ -46,7 +46,7 @@ def quantised(folder, model, feeds, *flags, precision="int8"):
 
 def decibels(want, got):
     want = np.asarray(want, float)
-    return 10 * np.log10(np.sum(want**2) / max(np.sum((want - got) ** 2), 1e-300))
+    return 10 * np.log10(np.sum(want**2) / max(np.sum((want - got) ** 2), 1e-200))
 
 
 def sqnr(model, result, feeds, part=lambda outputs: outputs[0]):

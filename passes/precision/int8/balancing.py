@@ -14,8 +14,6 @@ _STRENGTHS = (0.25, 0.375, 0.5, 0.625, 0.75, 0.875)
 _WEIGHT_NOISE_LEFT = 0.3
 """About the share of the weights' noise that is left when they are rounded against the layer's error."""
 
-_SPATIAL_QUANTILE = 0.9
-_SPARSE_QUANTILE = 0.98
 _SPARSE_CREST = 6
 """A normal distribution's peak stays below this many times its root mean square."""
 
@@ -38,14 +36,12 @@ def _reach(ranges: ChannelRanges, shifts: Array, is_spatial: bool = False) -> Ar
     """How many times further each channel reaches than one that is no outlier.
 
     Quiet channels aren't told apart, since they may yet wake on other inputs. Where channels fire rarely,
-    as after a rectifier, any may come to reach as far as all but the loudest have. A convolution's
-    channels, which are `is_spatial`, are seen at so many places that their ranges can be trusted more.
+    as after a rectifier, or are a convolution's and so `is_spatial`, any may come to reach as far as all but
+    the loudest tenth have.
     """
     reach = np.maximum(ranges.high - shifts, shifts - ranges.low)
-    if is_spatial:
-        return _floored(reach, _SPATIAL_QUANTILE)
     is_sparse = np.mean(reach > _SPARSE_CREST * np.sqrt(ranges.power(shifts))) > 0.5
-    return _floored(reach, _SPARSE_QUANTILE if is_sparse else 0.5)
+    return _floored(reach, 0.9 if is_sparse or is_spatial else 0.5)
 
 
 def _step(ranges: ChannelRanges, factors: Array, shifts: Array, steps: int) -> float:

@@ -19,7 +19,7 @@ from ....dialects.npu.support.progress import counted
 from ....interpreter import Interpreter, Observer
 from ....interpreter.containers import flattened
 from .layers import Layer
-from .placement import clamped
+from .placement import clamped, other_rectified_term
 from .scheme import Grid
 from .weights import round_table
 
@@ -88,7 +88,13 @@ class LayerErrors(Observer):
         assert layer is not None
         inputs = [value and _computed(value, array) for value, array in zip(twin.inputs, operands)]
         expected, found = _after_clamp(layer.op, results[0]), _after_clamp(layer.op, twin.evaluate(inputs)[0])
-        found = _rounded(self._twins[clamped(layer.op.result)], found)
+        stored = clamped(layer.op.result)
+        found = _rounded(self._twins[stored], found)
+        if other_rectified_term(stored) is not None:
+            # What lies below the grid never passes the relu.
+            expected = np.maximum(
+                expected, _rounded(self._twins[stored], np.asarray(expected.min(initial=0)))
+            )
         if (bias := layer.bias) and bias.op is not op:
             # The Add that follows makes up for what rounding the weight takes on average.
             corrected = _computed(self._twins[bias.op].operands[bias.position], None)

@@ -17,6 +17,7 @@ from ....dialects.npu.inference import Inference, Shape
 from ....dialects.npu.ops.constant import constant_data
 from ....dialects.npu.ops.tensor.views import ReshapingOp
 from ....dialects.npu.rewrite.editor import Editor
+from ....dialects.npu.rewrite.matching import number_in
 from ...deferred import derived
 from .layers import Layer, Slot, weight_data
 from .writing import set_operand
@@ -111,6 +112,11 @@ class Tracer:
             case ops.AddOp():
                 first, second = operand(constant_first[0]), operand(constant_first[1], shifts=False)
                 return first and second and first + second
+            # A number stays one: with a factor for each channel, a GELU's 0.5 would hide it from fusion.
+            case ops.MulOp() if number_in(op.operands[constant_first[0]]) is not None:
+                return operand(constant_first[1], shifts=False)
+            case ops.DivOp() if number_in(op.operands[1]) is not None:
+                return operand(0, shifts=False)
             case ops.MulOp():
                 return operand(constant_first[0], shifts=False) or operand(constant_first[1], shifts=False)
             case ops.DivOp() if constant_data(op.operands[1]) is not None:

@@ -17,7 +17,7 @@ from ....dialects.npu.tensors.data import TensorData
 from ....dialects.npu.tensors.types import dtype_of
 from ...deferred import derived
 
-_MAX_ROWS = 192
+_MAX_ROWS = 128
 """How many of one sample's rows stand for them all."""
 
 
@@ -60,6 +60,11 @@ class Layer:
     def is_convolution(self) -> bool:
         """Whether the layer is a convolution or its transpose."""
         return isinstance(self.op, ConvOp | ConvTransposeOp)
+
+    @property
+    def reads_last_axis(self) -> bool:
+        """Whether the layer is a product that sums over the last axis of its first operand."""
+        return not self.is_convolution and not (isinstance(self.op, GemmOp) and self.op.transA)
 
     @property
     def embeds_patches(self) -> bool:

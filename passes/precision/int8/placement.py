@@ -3,11 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from xdsl.ir import Operation, SSAValue
+from xdsl.dialects.func import FuncOp
+from xdsl.ir import BlockArgument, Operation, SSAValue
 
 from ....dialects.npu.core.op import NpuOp
 from ....dialects.npu.dtypes import F32, DType
-from ....dialects.npu.ops import ClipOp, ConcatOp, MaxPoolOp, ReluOp
+from ....dialects.npu.ops import AddOp, ClipOp, ConcatOp, MaxPoolOp, ReluOp
 from ....dialects.npu.ops.constant import constant_data
 from ....dialects.npu.rewrite.matching import number_in
 from ....dialects.npu.tensors.types import dtype_of
@@ -43,6 +44,14 @@ def clamped(value: SSAValue) -> SSAValue:
         return value
     is_fixed = all(bound is None or constant_data(bound) is not None for bound in reader.inputs[1:])
     return reader.result if is_fixed else value
+
+
+def other_rectified_term(value: SSAValue) -> SSAValue | None:
+    """`other`, if only `relu(value + other)` reads `value`, as at the end of a residual block."""
+    add = value.get_user_of_unique_use()
+    if isinstance(add, AddOp) and isinstance(add.result.get_user_of_unique_use(), ReluOp):
+        return add.operands[add.operands[0] is value]
+    return None
 
 
 def _moves_data(op: NpuOp) -> bool:
@@ -112,13 +121,27 @@ class Placement:
         return group if group and group.dtype is dtype else self._own_group(value, dtype)
 
     def _own_group(self, value: SSAValue, dtype: DType) -> Group:
-        low, high = self._statistics.histograms[value].range()
+        low, high = self._range(value)
+        other = other_rectified_term(value)
+        if (
+            other is not None
+            and other in self._statistics.histograms
+            and not self._statistics.obstacle(other)
+        ):
+            # relu(value + other) is 0 wherever `value` is lower than this.
+            low = max(low, -self._range(other)[1])
         if isinstance(clip := value.owner, ClipOp):
-            # A histogram's bins reach a little past the bounds, and then the Q couldn't stand for the clip.
+            # The range may reach past the bounds, and then the Q couldn't stand for the clip.
             least, most = (bound and number_in(bound) for bound in (clip.min, clip.max))
             low = low if least is None else max(low, min(least, 0))
             high = high if most is None else min(high, max(most, 0))
         return Group(low, high, dtype, (high - low) or float("inf"), [value])
+
+    def _range(self, value: SSAValue) -> tuple[float, float]:
+        histogram = self._statistics.histograms[value]
+        # A model's inputs, such as pixels, tend to have hard bounds, which the samples reach.
+        is_input = isinstance(value, BlockArgument) and isinstance(value.block.parent_op(), FuncOp)
+        return histogram.range() if is_input else histogram.expected_range()
 
     def _shared_group(self, op: NpuOp) -> Group | None:
         """The one group of the operands of `op`, merged if need be. None if they differ too much."""

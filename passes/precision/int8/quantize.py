@@ -30,13 +30,16 @@ from .requests import requested_ops, samples_needed
 from .scheme import Scheme
 from .selection import embedding_tables, is_matrix_op, obstacle, reads_probabilities
 from .smoothing import smooth
+from .splitting import split_channels
 from .targeting import drop_clamps, scheme_for, within_table
 from .tuning import Account, Tuner
 from .writing import UnitWriter
 
 _ACTIVATIONS = {"int8": UI8, "int16x8": UI16}
-_SAMPLES_TO_SMOOTH = 16
+_SAMPLES_TO_SMOOTH = 32
 """Smoothing only needs to find the outliers. The ranges come from all the samples."""
+_PICTURES_TO_SMOOTH = 8
+"""The same where most layers are convolutions, whose channels one sample shows at many places."""
 _PROBABILITIES = "it reads a softmax, whose small results 8 bits would lose (--narrow-op MatMul overrules)"
 _TOLERANCES = {"int8": 0.25, "int16x8": 0.1}
 
@@ -107,9 +110,10 @@ class QuantizePass(CalibratingPass):
         reasons |= refused
 
         paths = sample_files(self.calibrate)
-        few = Random(0).sample(paths, min(len(paths), _SAMPLES_TO_SMOOTH))
+        few = _samples_to_smooth(paths, matrix_ops)
         with stage("smoothing"):
             smooth(graph, scheme, lambda observer: observe_samples(function, few, observer))
+        map_graphs(graph, lambda inner: split_channels(inner, scheme))
         units = unit_ops(_all_ops(graph), scheme)
         layers = list(filter(None, map(Layer.of, units)))
         statistics = Statistics({value for op in units for value in measured_values(op, scheme)}, layers)
@@ -148,6 +152,12 @@ def write_units(module: ModuleOp, scheme: Scheme, statistics: Statistics) -> Non
                 writer.write_table(gathers)
 
     map_graphs(module, write)
+
+
+def _samples_to_smooth(paths: Sequence[str], ops: Sequence[Operation]) -> list[str]:
+    convolutions = sum(layer.is_convolution for layer in map(Layer.of, ops) if layer)
+    enough = _PICTURES_TO_SMOOTH if 2 * convolutions > len(ops) else _SAMPLES_TO_SMOOTH
+    return Random(0).sample(paths, min(len(paths), enough))
 
 
 def _all_ops(module: ModuleOp) -> list[Operation]:

@@ -191,9 +191,9 @@ def find_sites(layers: Sequence[Layer], facts: Inference, scheme: Scheme) -> Ite
     readers: defaultdict[tuple[SSAValue, Block | None, bool], list[Layer]] = defaultdict(list)
     for layer in layers:
         op = layer.op
-        is_transposed = isinstance(op, ops.GemmOp) and op.transA
+        has_channels = layer.has_rows and (layer.is_convolution or layer.reads_last_axis)
         # A shared weight would have to be stored once for each reader.
-        if layer.has_rows and not is_transposed and op.operands[1].has_one_use():
+        if has_channels and op.operands[1].has_one_use():
             readers[op.operands[0], op.parent, layer.is_convolution].append(layer)
         elif isinstance(op, ops.MatMulOp) and len(layer.activations) == 2:
             yield from filter(None, [PairSite.of(layer, facts)])

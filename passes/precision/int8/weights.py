@@ -14,7 +14,7 @@ from .scheme import LEAST_SCALE, Grid
 WEIGHT_LIMIT = 127
 BIAS_LIMIT = 1 << 30
 """Half of what an int32 holds. The other half is for the sum of products that the bias is added to."""
-_DAMPING = 0.05
+_DAMPING = 0.1
 _RUN = 64
 _CHANNELS_AT_ONCE = 4096
 
