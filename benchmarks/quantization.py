@@ -2,7 +2,7 @@
 
 python benchmarks/quantization.py CORPUS [NAME ...] [--runs N]
 
-CORPUS holds NAME.onnx, and a folder NAME.samples with calibrate-*.npz and, to score on, score-*.npz.
+CORPUS, which corpus.py builds, holds NAME.onnx, and NAME.samples with calibrate-*.npz and score-*.npz.
 """
 
 import argparse
@@ -11,6 +11,7 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
+import onnx
 import onnxruntime
 from measuring import Command, alternate, header, program, row, target
 
@@ -29,6 +30,15 @@ onnx.save(nncf.quantize(model, dataset, subset_size=len(samples), model_type=kin
 """
 
 
+def with_channel_scales(model: Path, copy: Path) -> Path:
+    """`model`, or a `copy` of it at opset 13. Below that, NNCF gives a weight one scale, and gets noise."""
+    loaded = onnx.load(model)
+    if all(entry.version >= 13 for entry in loaded.opset_import if not entry.domain):
+        return model
+    onnx.save(onnx.version_converter.convert_version(loaded, 13), copy)
+    return copy
+
+
 def first_outputs(model: Path, samples: list[Path]) -> np.ndarray:
     """The first output for each sample, as one vector. Unfused, since fused kernels saturate on some CPUs."""
     options = onnxruntime.SessionOptions()
@@ -45,10 +55,11 @@ def measure_model(corpus: Path, name: str, runs: int) -> tuple[float, float]:
         sys.exit(f"{folder} needs calibrate-*.npz and score-*.npz")
     with tempfile.TemporaryDirectory() as scratch:
         ours, theirs = Path(scratch, "ours.onnx"), Path(scratch, "nncf.onnx")
+        model_for_nncf = with_channel_scales(model, Path(scratch, "source.onnx"))
         flags = ["-O3", "--precision", "int8", *(f"--calibrate={path}" for path in samples)]
         commands: dict[str, Command] = {
             "ours": [program("npu-opt"), model, *flags, "-o", ours],
-            "nncf": [sys.executable, "-c", _NNCF, model, theirs, *samples],
+            "nncf": [sys.executable, "-c", _NNCF, model_for_nncf, theirs, *samples],
         }
         costs = alternate(commands, runs)
         expected, cells = first_outputs(model, scored).astype(np.float64), list[str]()

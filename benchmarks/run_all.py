@@ -31,6 +31,7 @@ def main(corpus: str) -> int:
         ["driver.py", corpus],
         ["inference.py", corpus],
         ["precision.py", "speed", corpus, *HALVED],
+        ["quantization.py", corpus],
     ]
     missed: list[str] = []
     for script, *arguments in benchmarks:
