@@ -86,9 +86,9 @@ def _sources(layer: Layer, channels: int, facts: Inference) -> Sequence[NpuOp] |
 
     if not visit(layer.op.operands[0], 0):
         return None
-    uses = [Slot(use.operation, use.index) for op in found for use in op.result.uses]
-    is_private = all(use == layer.factors[0] or (use.op in found and not Layer.of(use.op)) for use in uses)
-    return list(found) if is_private else None
+    elementwise = {op for op in found if not Layer.of(op)}
+    other_uses = [use for op in found for use in op.result.uses if use.operation not in elementwise]
+    return list(found) if len(other_uses) == 1 else None
 
 
 def _channel_constants(op: NpuOp, channels: int) -> list[tuple[Slot, int]]:
