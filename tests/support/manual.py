@@ -10,6 +10,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).parents[2]
 README = ROOT / "README.md"
+UNSET_VARIABLES = "PYTHONPATH", "PYTHONDONTWRITEBYTECODE"
 
 
 def blocks_of(page):
@@ -25,7 +26,7 @@ def steps_of(code):
 
 def output_of(command, folder, programs):
     """What a command prints in `folder`, with the folder `programs` first on the path. It must succeed."""
-    variables = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
+    variables = {name: value for name, value in os.environ.items() if name not in UNSET_VARIABLES}
     variables["PATH"] = os.pathsep.join([str(programs), variables["PATH"]])
     done = subprocess.run(
         command, cwd=folder, env=variables, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
