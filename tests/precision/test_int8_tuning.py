@@ -153,6 +153,17 @@ def test_min_sqnr_widens_only_what_is_needed(tmp_path):
     assert sqnr(model, onnx.load(tmp_path / "out.onnx"), FEEDS) >= goal
 
 
+def test_min_sqnr_ranks_layers_by_what_reaches_the_outputs(tmp_path):
+    faint = " ".join(f"f{n} = MatMul(f{n - 1}, w{n})" for n in range(1, 10))
+    weights = {f"w{n}": noise(16, 16, seed=n) / 4 for n in range(1, 10)}
+    model = model_of(
+        f"""g (float[n,16] x) => (float[n,16] y) {{
+            e = Mul(x, x) f0 = Mul(e, e) {faint} t = Mul(f9, tiny) main = MatMul(x, w) y = Add(main, t) }}""",
+        w=noise(16, 16), tiny=1e-4, **weights,
+    )  # fmt: skip
+    assert "1 of 10 layers kept wider: 'main'" in attempt(tmp_path, model, FEEDS, "--min-sqnr", "60").err
+
+
 def test_min_sqnr_says_when_it_is_idle(tmp_path):
     assert "--min-sqnr changed nothing" in attempt(tmp_path, chain(), FEEDS, "--min-sqnr=-5").err
 

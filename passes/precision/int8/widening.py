@@ -31,7 +31,7 @@ def fewest_to_widen(
     if measure(everything) < goal:
         return list(ranked), measure(everything)
     chosen = first(bisect_left(everything, True, 1, key=lambda number: measure(first(number)) >= goal))
-    # A layer's own error may be large and still barely reach the outputs. The last one is known to be needed.
+    # The ranking is rough, so an earlier layer may be spared. The last one is known to be needed.
     for index in chosen[-2::-1] if len(chosen) <= _MAX_PRUNED else ():
         fewer = tuple(other for other in chosen if other != index)
         if measure(fewer) >= goal:
