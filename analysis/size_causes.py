@@ -86,7 +86,8 @@ def reads_default(op: Operation, function: FuncOp) -> bool:
 
 def cut_before(op: Operation) -> str | None:
     """The flags that end the model at the computed operands of `op`, or None if one has no name."""
-    computed = [v for v in data_read_by(op) if isinstance(v, OpResult) and constant_data(v) is None]
+    read = dict.fromkeys(data_read_by(op))
+    computed = [v for v in read if isinstance(v, OpResult) and constant_data(v) is None]
     names = [
         (*Origin.of(value.op.location).values, *[""] * (value.index + 1))[value.index] for value in computed
     ]

@@ -131,12 +131,12 @@ def apply_patterns(graph: Operation, patterns: Sequence[Pattern]) -> bool:
 
 
 def run(
-    module: ModuleOp, inputs: Mapping[str, ArrayLike], *, function: str | None = None
+    module: ModuleOp, inputs: Mapping[str, ArrayLike], *, function: str | None = None, seed: int = 0
 ) -> dict[str, Array]:
     """Run `main`, or else the only public function, with NumPy.
 
     Arrays go by input and output name, or `arg0` and `result0` onwards where there is none.
-    A function with a memory plan runs inside its arena.
+    A function with a memory plan runs inside its arena. `seed` is for random ops that have none of their own.
     """
     entry = entry_function(module, function)
-    return Interpreter(entry, arena=arena_of(entry)).run(inputs)
+    return Interpreter(entry, seed=seed, arena=arena_of(entry)).run(inputs)

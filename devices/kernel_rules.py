@@ -43,10 +43,14 @@ class KernelRules:
     """The element types in which a product can read its right operand with the last two axes swapped."""
     transposed_types: frozenset[DType] = ANY
     """The element types that a kernel may hold if it transposes anything else."""
+    stored_after_product: frozenset[DType] = ANY
+    """The element types in which an op after a product may give a result of their kernel."""
     apart: frozenset[frozenset[Kind]] = frozenset()
     """Pairs of kinds that never share a kernel."""
     equal_rows: bool = False
     """Whether two reductions, norms or softmaxes share a kernel only along the last axis of one shape."""
+    equal_outputs: bool = False
+    """Whether a kernel's results must have equally many elements, unless they depend on a reduction in it."""
     least_block_bytes: int = 32
     """A view is cheap enough to fuse if its copy moves blocks of at least this size."""
     alone: frozenset[str] = frozenset()

@@ -20,7 +20,7 @@ def read_kernel_rules(file: TomlFile) -> KernelRules:
         path = ("kernels", key)
         if key == "alone":
             given[key] = frozenset(_op_name(file, item) for item in file.items(path))
-        elif key in ("transposed_right", "transposed_types"):
+        elif key in ("transposed_right", "transposed_types", "stored_after_product"):
             given[key] = _element_types(file, path)
         elif key == "apart":
             given[key] = frozenset(_pair(file, item) for item in file.items(path))

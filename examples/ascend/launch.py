@@ -10,13 +10,13 @@ import argparse
 import json
 import math
 import re
+import zipfile
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import ml_dtypes  # noqa: F401  (gives NumPy the names of bfloat16 and the 8-bit floats)
 import numpy as np
-from iree import compiler, runtime
 
 from xdsl_npu import api
 
@@ -41,6 +41,8 @@ POISON = 0xFF
 
 def compile_kernel(path: Path, name: str) -> Run:
     """The kernel in `path` as a function of arrays."""
+    from iree import compiler, runtime
+
     text = re.sub(r"attributes \{hacc\.[^}]*\}", "", path.read_text())
     binary = compiler.compile_str(
         text.replace("linalg.matmul_transpose_b", TRANSPOSED_MATMUL), extra_args=IREE_FLAGS
@@ -57,9 +59,9 @@ def compile_kernel(path: Path, name: str) -> Run:
 
 
 class Launcher:
-    """A program, with its four memories."""
+    """A program, with its four memories. Another back end takes the place of `compile_kernel`."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, compile_kernel: Callable[[Path, str], Run] = compile_kernel) -> None:
         self.program = program = json.loads((folder / "program.json").read_text())
         if program["format_version"] != 1:
             raise ValueError(f"'{folder}' has format {program['format_version']}, not 1")
@@ -79,10 +81,14 @@ class Launcher:
         return self.memories[tensor["memory"]][start:end].view(dtype).reshape(tensor["shape"])
 
     def run(self, inputs: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
-        """The outputs by name. Raises ValueError for an input that is missing or doesn't fit."""
+        """The outputs by name. Raises ValueError for an input that is unknown, missing or unfit."""
+        if unknown := set(inputs) - {tensor["name"] for tensor in self.program["inputs"]}:
+            raise ValueError(f"there is no input '{min(unknown)}'")
         for tensor in self.program["inputs"]:
             name, place = tensor["name"], self.view(tensor)
             given = inputs.get(name, self.view(tensor["default"]) if "default" in tensor else None)
+            if given is not None and given.dtype == f"V{place.itemsize}":
+                given = given.view(place.dtype)  # A .npz file holds bfloat16 as raw bytes.
             if given is None or (given.shape, given.dtype) != (place.shape, place.dtype):
                 raise ValueError(f"input '{name}' must be {place.dtype} of shape {list(place.shape)}")
             place[...] = given
@@ -90,10 +96,10 @@ class Launcher:
             for buffer in self.program["buffers"]:
                 if buffer["first_step"] == number:
                     self.memories["arena"][buffer["offset"] :][: buffer["bytes"]] = POISON
-            self.run_step(step)
+            self.run_step(step, number)
         return {tensor["name"]: self.view(tensor).copy() for tensor in self.program["outputs"]}
 
-    def run_step(self, step: Entry) -> None:
+    def run_step(self, step: Entry, number: int) -> None:
         """Run a host step once, or a kernel once for each of its launches."""
         tensors, count = [*step["operands"], *step["results"]], len(step["operands"])
         for shifts in step.get("launches", [[0] * len(tensors)]):
@@ -102,9 +108,18 @@ class Launcher:
                 results = self.kernels[step["kernel"]](places[:count])
             else:
                 given = {f"arg{i}": array.copy() for i, array in enumerate(places[:count])}
-                results = api.run(self.host, given, function=step["function"]).values()
+                # With one seed for all steps, two random ops would draw the same numbers.
+                results = api.run(self.host, given, function=step["function"], seed=number).values()
             for place, result in zip(places[count:], results, strict=True):
                 place[...] = result.view(place.dtype)
+
+
+def save(path: str, arrays: Mapping[str, np.ndarray]) -> None:
+    """Write a .npz file. `numpy.savez` can't write an array called `file`."""
+    with zipfile.ZipFile(path, "w") as archive:
+        for name, array in arrays.items():
+            with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
+                np.save(member, array)
 
 
 def main() -> None:
@@ -114,7 +129,7 @@ def main() -> None:
     parser.add_argument("outputs", help="the .npz file to write")
     args = parser.parse_args()
     try:
-        np.savez(args.outputs, **Launcher(args.folder).run(np.load(args.inputs)))
+        save(args.outputs, Launcher(args.folder).run(np.load(args.inputs)))
     except (OSError, ValueError, api.NpuError) as error:
         parser.exit(1, f"error: {error}\n")
 

@@ -1,18 +1,16 @@
 """Emitted kernels are accepted by Huawei's compiler, and the launcher gives onnxruntime's results."""
 
 import json
-import runpy
-from pathlib import Path
 
 import numpy as np
 import pytest
 from support.ascend import GRAPHS, model_and_inputs, refusal
+from support.numpy_launcher import EXAMPLE
 from support.oracle import run
 
 from xdsl_npu import api
 
 pytestmark = pytest.mark.ascend
-LAUNCHER = Path(__file__).parents[2] / "examples/ascend/launch.py"
 
 
 @pytest.mark.parametrize(("name", "precision"), [*((name, None) for name in GRAPHS), ("layer", "fp16")])
@@ -28,7 +26,7 @@ def test_accepted_and_right(name, precision, tmp_path):
     }.items():
         assert refusal(folder / kernel, [*program["compiler_flags"], *flags], tmp_path / kernel) is None
     assert sum(not step["kernel"] for step in program["steps"]) == (name in ("layer", "host_in_the_middle"))
-    outputs = runpy.run_path(str(LAUNCHER))["Launcher"](folder).run(inputs)
+    outputs = EXAMPLE["Launcher"](folder).run(inputs)
     for value, want in zip(model.graph.output, run(model, inputs), strict=True):
         got = outputs[value.name]
         assert (got.dtype, got.shape) == (want.dtype, want.shape)

@@ -146,3 +146,22 @@ def test_what_the_compiler_refuses_to_fuse_stays_apart(nodes, key):
     model = parse(f"g (float[32,32] x, float[32,32] z) => (float[32,32] y) {{ {nodes} }}")
     outcome = emit(model, "--report", "kernels")
     assert outcome.status == 0 and f"({key})" in outcome.err
+
+
+@pytest.mark.parametrize(
+    ("name", "key"), [("two_sizes", "equal_outputs"), ("threshold", "stored_after_product")]
+)
+def test_what_the_compiler_refuses_to_store_stays_apart(name, key):
+    outcome = emit(name, "--report", "kernels")
+    assert outcome.status == 0 and f"({key})" in outcome.err
+
+
+def test_a_product_reads_one_tensor_through_two_arguments():
+    assert [len(step["operands"]) for step in program_of("with_itself")["steps"]] == [2, 2]
+
+
+def test_a_kernel_for_another_device_is_refused():
+    onnx.save(model_and_inputs("layer")[0], "in.onnx")
+    npu_opt("in.onnx", "-O1", "-p", "npu-form-kernels{device=hexagon-v75}", "-o", "in.mlir").succeeded()
+    outcome = npu_opt("in.mlir", "--device", "ascend910b", "--emit-ascend", "out", "-o", "out.mlir")
+    outcome.assert_refused("npu.gather", "leaves it to the host", "without kernels")

@@ -42,6 +42,13 @@ GRAPHS = {
         a = Relu (x)  b, places = TopK (a, k)  y = Sub (b, a) }""",
     "square": """g (float[256,256] x, float[256] wg, float[256] wb) => (float[256,256] y) {
         y = LayerNormalization (x, wg, wb) }""",
+    "with_itself": """g (float[20,20] x) => (float[20,20] square, float[20,20] gram) {
+        square = MatMul (x, x)  t = Transpose (x)  p = MatMul (x, t)  gram = Softmax (p) }""",
+    "two_sizes": """g (float[2,77] x) => (float[3,2,77] y, float[3,3,2,77] z)
+        <int64[3] few = {3,2,77}, int64[4] many = {3,3,2,77}> {
+        r = Relu (x)  y = Expand (r, few)  z = Expand (r, many) }""",
+    "threshold": """g (float[64,64] x, float[64,512] w) => (bool[64,512] y) <float zero = {0}> {
+        p = MatMul (x, w)  y = Less (p, zero) }""",
     "one_row": """g (float[1,16] x, float[40,16] w, float[40] wb) => (float[1,40] y) {
         p = Gemm <transB = 1> (x, w, wb)  y = Softmax (p) }""",
 }

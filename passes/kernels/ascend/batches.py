@@ -10,12 +10,11 @@ from xdsl.ir import Operation, OpResult, SSAValue
 from ....dialects.npu import ops
 from ....dialects.npu.core.op import NpuOp
 from ....dialects.npu.inference import normalize_axis
-from ....dialects.npu.ops.common.elementwise import ElementwiseOp
 from ....dialects.npu.ops.constant import constant_data
 from ....dialects.npu.ops.math.reductions import ReduceOp
-from ....dialects.npu.ops.nn.normalization import ScoresOp
 from ....dialects.npu.ops.tensor.views import ReshapingOp, ViewOp
 from ....dialects.npu.support.errors import NpuError
+from ..forming.kinds import first_mixed_axis
 from ..steps import static_shape
 
 Split: TypeAlias = tuple[int, ...]
@@ -156,23 +155,13 @@ def _separate_axes(op: NpuOp) -> int:
     """The number of leading axes along which `op` neither moves nor combines elements."""
     given, shape = _shape(op.operands[0]), _shape(op.results[0])
     match op:
-        case ElementwiseOp() | ops.ClipOp() | ops.ExpandOp() | ops.ConstantOfShapeOp():
+        case ops.ConstantOfShapeOp():
             return len(shape)
         case ops.MatMulOp():
             return max(len(_shape(operand)) for operand in op.operands) - 2
-        case ScoresOp():
-            return min(op.axes(len(given)))
-        case ops.LayerNormalizationOp() | ops.RMSNormalizationOp() | ops.ConcatOp() | ops.SplitOp():
-            return normalize_axis(op.axis, len(given))
         case ops.PackOp() | ops.UnpackOp():
             return normalize_axis(op.axis, max(len(given), len(shape)))
-        case ReduceOp():
-            axes = constant_data(op.operands[1]) if len(op.operands) > 1 else None
-            listed = [] if axes is None else axes.array().ravel().tolist()
-            return min(op.reduced_axes(listed, len(given)), default=len(shape))
-        case ops.TransposeOp():
-            return next((i for i, axis in enumerate(op.order(len(given))) if i != axis), len(shape))
         case ops.SliceOp():
             return next((i for i, size in enumerate(given) if size != shape[i]), len(shape))
         case _:
-            return 0
+            return first_mixed_axis(op)

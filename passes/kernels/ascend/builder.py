@@ -126,9 +126,13 @@ class WholeTensorBuilder(Builder):
     def argument(self, source: int, element: Attribute, shape: Sizes) -> SSAValue:
         """The argument that reads operand number `source` in `shape`."""
         if (key := (source, element, shape)) not in self._built:
-            argument = self.block.insert_arg(builtin.TensorType(element, shape), len(self.block.args))
-            self._built[key], self.sources[argument] = argument, source
+            self._built[key] = self._new_argument(source, builtin.TensorType(element, shape))
         return self._built[key]
+
+    def _new_argument(self, source: int, argument_type: Attribute) -> SSAValue:
+        argument = self.block.insert_arg(argument_type, len(self.block.args))
+        self.sources[argument] = source
+        return argument
 
     def shaped(self, value: SSAValue, shape: Sizes) -> SSAValue:
         """`value`, which is a scalar or has as many elements as `shape`, as a tensor of `shape`."""
@@ -312,10 +316,12 @@ class WholeTensorBuilder(Builder):
         else:
             kind, second = Matmul, self.shaped(right.value, (inner, columns))
         totals = self.shaped(self.fill(dtype, (), 0).value, (rows, columns))
-        operands = self.shaped(left.value, (rows, inner)), second, totals
-        return self._tensor(
-            kind.create(operands=operands, result_types=[totals.type]), dtype, (rows, columns)
-        )
+        first = self.shaped(left.value, (rows, inner))
+        if first is second and first in self.sources:
+            # The compiler refuses a product of an argument with itself.
+            second = self._new_argument(self.sources[first], first.type)
+        product = kind.create(operands=(first, second, totals), result_types=[totals.type])
+        return self._tensor(product, dtype, (rows, columns))
 
     # Views
 

@@ -20,9 +20,10 @@ from ....dialects.npu.tensors.data import TensorData
 from ....dialects.npu.tensors.types import dtype_of
 from ....interop.ascend import FORMAT_VERSION, HOST_FILE, WEIGHTS_FILE, Program
 from ..form import form_kernels
+from ..forming.graph import why_on_host
 from ..memory.plan import MemoryPlan, memory_plan
 from ..memory.planner import plan_memory
-from ..steps import node_names, static_shape
+from ..steps import Role, node_names, role_of, static_shape
 from .body import Port, lower_kernel
 from .flags import kernel_flags
 from .host import HostModule, data_results
@@ -45,11 +46,21 @@ def build_program(module: ModuleOp, device: Device) -> Program:
     """The program for the entry function. Kernels and a plan that `module` lacks are made on a copy."""
     compiler = compiler_of(device)
     function = graphs.entry_function(module := module.clone())
+    _check_kernels(function, device)
     form_kernels(function, device)
     plan_memory(function, device)
     plan = memory_plan(function)
     assert plan is not None
     return _Writer(module, function, plan, compiler).program(device.name)
+
+
+def _check_kernels(function: FuncOp, device: Device) -> None:
+    """Raise NpuError if a kernel that `function` already has holds an op that `device` doesn't run."""
+    kernels = (op for op in graphs.ops_in(function) if isinstance(op, ops.KernelOp))
+    for op in (op for kernel in kernels for op in kernel.nodes):
+        if (reason := why_on_host(op, device)) and role_of(op) is Role.HOST:
+            problem = f"is in a kernel, but {device.name} leaves it to the host: {reason}"
+            raise NpuError(f"{problem}; start from the model without kernels", op)
 
 
 def _tensor(place: Place, dtype: DType, shape: tuple[int, ...] | None) -> Entry:

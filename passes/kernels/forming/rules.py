@@ -1,7 +1,7 @@
 """Judges whether some nodes may be one kernel, by the device's rules."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import combinations
 
 from xdsl.ir import SSAValue
@@ -34,7 +34,7 @@ class Candidate:
         views = {view for node in self.nodes for read in node.reads for view in self._views(read)}
         if self._products and (reason := self._shared_products() or self._around_products()):
             return reason
-        if reason := self._bad_company():
+        if reason := self._bad_company() or self._unequal_outputs():
             return reason
         for view in views:
             if (kind := kind_of(view)) is not None and kind not in rules.fuses:
@@ -69,6 +69,22 @@ class Candidate:
                 return f"{combining[0].label} and {combining[-1].label} combine other rows (equal_rows)"
         return None
 
+    def _unequal_outputs(self) -> str | None:
+        """Why the results can't be written in one loop, if the device needs that."""
+        if not self.rules.equal_outputs:
+            return None
+        reduced = self._depending_on(node for node in self.nodes if node.kind is Kind.REDUCTION)
+        givers = {
+            math.prod(shape): node
+            for node in self.nodes
+            for value in (() if node in reduced else self._outputs(node))
+            if (shape := static_shape(value)) is not None
+        }
+        if len(givers) < 2:
+            return None
+        smallest, largest = givers[min(givers)], givers[max(givers)]
+        return f"{smallest.label} and {largest.label} store results of other sizes (equal_outputs)"
+
     def _outputs(self, node: Node) -> Sequence[SSAValue]:
         if not node.readers:
             return node.op.results
@@ -91,7 +107,7 @@ class Candidate:
         first, *others = self._products
         if not others:
             return None
-        if self._followers() & {read.source for node in others for read in node.reads}:
+        if self._depending_on(self._products) & {read.source for node in others for read in node.reads}:
             return f"{others[-1].label} would follow another product"
         if len(self._products) > self.rules.max_products:
             return f"the kernel would have {len(self._products)} products (max_products)"
@@ -101,9 +117,9 @@ class Candidate:
             return "a batched product shares its kernel with no other"
         return None
 
-    def _followers(self) -> set[Node | None]:
-        """The products, and the nodes that depend on one."""
-        found: set[Node | None] = set(self._products)
+    def _depending_on(self, sources: Iterable[Node]) -> set[Node | None]:
+        """`sources`, and the kernel's nodes that depend on one of them."""
+        found: set[Node | None] = set(sources)
         for node in self.nodes:
             for read in node.reads:
                 if read.source in found:
@@ -112,7 +128,7 @@ class Candidate:
 
     def _around_products(self) -> str | None:
         """Why a node may not come before, after or beside the products."""
-        followers, leaders = self._followers(), set[Node | None]()
+        followers, leaders = self._depending_on(self._products), set[Node | None]()
         for node in reversed(self.nodes):
             if node.is_product or node in leaders:
                 leaders.update(read.source for read in node.reads)
@@ -161,6 +177,9 @@ class Candidate:
         is_restricted = self.rules.last_axis_only and node.kind in _COMBINING
         if is_restricted and first_mixed_axis(node.op) < rank_of(node.op.operands[0]) - 1:
             return f"{node.label} may follow a product only along the last axis (last_axis_only)"
+        for dtype in map(dtype_of, self._outputs(node)):
+            if dtype not in self.rules.stored_after_product:
+                return f"{node.label} would store {dtype} elements after a product (stored_after_product)"
         return None
 
     def _beside(self, node: Node) -> str | None:
