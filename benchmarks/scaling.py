@@ -5,23 +5,26 @@ python benchmarks/scaling.py [PASS ...]
 
 import cProfile
 import gc
+import os
+import pickle
 import resource
 import sys
 import tempfile
 import time
+import traceback
 from collections.abc import Callable, Sequence
-from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from measuring import header, row, target
 from workloads import WORKLOADS, Workload
 from xdsl.dialects.builtin import ModuleOp
 
 TIMES = 10
-MOST_ROUNDS = 6
+MOST_ROUNDS = 4
 AGREEMENT = 1.03
 Job = Callable[[ModuleOp], None]
+_T = TypeVar("_T")
 
 
 class Growth(NamedTuple):
@@ -31,26 +34,36 @@ class Growth(NamedTuple):
     memory: float
 
 
+def forked(function: Callable[..., _T], *arguments: object) -> _T:
+    """What `function` returns in a copy of this process. So each run finds the graphs as they were."""
+    reading, writing = os.pipe()
+    if (child := os.fork()) == 0:
+        try:
+            os.write(writing, pickle.dumps(function(*arguments)))
+        except BaseException:
+            traceback.print_exc()
+        os._exit(0)
+    os.close(writing)
+    with os.fdopen(reading, "rb") as pipe:
+        answer = pipe.read()
+    os.waitpid(child, 0)
+    return pickle.loads(answer)
+
+
 def seconds_for(job: Job, graphs: Sequence[ModuleOp]) -> float:
-    """The processor time of the pass on a copy of each of `graphs`. All the copies are made first."""
+    # This writes to every object, which keeps the copying of shared pages out of the time.
     gc.collect()
-    copies = [graph.clone() for graph in graphs]
     start = time.process_time()
-    for copy in copies:
-        job(copy)
+    for graph in graphs:
+        job(graph)
     return time.process_time() - start
 
 
-def calls_for(job: Job, graph: ModuleOp) -> int:
-    gc.collect()
-    copy = graph.clone()
+def calls_and_peak(job: Job, graph: ModuleOp) -> tuple[int, int]:
     with cProfile.Profile() as profile:
-        job(copy)
-    return sum(entry.callcount for entry in profile.getstats())
-
-
-def peak_memory() -> int:
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+        job(graph)
+    calls = sum(entry.callcount for entry in profile.getstats())
+    return calls, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
 
 
 def has_settled(seconds: Sequence[float]) -> bool:
@@ -62,18 +75,20 @@ def growth_of(workload: Workload) -> Growth:
     # As in npu-opt.
     gc.disable()
     with tempfile.TemporaryDirectory() as folder:
-        job, small = workload.job(Path(folder)), workload.graph(workload.ops)
-        seconds_for(job, [small])
-        small_calls, small_peak = calls_for(job, small), peak_memory()
+        job = workload.job(Path(folder))
+        job(workload.graph(100))  # For its imports.
+        small = [workload.graph(workload.ops)]
+        small_calls, small_peak = forked(calls_and_peak, job, small[0])
         large = workload.graph(TIMES * workload.ops)
-        large_calls, large_peak = calls_for(job, large), peak_memory()
+        large_calls, large_peak = forked(calls_and_peak, job, large)
         # Ten small graphs take as long as the large one and as much memory. One alone would slip between
         # bursts of noise, and fit in the processor's cache.
+        small += [workload.graph(workload.ops) for _ in range(TIMES - 1)]
         batches: list[float] = []
         singles: list[float] = []
         while len(singles) < MOST_ROUNDS and not (has_settled(batches) and has_settled(singles)):
-            batches.append(seconds_for(job, [small] * TIMES))
-            singles.append(seconds_for(job, [large]))
+            batches.append(forked(seconds_for, job, small))
+            singles.append(forked(seconds_for, job, [large]))
     return Growth(min(batches) / TIMES, min(singles), large_calls / small_calls, large_peak / small_peak)
 
 
@@ -83,14 +98,11 @@ def main(*names: str) -> int:
     chosen = [workload for workload in WORKLOADS if not names or workload.name in names]
     header("Pass", "Graph", "Ops", "ms", "Ten times the ops, ms", "Time", "Calls", "Peak memory")
     ratios: list[tuple[float, float, float]] = []
-    # A new process for each, so that none inherits the peak of another.
-    with ProcessPoolExecutor(1, max_tasks_per_child=1) as pool:
-        for workload, growth in zip(chosen, pool.map(growth_of, chosen)):
-            ratios.append((growth.large_seconds / growth.small_seconds, growth.calls, growth.memory))
-            times = (f"{1e3 * seconds:.0f}" for seconds in growth[:2])
-            row(
-                workload.name, workload.kind, workload.ops, *times, *(f"{ratio:.1f}x" for ratio in ratios[-1])
-            )
+    for workload in chosen:
+        growth = forked(growth_of, workload)
+        ratios.append((growth.large_seconds / growth.small_seconds, growth.calls, growth.memory))
+        times = (f"{1e3 * seconds:.0f}" for seconds in growth[:2])
+        row(workload.name, workload.kind, workload.ops, *times, *(f"{ratio:.1f}x" for ratio in ratios[-1]))
     print()
     slowest, most_calls, largest = map(max, zip(*ratios))
     met = [
