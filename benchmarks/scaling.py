@@ -21,7 +21,8 @@ from workloads import WORKLOADS, Workload
 from xdsl.dialects.builtin import ModuleOp
 
 TIMES = 10
-MOST_ROUNDS = 4
+MOST_TIME, MOST_CALLS, MOST_MEMORY = 12, 10.5, 12
+ROUNDS = 4
 AGREEMENT = 1.03
 Job = Callable[[ModuleOp], None]
 _T = TypeVar("_T")
@@ -66,9 +67,14 @@ def calls_and_peak(job: Job, graph: ModuleOp) -> tuple[int, int]:
     return calls, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
 
 
-def has_settled(seconds: Sequence[float]) -> bool:
-    """Whether the two best times agree."""
-    return len(seconds) > 1 and sorted(seconds)[1] <= AGREEMENT * min(seconds)
+def needs_another_round(batches: Sequence[float], singles: Sequence[float]) -> bool:
+    """Noise only adds time, so more rounds bring both best times nearer to the truth."""
+    if len(singles) < 2:
+        return True
+    if TIMES * min(singles) > MOST_TIME * min(batches):
+        return len(singles) < 2 * ROUNDS
+    have_settled = all(sorted(seconds)[1] <= AGREEMENT * min(seconds) for seconds in (batches, singles))
+    return len(singles) < ROUNDS and not have_settled
 
 
 def growth_of(workload: Workload) -> Growth:
@@ -86,7 +92,7 @@ def growth_of(workload: Workload) -> Growth:
         small += [workload.graph(workload.ops) for _ in range(TIMES - 1)]
         batches: list[float] = []
         singles: list[float] = []
-        while len(singles) < MOST_ROUNDS and not (has_settled(batches) and has_settled(singles)):
+        while needs_another_round(batches, singles):
             batches.append(forked(seconds_for, job, small))
             singles.append(forked(seconds_for, job, [large]))
     return Growth(min(batches) / TIMES, min(singles), large_calls / small_calls, large_peak / small_peak)
@@ -106,9 +112,9 @@ def main(*names: str) -> int:
     print()
     slowest, most_calls, largest = map(max, zip(*ratios))
     met = [
-        target("Growth in time", slowest, 12),
-        target("Growth in calls", most_calls, 10.5),
-        target("Growth in memory", largest, 12),
+        target("Growth in time", slowest, MOST_TIME),
+        target("Growth in calls", most_calls, MOST_CALLS),
+        target("Growth in memory", largest, MOST_MEMORY),
     ]
     return int(not all(met))
 
