@@ -87,7 +87,7 @@ def growth_of(workload: Workload) -> Growth:
         small_calls, small_peak = forked(calls_and_peak, job, small[0])
         large = workload.graph(TIMES * workload.ops)
         large_calls, large_peak = forked(calls_and_peak, job, large)
-        # Ten small graphs take as long as the large one and as much memory. One alone would slip between
+        # Ten small graphs take as long as the large one and as much memory. One alone could slip between
         # bursts of noise, and fit in the processor's cache.
         small += [workload.graph(workload.ops) for _ in range(TIMES - 1)]
         batches: list[float] = []
