@@ -74,7 +74,7 @@ def test_each_pass_is_linear(workload, tmp_path):
     job(module)
     only_looks = workload.name == "npu-check-device" or "npu-fit{device=hexagon" in workload.spec
     assert only_looks or api.to_text(module) != before, "the pass has no work on this graph"
-    assert_linear(lambda size: partial(job, workload.graph(size)), min(100, workload.ops // 3))
+    assert_linear(lambda size: partial(job, workload.graph(size)), 40 if workload.ops < 300 else 100)
 
 
 @pytest.mark.parametrize("name", GRAPHS)
