@@ -189,7 +189,7 @@ def test_a_sync_that_fails_once_while_writing_leaves_the_old_file(monkeypatch):
 
 LIKE_WINDOWS = """
 import os, signal
-del signal.SIGHUP, os.pread, os.sendfile, os.posix_fadvise, os.fdatasync, os.O_DIRECTORY
+del signal.SIGHUP, os.pread, os.posix_fadvise, os.fdatasync, os.O_DIRECTORY
 os.O_BINARY = os.O_NOCTTY
 real_open, real_replace = os.open, os.replace
 

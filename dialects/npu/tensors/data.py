@@ -26,7 +26,8 @@ from .packing import from_bytes, to_bytes, to_chunks, unpack_bits
 INLINE_BYTES = 1024
 """A larger constant counts as a weight, and stays out of the text."""
 
-CHUNK_BYTES = 1 << 21
+CHUNK_BYTES = 1 << 19
+"""Weights are streamed in pieces of this size, which fit in a processor's cache."""
 
 # Windows would otherwise translate line endings.
 _READ_BYTES: int = os.O_RDONLY | getattr(os, "O_BINARY", 0)
@@ -370,27 +371,6 @@ class FileData(TensorData):
     def head(self, length: int) -> bytes:
         """The first bytes, unchecked: enough to tell most weights apart without reading them."""
         return self.file.read(self.offset, self.offset + min(length, self.nbytes))
-
-    def write_to(self, file: BinaryIO) -> None:
-        if self.crc32 is not None or not self._copy_in_kernel(file):
-            super().write_to(file)
-
-    def _copy_in_kernel(self, file: BinaryIO) -> bool:
-        """Have the system copy the bytes to `file`. Returns false, with none written, if it can't."""
-        file.flush()
-        done = 0
-        with self.file.opened() as descriptor:
-            while done < self.nbytes:
-                try:
-                    copied = os.sendfile(file.fileno(), descriptor, self.offset + done, self.nbytes - done)
-                except (OSError, AttributeError):
-                    if done:
-                        raise
-                    return False
-                if not copied:
-                    raise self.file.changed()
-                done += copied
-        return True
 
     def _key(self) -> tuple[object, ...]:
         return self.file.path, self.offset, self.dtype, self.shape
