@@ -13,7 +13,7 @@ def test_node_cases():
 
     assert {outcome.name: outcome.problems for outcome in results if outcome.problems} == {}
     assert named("wrong") == []
-    assert len(named("passed")) >= 1650
+    assert len(named("passed")) >= 2100
     # The page explains these two verdicts by their causes, so no other case may hide behind them.
     naive_log_softmax = re.compile(r"test_logsoftmax_small_log_probability_.+_expanded(_ver18)?")
     assert all(map(naive_log_softmax.fullmatch, named("unattainable")))

@@ -151,6 +151,14 @@ def test_the_mean_of_a_window_that_is_longer_than_its_axis_is_not_folded(length,
     ] == left
 
 
+@pytest.mark.parametrize(("length", "is_folded"), [(6, True), (7, True), (10, False)])
+@pytest.mark.parametrize(("op", "operands"), [("AveragePool", "c"), ("LpPool", "c"), ("Conv", "c, w")])
+def test_same_windows_that_end_well_short_of_their_axis_are_not_folded(op, operands, length, is_folded):
+    c, w = np.arange(length, dtype=np.float32).reshape(1, 1, -1), np.ones((1, 1, 1), np.float32)
+    body = f'y = {op} <auto_pad = "SAME_UPPER", kernel_shape = [1], strides = [5]> ({operands})'
+    assert (op not in check(body, {}, {"c": c, "w": w}, opset=19)) == is_folded
+
+
 def test_a_disputed_cast_of_a_fill_or_in_a_loop_is_not_folded():
     body = "f = ConstantOfShape <value = float[1] {inf}> (x) y = Cast <to = 6> (f)"
     assert "Cast" in check(body, {"x": np.int64([2])}, {})

@@ -62,7 +62,7 @@ class Quantizer:
         if g.chance(0.3):
             integers = g.add("QuantizeLinear", g.array(shape), scale, zero, **attributes)
         else:
-            integers = np.asarray(g.numbers.integers(-4, 5, shape) + int(zero.flat[0]), dtype)
+            integers = np.asarray(g.numbers.integers(-4, 5, shape) + (128 + np.iinfo(dtype).min), dtype)
         return self.dequantize(integers, scale, zero, **attributes)
 
     def transpose(self, name, order):

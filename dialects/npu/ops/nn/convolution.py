@@ -136,6 +136,9 @@ class ConvOp(ForwardFilterOp, _ConvolutionOp):
 
     name = "npu.conv"
 
+    def runtimes_agree(self, x: Array, w: Array, bias: Array | None) -> bool:
+        return self.starts_alike(x.shape[2:], w.shape[2:])
+
 
 class ConvTransposeOp(_ConvolutionOp):
     """The transpose of `npu.conv`, with `w` laid out as [channels, filters / group, …].

@@ -130,6 +130,9 @@ class _PoolOp(WindowOp, ABC):
             shape.append(count)
         return x.reshaped(shape), Fact(I64, shape)
 
+    def runtimes_agree(self, x: Array) -> bool:
+        return self.starts_alike(x.shape[2:], self.kernel_shape)
+
     def _count(self, facts: Inference, length: Dim, taps: int, slide: Slide, shortest: int = 1) -> Dim:
         if self.ceil_mode:
             return _count_rounding_up(length, taps, slide)
@@ -159,7 +162,7 @@ class MaxPoolOp(_PoolOp):
     numerics = Numerics(range_rule=intervals.first)
 
     def runtimes_agree(self, x: Array) -> bool:
-        return _has_clear_maxima(x)
+        return super().runtimes_agree(x) and _has_clear_maxima(x)
 
     def compute(self, x: Array) -> tuple[Array, ...]:
         kernel, (slides, counts) = self.kernel_shape, self._geometry(x)
@@ -194,7 +197,8 @@ class AveragePoolOp(_PoolOp):
     def runtimes_agree(self, x: Array) -> bool:
         # onnxruntime counts all of a window that is longer than the padded axis, but only at some opsets.
         rooms = map(slack, x.shape[2:], self.kernel_shape, self.slides(len(self.kernel_shape)))
-        return not self.count_include_pad or self.keeps_size or min(rooms) >= 0
+        counts_alike = not self.count_include_pad or self.keeps_size or min(rooms) >= 0
+        return counts_alike and super().runtimes_agree(x)
 
     def compute(self, x: Array) -> Array:
         kernel, (slides, counts) = self.kernel_shape, self._geometry(x)

@@ -71,10 +71,23 @@ class WindowOp(NpuOp, ABC):
             return slides
         padded: list[Slide] = []
         for slide, length, taps in zip(slides, lengths, kernel):
-            total = max((length - 1) // slide.stride * slide.stride + slide.span(taps) - length, 0)
+            total = max(_overhang(length, taps, slide), 0)
             before = (total + (self.auto_pad == "SAME_LOWER")) // 2
             padded.append(slide._replace(before=before, after=total - before))
         return padded
+
+    def starts_alike(self, lengths: Sequence[int], kernel: Sequence[int]) -> bool:
+        """Whether runtimes agree on where the first window lies.
+
+        If the windows of a SAME mode end two or more short of the axis, onnxruntime may move them inwards.
+        """
+        overhangs = map(_overhang, lengths, kernel, self.slides(len(lengths)))
+        return not self.keeps_size or min(overhangs, default=0) >= -1
+
+
+def _overhang(length: int, taps: int, slide: Slide) -> int:
+    """How far the last window that starts in the unpadded axis reaches past its end."""
+    return (length - 1) // slide.stride * slide.stride + slide.span(taps) - length
 
 
 def slack(length: _D, taps: _D, slide: Slide) -> _D:
