@@ -207,6 +207,23 @@ def test_a_split_channel_leaves_the_other_weights_finer_steps(tmp_path):
     assert sqnr(model, result, feeds_of(9, 16, seed=2)) > 35
 
 
+def test_a_split_channel_is_smoothed_again_and_leaves_the_other_rows_finer_steps(tmp_path, monkeypatch):
+    up, down = noise(16, 512), noise(512, 8)
+    up[0], up[:, 7] = 0, 0
+    up[0, 7], down[7] = 1e4, 5 * down[7]
+    graph = f"g (float[N,16] x) => (float[N,8] y) {{ {HIDDEN['relu'][0]} }}"
+    model = model_of(graph, up=up, down=down, b=np.where(np.arange(512) == 7, -1000, 0))
+    samples, quiet = feeds_of(256, 16), feeds_of(32, 16, seed=2)
+    for feed in (*samples, *quiet):
+        feed["x"][:, 0] = 0
+    for feed in samples:
+        feed["x"][::16, 0] = 1
+    twice = sqnr(model, quantised(tmp_path, model, samples), quiet)
+    monkeypatch.setattr("xdsl_npu.passes.precision.int8.quantize.smooth_again", lambda *_: None)
+    once = sqnr(model, quantised(tmp_path, model, samples), quiet)
+    assert twice > once + 3, (once, twice)
+
+
 def test_a_residual_terms_grid_leaves_out_what_the_relu_drops(tmp_path):
     model = model_of(
         """g (float[1,4,N] x) => (float[1,4,N] y) {

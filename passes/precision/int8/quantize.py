@@ -4,6 +4,7 @@ import math
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from random import Random
 from typing import Literal
 
@@ -29,7 +30,7 @@ from .placement import Placement, measured_values, unit_ops
 from .requests import requested_ops, samples_needed
 from .scheme import Scheme
 from .selection import embedding_tables, is_matrix_op, obstacle, reads_probabilities
-from .smoothing import smooth
+from .smoothing import smooth, smooth_again
 from .splitting import split_channels
 from .targeting import drop_clamps, scheme_for, within_table
 from .tuning import Account, Tuner
@@ -111,9 +112,11 @@ class QuantizePass(CalibratingPass):
 
         paths = sample_files(self.calibrate)
         few = _samples_to_smooth(paths, matrix_ops)
+        observe = partial(observe_samples, function, few)
         with stage("smoothing"):
-            smooth(graph, scheme, lambda observer: observe_samples(function, few, observer))
-        map_graphs(graph, lambda inner: split_channels(inner, scheme))
+            smooth(graph, scheme, observe)
+            split = map_graphs(graph, lambda inner: split_channels(inner, scheme))
+            smooth_again(split, scheme, observe)
         units = unit_ops(_all_ops(graph), scheme)
         layers = list(filter(None, map(Layer.of, units)))
         statistics = Statistics({value for op in units for value in measured_values(op, scheme)}, layers)

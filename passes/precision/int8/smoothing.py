@@ -1,7 +1,7 @@
 """Evens out the channels of activations before they get one scale. The f32 results stay the same."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -26,6 +26,8 @@ from .writing import constant_array, set_operand
 
 _LEAST_GAIN = 1.1
 _LEAST_GAIN_FOR_AN_OP = 2
+_LEAST_SPREAD_AGAIN = 2
+"""A second round that wins less than a bit of range cost T5 more in its weights than it gave."""
 _MAX_OUTPUTS = 1024
 """How many of a weight's output channels stand for them all."""
 _MAX_STEPS_TO_SOFTMAX = 4
@@ -57,8 +59,11 @@ class _Skip(NamedTuple):
 class WeightedSite:
     """An activation, and the layers that multiply it by their weights."""
 
-    def __init__(self, layers: Sequence[Layer], facts: Inference, steps: int) -> None:
-        self._layers, self._facts, self._steps = layers, facts, steps
+    def __init__(
+        self, layers: Sequence[Layer], facts: Inference, steps: int, least_spread: float = 1
+    ) -> None:
+        """Nothing changes unless the largest factor is `least_spread` times the smallest."""
+        self._layers, self._facts, self._steps, self._least_spread = layers, facts, steps, least_spread
         first = layers[0]
         assert first.weight is not None
         rank = len(first.weight.shape)
@@ -94,6 +99,8 @@ class WeightedSite:
         """x @ w + b -> ((x - shifts) * factors) @ (w / factors) + (b + shifts @ w)"""
         factors, shifts, gain = self._balance
         if gain < (_LEAST_GAIN_FOR_AN_OP if self.adds_op else _LEAST_GAIN):
+            return
+        if factors.max() < self._least_spread * factors.min():
             return
         edit = Editor(self._layers[0].op, self._facts)
         for fold in self._folds:
@@ -184,6 +191,7 @@ def _only_feeds_softmax(value: SSAValue, facts: Inference) -> bool:
 
 
 Site = WeightedSite | PairSite
+Observe = Callable[[Observer], None]
 
 
 def find_sites(layers: Sequence[Layer], facts: Inference, scheme: Scheme) -> Iterator[Site]:
@@ -227,14 +235,30 @@ class Smoother(Observer):
             site.apply()
 
 
-def smooth(module: ModuleOp, scheme: Scheme, observe: Callable[[Observer], None]) -> None:
+def smooth(module: ModuleOp, scheme: Scheme, observe: Observe) -> None:
     """Even out the channels that the layers of `scheme` read. `observe` runs the samples, if need be."""
 
     def sites_in(graph: Operation) -> list[Site]:
         layers = [layer for op in ops_in(graph) if (layer := Layer.of(op)) and not scheme.is_float(op)]
         return list(find_sites(layers, Inference.of(graph), scheme))
 
-    if sites := [site for found in map_graphs(module, sites_in).values() for site in found]:
+    _smooth_at([site for found in map_graphs(module, sites_in).values() for site in found], observe)
+
+
+def smooth_again(split: Mapping[Operation, Sequence[Layer]], scheme: Scheme, observe: Observe) -> None:
+    """Even out what each graph's `split` layers read. Their weights are smaller now, and can take on more."""
+    sites: list[Site] = []
+    for graph, layers in split.items():
+        if layers:
+            facts = Inference.of(graph)
+            for layer in layers:
+                steps = steps_of(scheme.type_of(layer.op))
+                sites.append(WeightedSite([layer], facts, steps, _LEAST_SPREAD_AGAIN))
+    _smooth_at(sites, observe)
+
+
+def _smooth_at(sites: Sequence[Site], observe: Observe) -> None:
+    if sites:
         smoother = Smoother(sites)
         observe(smoother)
         smoother.rewrite()

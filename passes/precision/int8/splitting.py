@@ -27,29 +27,31 @@ _LEAST_GAIN = 2
 _MAX_DEPTH = 12
 
 
-def split_channels(graph: Operation, scheme: Scheme) -> None:
-    """Split the channels that need it, for each product of `graph` that `scheme` quantises."""
-    if layers := [layer for op in ops_in(graph) if (layer := Layer.of(op)) and not scheme.is_float(op)]:
-        facts = Inference.of(graph)
-        for layer in layers:
-            _split_for(layer, facts)
+def split_channels(graph: Operation, scheme: Scheme) -> list[Layer]:
+    """Split the channels that need it, and return the layers that read them. Only those of `scheme` count."""
+    layers = [layer for op in ops_in(graph) if (layer := Layer.of(op)) and not scheme.is_float(op)]
+    if not layers:
+        return []
+    facts = Inference.of(graph)
+    return [layer for layer in layers if _split_for(layer, facts)]
 
 
-def _split_for(layer: Layer, facts: Inference) -> None:
+def _split_for(layer: Layer, facts: Inference) -> bool:
     """f(x @ u) @ w -> f(x @ repeat(u, copies)) @ repeat(w / copies, copies)
 
     `f` is elementwise, and nothing else reads its parts. `copies` has a number for each channel.
+    Returns whether it changed the graph.
     """
     weight = layer.weight
     if weight is None or not layer.reads_last_axis or not layer.op.operands[1].has_one_use():
-        return
+        return False
     axis = 1 - layer.output_axis
     channels = weight.shape[axis]
     if channels < _LEAST_CHANNELS or (widened := _sources(layer, channels, facts)) is None:
-        return
+        return False
     copies, gain = _best_copies(np.abs(np.moveaxis(weight.array(), axis, 0)))
     if gain < _LEAST_GAIN:
-        return
+        return False
     edit = Editor(layer.op, facts)
     for op in widened:
         for slot, place in _channel_constants(op, channels):
@@ -59,6 +61,7 @@ def _split_for(layer: Layer, facts: Inference) -> None:
         edit.set_type(op.result, fact.reshaped((*fact.shape[:-1], channels + _ADDED_CHANNELS)))
     Fold(layer.factors[1], along(np.arange(channels), axis, 2), "divide").apply(edit, copies)
     _repeat(edit, layer.factors[1], axis, copies)
+    return True
 
 
 def _sources(layer: Layer, channels: int, facts: Inference) -> Sequence[NpuOp] | None:
