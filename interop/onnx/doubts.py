@@ -39,7 +39,7 @@ def _fixed_sizes(value: SSAValue) -> dict[int, int]:
 def _pool(op: WindowOp) -> bool:
     """ONNX counts a last window that starts in the padding, and none that is longer than the axis."""
     sizes, rounds_up = _fixed_sizes(op.operands[0]), getattr(op, "ceil_mode", False)
-    if op.auto_pad != "NOTSET" and (any(op.pads) or rounds_up or max(op.dilations, default=1) > 1):
+    if op.auto_pad != "NOTSET" and (rounds_up or max(op.dilations, default=1) > 1):
         return True
     return any(
         slack(sizes[axis], taps, slide) < 0 or (rounds_up and slide.after + slide.stride > slide.span(taps))

@@ -36,6 +36,7 @@ from .differences import (
 from .nodes import Inexpressible, Node, NodeBuilder
 from .schemas import schema_at
 
+_POOLS = ("AveragePool", "LpPool", "MaxPool")
 _REDUCTIONS = ("L1", "L2", "LogSum", "LogSumExp", "Max", "Mean", "Min", "Prod", "SumSquare")
 
 # Each op's rows go from the oldest change to the newest.
@@ -132,6 +133,9 @@ def downgrade(node: Node, opset: int, graph: NodeBuilder) -> None:
     """Rewrite `node`, which is in the newest opset's terms, for `opset`. Raises Inexpressible."""
     if node.op_type == "Split" and not node.input(1) and opset >= 18:
         node.attributes["num_outputs"] = len(node.outputs)
+    if node.op_type in _POOLS and node.attributes.get("auto_pad", "NOTSET") != "NOTSET":
+        # Runtimes then ignore `pads`, but ONNX's inference doesn't, and onnxruntime plans memory by that.
+        node.attributes.pop("pads", None)
     for difference in reversed(DIFFERENCES.get(node.op_type, ())):
         if opset < difference.since:
             difference.downgrade(node, graph)

@@ -6,6 +6,8 @@ import pytest
 from onnx import helper, numpy_helper
 from support.oracle import op_types, optimised, parse, run
 
+from xdsl_npu import api
+
 NAN, INF = np.nan, np.inf
 
 
@@ -225,3 +227,23 @@ def test_a_float_range_is_folded_only_if_adding_up_its_steps_gives_the_same(boun
     constants = dict(zip("abd", np.float32(bounds)))
     left = check("r = Range (a, b, d) y = Sub (r, x)", {"x": np.float32(bounds[:1])}, constants)
     assert ("Range" not in left) == folds
+
+
+def test_two_divisions_of_a_size_do_not_become_one_by_a_number_past_i64():
+    model = parse("""g (float[n] x) => (float[?] y, int64[1] z)
+        <int64 one = {1}, int64 three = {3}, int64 most = {9223372036854775807}> {
+        s = Shape (x)  p = Div (s, three)  q = Div (p, most)  z = Neg (q)
+        r = Add (q, one)  y = ConstantOfShape (r) }""")
+    api.optimize(module := api.from_proto(model), 3)
+    result = api.to_proto(api.parse(api.to_text(module)))
+    assert [array.tolist() for array in run(result, {"x": np.ones(7, np.float32)})] == [[0], [0]]
+
+
+@pytest.mark.parametrize("op", ["AveragePool", "LpPool", "MaxPool"])
+def test_pads_that_auto_pad_overrules_are_not_written(op):
+    model = parse(f"""g (float[n,1,5] x) => (float[n,1,?] y) {{
+        y = {op} <auto_pad = "VALID", kernel_shape = [3], pads = [2, 2], strides = [2]> (x) }}""")
+    onnx.checker.check_model(result := optimised(model, 0), full_check=True)
+    assert op_types(result) == [op] and "pads" not in [entry.name for entry in result.graph.node[0].attribute]
+    feed = {"x": np.arange(5, dtype=np.float32).reshape(1, 1, 5)}
+    np.testing.assert_array_equal(run(result, feed)[0], run(model, feed)[0], strict=True)

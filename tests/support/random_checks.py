@@ -47,6 +47,17 @@ def breaks_an_assumption(graph, values):
     return False
 
 
+def averages_past_an_axis(graph, values):
+    """An average counts padding, in a window longer than the padded axis. Opset 19 changes its divisor."""
+    for node in graph.model.graph.node:
+        given = {entry.name: onnx.helper.get_attribute_value(entry) for entry in node.attribute}
+        if node.op_type == "AveragePool" and given.get("count_include_pad") and node.input[0] in values:
+            pads = np.reshape(given.get("pads", [0, 0]) if "auto_pad" not in given else [0, 0], (2, -1))
+            if (values[node.input[0]].shape[2:] + pads.sum(0) < given["kernel_shape"]).any():
+                return True
+    return False
+
+
 def runs_of(graph):
     """The sizes at which the original runs, with its inputs and all its values there."""
     try:
@@ -179,6 +190,8 @@ def fault_of(graph, runs, flags, is_valid):
     """One line on what is wrong with the model that `flags` give, or None."""
     place, runs = "writing", [run for run in runs if flags.dims.items() <= run[0].items()]
     is_lowered = (flags.opset or graph.opset) < graph.opset
+    if flags.opset and (flags.opset < 19) != (graph.opset < 19):
+        runs = [run for run in runs if not averages_past_an_axis(graph, run[2])]
     try:
         model = flags.apply(graph.model)
         if is_valid:

@@ -147,7 +147,7 @@ def _intern(
     expr.terms = terms or (((expr,), 1),)
     expr.size = max(len(terms), 1) + sum(arg.size if isinstance(arg, Expr) else 1 for arg in args)
     expr.symbols = frozenset[Expr]().union(*map(symbols_of, args)) if args else frozenset((expr,))
-    if expr.size > MAX_EXPRESSION_SIZE:
+    if expr.size > MAX_EXPRESSION_SIZE or any(isinstance(a, int) and abs(a) > MAX_SIZE + 1 for a in args):
         raise ExpressionTooLarge
     with _interning:
         return _interned.setdefault(text, expr)
@@ -303,7 +303,7 @@ def _divide_by_number(a: Expr, b: int) -> Dim:
     for atoms, factor in rest.terms:
         if factor == 1 and len(atoms) == 1 and atoms[0].kind == "floordiv":
             inner, divisor = atoms[0].args
-            if isinstance(divisor, int):
+            if isinstance(divisor, int) and divisor * b <= MAX_SIZE:
                 return whole + floordiv(inner + (rest - atoms[0]) * divisor, divisor * b)
     return whole + function_atom("floordiv", rest, b, (_floor(rest.low, b), _floor(rest.high, b)))
 
