@@ -12,6 +12,7 @@ from concurrent.futures import ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from importlib.metadata import version
 from itertools import groupby, permutations, product
+from multiprocessing import get_context
 from typing import NamedTuple
 
 import emulator
@@ -117,9 +118,13 @@ class Prober:
     """Tries models in a process of their own, since some make the compiler crash."""
 
     def __init__(self) -> None:
-        self._pool = ProcessPoolExecutor(1)
+        self._start()
         self.wrong: dict[str, set[str]] = {}
         """For each op, the types in which some form compiles but gives a wrong result."""
+
+    def _start(self) -> None:
+        # A fork of a process that has run the emulator would wait for its threads for ever.
+        self._pool = ProcessPoolExecutor(1, get_context("spawn"))
 
     def outputs(self, module: ModuleOp, inputs: Mapping[str, np.ndarray], opset: int) -> list | None:
         """The outputs of `module` in the emulator, or None if it doesn't get that far."""
@@ -130,7 +135,7 @@ class Prober:
         try:
             return self._pool.submit(emulate, proto.SerializeToString(), inputs).result()
         except BrokenProcessPool:
-            self._pool = ProcessPoolExecutor(1)
+            self._start()
             return None
 
     def is_right(self, model: Model, opset: int = OPSET) -> bool:
