@@ -7,6 +7,7 @@ import numpy as np
 from ..dialects.npu.dtypes import Array
 
 _MAX_BLOCK = 800
+_STRIP = 128
 
 
 class Moments:
@@ -25,8 +26,11 @@ class Moments:
         self.rows += len(rows)
         self._sums += rows.sum(0, np.float64)
         for block, products in zip(self.blocks, self._products):
-            part = np.ascontiguousarray(rows[:, block])
-            products += part.T @ part
+            part = rows[:, block]
+            # Only the lower triangle is kept. Mirroring it each time would take longer than the products.
+            for start in range(0, len(products), _STRIP):
+                stop = start + _STRIP
+                products[start:stop, :stop] += part[:, start:stop].T @ part[:, :stop]
 
     @property
     def is_usable(self) -> bool:
@@ -40,4 +44,5 @@ class Moments:
 
     def mean_products(self, index: int) -> Array:
         """The mean product of each pair of features in the block at `index`."""
-        return self._products[index].astype(np.float64) / self.rows
+        lower = self._products[index]
+        return np.where(np.tri(len(lower), dtype=bool), lower, lower.T).astype(np.float64) / self.rows

@@ -236,6 +236,17 @@ def test_a_residual_terms_grid_leaves_out_what_the_relu_drops(tmp_path):
     assert min(layer["sqnr"] for layer in json.loads(report.read_text())["precision"]["layers"]) > 25
 
 
+def test_moments_of_many_features_are_their_mean_products():
+    rows, moments = noise(40, 900), Moments(900)
+    moments.include(rows[:25])
+    moments.include(rows[25:])
+    assert len(moments.blocks) == 2
+    for index, block in enumerate(moments.blocks):
+        np.testing.assert_allclose(
+            moments.mean_products(index), rows.T[block] @ rows[:, block] / 40, atol=1e-5
+        )
+
+
 def test_a_range_has_room_where_the_samples_are_of_few_kinds():
     varied, alike = Histogram(), Histogram()
     for peak in (1, 3) * 8:
